@@ -1,0 +1,28 @@
+"""Score pairs of genes, variants, drugs or exposures, and keep the networks with their provenance.
+
+Every command of a workspace is also a function here, which works in memory: `edgewise.dag(run)`.
+"""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from edgewise.errors import EdgewiseError, PluginError
+from edgewise.lazy import exported
+from edgewise.version import __version__
+
+if TYPE_CHECKING:
+    from edgewise.api import Workspace, score
+    from edgewise.workspace.run import Run
+
+__all__ = ["EdgewiseError", "PluginError", "Run", "Workspace", "__version__", "score"]
+
+_EXPORTS = {"edgewise.api": "Workspace score", "edgewise.workspace.run": "Run"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__ and not name.startswith("_") and not find_spec(f"{__name__}.{name}"):
+        from edgewise.plugin.registry import registry
+
+        if registry().command_for_method(name):
+            return getattr(__getattr__("Workspace")(None), name)
+    return exported(__name__, _EXPORTS, name)

@@ -1,0 +1,179 @@
+"""The Python interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial, update_wrapper
+from pathlib import Path
+from typing import Any
+
+from edgewise.engine.prepared import Context
+from edgewise.engine.progress import Progress
+from edgewise.errors import EdgewiseError, counted, some
+from edgewise.graph.query import query
+from edgewise.inputs.declared import EdgeListInput
+from edgewise.inputs.options import Reading
+from edgewise.lazy import resolve
+from edgewise.output.export import check_destination, export
+from edgewise.plugin.contract import Scorer, Selection
+from edgewise.plugin.reference import scorers
+from edgewise.plugin.registry import registry
+from edgewise.workspace import commands
+from edgewise.workspace.call import Call
+from edgewise.workspace.making import adopt, make_in_memory, make_stored
+from edgewise.workspace.run import Run
+from edgewise.workspace.store import Store
+
+
+class Workspace:
+    """A folder of runs with their provenance. Every command, a plugin's included, is a method of the same name.
+
+    Parameters
+    ----------
+    path
+        The folder, which is made on the first write. With None, runs are made in memory and nothing is stored.
+    threads
+        How many threads to use (default: all that this process may).
+    progress
+        Whether to show progress and messages on standard error.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None, *, threads: int | None = None, progress: bool = False
+    ) -> None:
+        self.path = None if path is None else Path(path).expanduser().absolute()
+        self.threads = threads
+        self.progress = Progress(progress)
+        self._store = None if self.path is None else Store(self.path)
+
+    @property
+    def store(self) -> Store:
+        if self._store is None:
+            raise EdgewiseError('This needs stored runs. Use the method of a workspace: edgewise.Workspace("study").')
+        return self._store
+
+    def __repr__(self) -> str:
+        if self._store is None:
+            return "<Workspace in memory>"
+        names = self._store.names()
+        return f"<Workspace {self.path} with {counted(len(names), 'run')}{': ' if names else ''}{some(names, 10)}>"
+
+    def score(
+        self,
+        scorer: str | Scorer[Any],
+        /,
+        *,
+        fdr: float | None = None,
+        min_score: float | None = None,
+        top: int | None = None,
+        all: bool = False,
+        name: str | None = None,
+        replace: bool = False,
+        out: str | os.PathLike[str] | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+        **arguments: Any,
+    ) -> Run:
+        """Score pairs, and return the run. A call that the workspace has seen before returns the stored run.
+
+        Parameters
+        ----------
+        scorer
+            A scorer's name (see `scorers`), or a scorer.
+        fdr, min_score, top, all
+            Which edges to keep. By default, all of up to a million pairs; of more, q <= 0.05 for a test, and
+            otherwise each node's top 100.
+        name, replace
+            The run's name, and whether to take it from a different run.
+        out
+            A file to export the edges to as well.
+        **arguments
+            The scorer's inputs (files or objects) and parameters, and options for reading files.
+        """
+        selection = Selection.checked(fdr=fdr, min_score=min_score, top=top, all=all)
+        if out is not None:
+            check_destination(Path(out))
+        context = Context(
+            self.threads if threads is None else threads, self.progress if progress is None else Progress(progress)
+        )
+        run = self._make(
+            Call.parse(self, _scorer(scorer), arguments, selection, context.threads), context, name, replace
+        )
+        if out is not None:
+            self.export(run, out)
+        return run
+
+    def derive(
+        self, scorer: Scorer[Any], arguments: Mapping[str, Any], name: str | None = None, replace: bool = False
+    ) -> Run:
+        """For commands: run a scorer with its default selection, whatever its arguments are called."""
+        context = Context(self.threads, self.progress)
+        return self._make(Call.parse(self, scorer, arguments, Selection(), context.threads), context, name, replace)
+
+    def _make(self, call: Call, context: Context, name: str | None, replace: bool) -> Run:
+        if self._store is None:
+            return make_in_memory(call, context, None, name)
+        return make_stored(call, context, None, self._store, name, replace)
+
+    def save(self, run: Run, *, name: str | None = None, replace: bool = False) -> Run:
+        """Store a run that was made in memory or in another workspace, with its inputs and ancestors."""
+        return run if self._store is None else adopt(run, self._store, name, replace)
+
+    def run(self, run: str | Run) -> Run:
+        """The stored run of this name."""
+        return run if isinstance(run, Run) else self.store.run(run)
+
+    __getitem__ = run
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._store is not None and name in self._store
+
+    def is_run(self, value: Any) -> bool:
+        """Whether a network argument is a run or a run's name, and not a file or an object."""
+        if value in self and Path(value).is_file():
+            raise EdgewiseError(f"{value} is both a run and a file. Write ./{value} for the file, or rename the file.")
+        return isinstance(value, Run) or value in self
+
+    def network(self, value: Any, reading: Reading | None = None, *, renamed: bool = True) -> Run:
+        """The run that a network argument stands for. A file or an object is imported, once for each content."""
+        stated = reading.model_fields_set if reading else set()
+        options = {name: getattr(reading, name) for name in EdgeListInput.reading if name in stated}
+        if self.is_run(value):
+            run = self.save(self.run(value))
+            return self.import_(run, id_map=options["id_map"]) if renamed and "id_map" in options else run
+        if isinstance(value, str) and self._store is not None and not Path(value).expanduser().exists():
+            raise EdgewiseError(
+                f"{value} is neither a file nor a run. The runs are: {some(self._store.names(), 20) or 'none'}."
+            )
+        return self.import_(value, **options)
+
+    scorers = scorers
+    import_ = commands.import_
+    filter = commands.filter
+    runs = commands.runs
+    show = commands.show
+    rm = commands.rm
+    export = export
+    query = query
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        command = None if method.startswith("_") else registry().command_for_method(method)
+        if command is None:
+            raise AttributeError(f"A workspace has no {method!r}. Its commands are: {', '.join(registry().commands)}.")
+        function = resolve(command.function)
+        return update_wrapper(partial(function, self), function)
+
+
+def _scorer(scorer: str | Scorer[Any] | type[Scorer[Any]]) -> Scorer[Any]:
+    if isinstance(scorer, str):
+        return registry().scorer(scorer)
+    found = scorer() if isinstance(scorer, type) else scorer
+    if not isinstance(found, Scorer):
+        raise EdgewiseError("The scorer must be a name, a Scorer, or a function decorated with @edgewise.pair_scorer.")
+    return found
+
+
+def score(scorer: str | Scorer[Any], /, **arguments: Any) -> Run:
+    """Score pairs in memory, writing nothing. The arguments are those of `Workspace.score`."""
+    return Workspace(None).score(scorer, **arguments)

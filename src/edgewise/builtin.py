@@ -1,0 +1,36 @@
+"""The core's own commands and formats, which arrive through the same hooks as a plugin's."""
+
+from edgewise.plugin.hooks import Command, Format, hookimpl
+
+
+@hookimpl
+def edgewise_commands() -> list[Command]:
+    runs = "edgewise.workspace.commands"
+    return [
+        Command("scorers", "edgewise.plugin.reference:scorers", "List the scorers, or describe one."),
+        Command("import", f"{runs}:import_", "Store a network file as a run."),
+        Command("runs", f"{runs}:runs", "List the stored runs."),
+        Command("show", f"{runs}:show", "Describe a run and where it came from."),
+        Command("rm", f"{runs}:rm", "Remove runs."),
+        Command("filter", f"{runs}:filter", "Keep part of a run's edges as a new run."),
+        Command("export", "edgewise.output.export:export", "Write a run's edges to a file."),
+        Command("query", "edgewise.graph.query:query", "Ask a question in Cypher."),
+        Command("neighbours", "edgewise.workspace.neighbours:neighbours", "List the edges around a node."),
+        Command("explain", "edgewise.workspace.explain:explain", "Say what each run found for a pair, and from what."),
+        Command("annotate", "edgewise.workspace.annotations:annotate", "Give nodes properties from a table."),
+        Command("push", "edgewise.graph.push:push", "Copy runs to a Neo4j server."),
+        Command("modules", "edgewise.analysis.modules:modules", "Group a run's nodes into modules."),
+        Command("compare", "edgewise.analysis.compare:compare", "Compare networks and their similarities."),
+        Command("evaluate", "edgewise.analysis.evaluate:evaluate", "Judge a run against a gold standard."),
+        Command("consensus", "edgewise.analysis.consensus:consensus", "Combine several runs into one."),
+        Command("plugin new", "edgewise.plugin.scaffold:new", "Start a plugin package of your own."),
+    ]
+
+
+@hookimpl
+def edgewise_formats() -> list[Format]:
+    return [
+        Format("export", "TSV", (".tsv", ".txt"), "edgewise.output.delimited:write_tsv"),
+        Format("export", "CSV", (".csv",), "edgewise.output.delimited:write_csv"),
+        Format("export", "Parquet", (".parquet",), "edgewise.output.export:write_parquet"),
+    ]

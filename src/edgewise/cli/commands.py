@@ -1,0 +1,66 @@
+"""Turning a function of a workspace into a command."""
+
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from edgewise.api import Workspace
+from edgewise.cli.flags import OUT, READING, RESULT, open_workspace, option, options_of, report, with_signature
+from edgewise.errors import PluginError
+from edgewise.inputs.declared import EdgeListInput
+from edgewise.inputs.options import Reading
+from edgewise.lazy import resolve
+from edgewise.output.export import check_destination, write_tables
+from edgewise.output.tables import TableFormat, to_arrow
+from edgewise.plugin.hooks import Command
+from edgewise.workspace.run import Run
+
+_AS_TEXT = {Any: str, Any | None: str | None, list[Any]: list[str], list[Any] | None: list[str] | None}
+
+
+def as_command(command: Command, settings: Mapping[str, Any]) -> Callable[..., None]:
+    try:
+        function = resolve(command.function)
+        hints = typing.get_type_hints(
+            function, localns={"Workspace": Workspace, "Run": Run, "pd": pd}, include_extras=True
+        )
+    except Exception as error:
+        problem = PluginError(f"The command {command.name} ({command.function}) cannot be used: {error}")
+
+        def refuse(*words: str) -> None:
+            raise problem
+
+        return refuse
+    _, *own = inspect.signature(function).parameters.values()
+    parameters = [
+        one.replace(annotation=_AS_TEXT.get(hint := hints.get(one.name, str), hint))
+        for one in own
+        if one.kind is not one.VAR_KEYWORD
+    ]
+    names = {one.name for one in own}
+    if "reading" in names:
+        wanted = getattr(function, "reading", EdgeListInput.reading)
+        parameters += options_of(Reading, READING, [name for name in wanted if name not in names])
+    results = set(typing.get_args(hints.get("return")) or [hints.get("return")])
+    added = [OUT] if results & {Run, pd.DataFrame} else []
+    if pd.DataFrame in results:
+        added.append(option("format", TableFormat, "How to print the table.", RESULT, "table"))
+    added = [one for one in added if one.name not in names]
+
+    def run(*arguments: Any, **options: Any) -> None:
+        output = {one.name: options.pop(one.name, one.default) for one in added}
+        if out := output.pop("out", None):
+            check_destination(Path(out))
+        workspace = open_workspace(settings)
+        result = function(workspace, *arguments, **options)
+        if out and isinstance(result, Run):
+            workspace.export(result, out)
+        elif out and isinstance(result, pd.DataFrame):
+            write_tables([to_arrow(result)], out)
+        report(workspace, result, **output)
+
+    return with_signature(run, parameters + added, function.__doc__ or command.summary)

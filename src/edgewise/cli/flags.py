@@ -1,0 +1,73 @@
+"""Flags from declarations, and printing what a command returns."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Annotated, Any
+
+import pandas as pd
+import pyarrow as pa
+from cyclopts import Group, Parameter
+
+from edgewise.api import Workspace
+from edgewise.engine.threads import thread_count
+from edgewise.output import summary
+from edgewise.output.tables import TableFormat, render
+from edgewise.plugin.contract import Parameters
+from edgewise.workspace.run import Run
+
+READING = Group("Reading files", sort_key=4)
+RESULT = Group("Result", sort_key=3)
+
+
+def option(name: str, kind: Any, help: str, group: Group, default: Any = None) -> inspect.Parameter:
+    switch = kind is bool and default is False
+    described = Parameter(
+        help=" ".join(help.split()), group=group, negative=() if switch else None, show_default=not switch and None
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, described]
+    )
+
+
+def options_of(model: type[Parameters], group: Group, names: Iterable[str] | None = None) -> list[inspect.Parameter]:
+    fields = {name: model.model_fields[name] for name in (model.model_fields if names is None else names)}
+    return [
+        option(
+            name,
+            str | None if field.annotation is Any else field.annotation,
+            field.description or "",
+            group,
+            inspect.Parameter.empty if field.is_required() else field.get_default(call_default_factory=True),
+        )
+        for name, field in fields.items()
+    ]
+
+
+OUT = option("out", str | None, "Also write the result to this file; its extension gives the format.", RESULT)
+
+
+def with_signature(
+    function: Callable[..., None], parameters: Sequence[inspect.Parameter], doc: str
+) -> Callable[..., None]:
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    function.__doc__ = doc
+    return function
+
+
+def open_workspace(settings: Mapping[str, Any]) -> Workspace:
+    # The process is ours here, so Arrow's global thread pool may follow --threads too.
+    pa.set_cpu_count(thread_count(settings["threads"]))
+    return Workspace(**settings)
+
+
+def report(workspace: Workspace, result: Any, format: TableFormat = "table") -> None:
+    if isinstance(result, Run):
+        result = "\n\n".join(part for part in (summary.outcome(result), summary.strongest(result)) if part)
+    elif isinstance(result, pd.DataFrame):
+        for note in result.attrs.get("notes", ()):
+            workspace.progress.say(note)
+        result = render(result, format)
+    if result is not None:
+        sys.stdout.write(f"{result}\n")

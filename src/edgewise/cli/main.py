@@ -1,0 +1,100 @@
+"""The entry point. Only the command that was asked for is imported, which keeps `--help` quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from edgewise.errors import EdgewiseError
+from edgewise.plugin.registry import registry
+from edgewise.version import __version__
+
+_EVERY_COMMAND = Group("Options of every command")
+
+
+def main(tokens: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        _app(tokens).meta(tokens, exit_on_error=False, print_error=False, result_action="return_none")
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(f"{error} See --help.", 2)
+    except EdgewiseError as error:
+        return _fail(str(error), 2)
+    except KeyboardInterrupt:
+        return _fail("Interrupted. Earlier runs are whole; repeat the command to carry on.", 130)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError:
+        return _fail("Out of memory. Keep fewer edges (--top, --fdr), use fewer --threads, or score fewer sources.", 1)
+    except OSError as error:
+        return _fail(f"{error}. Check free space and permissions, then repeat the command. Earlier runs are whole.", 1)
+    finally:
+        for problem in registry().problems:
+            print(f"edgewise: {problem}", file=sys.stderr)
+    return 0
+
+
+def run() -> None:
+    sys.exit(main(sys.argv[1:]))
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"edgewise: {message}", file=sys.stderr)
+    return status
+
+
+def _app(tokens: Sequence[str]) -> App:
+    app = App(
+        "edgewise",
+        help="Score pairs of genes, variants, drugs or exposures, and query the networks.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative_iterable=(), negative_none=(), show_env_var=False),
+        suppress_keyboard_interrupt=False,
+    )
+    settings: dict[str, Any] = {}
+
+    @app.meta.default
+    def launch(
+        *words: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
+        workspace: Annotated[str, Parameter(env_var="EDGEWISE_WORKSPACE", group=_EVERY_COMMAND)] = "edgewise-workspace",
+        threads: Annotated[int | None, Parameter(group=_EVERY_COMMAND)] = None,
+        quiet: Annotated[bool, Parameter(negative=(), group=_EVERY_COMMAND)] = False,
+    ) -> None:
+        """Score pairs of genes, variants, drugs or exposures, and query the networks.
+
+        Parameters
+        ----------
+        workspace
+            The folder of runs; also set by EDGEWISE_WORKSPACE.
+        threads
+            How many threads to use (default: all).
+        quiet
+            Show no progress or messages.
+        """
+        settings.update(path=workspace, threads=threads, progress=not quiet)
+        app(words, exit_on_error=False, print_error=False, result_action="return_none")
+
+    score = App("score", help="Score pairs with a method, and store the network as a run.")
+    app.command(score)
+    if "score" in tokens:
+        from edgewise.cli.scoring import add_scorers
+
+        add_scorers(score, tokens, settings)
+    for command in registry().commands.values():
+        *groups, name = command.name.split()
+        parent = app
+        for group in groups:
+            if group not in parent:
+                parent.command(App(group, help=command.summary))
+            parent = parent[group]
+        if name in tokens:
+            from edgewise.cli.commands import as_command
+
+            parent.command(as_command(command, settings), name=name)
+        else:
+            parent.command(App(name, help=command.summary))
+    return app

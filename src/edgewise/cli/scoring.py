@@ -1,0 +1,54 @@
+"""`edgewise score SCORER`, whose flags come from the scorer's own declarations."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from cyclopts import App, Group
+
+from edgewise.cli.flags import OUT, READING, RESULT, open_workspace, option, options_of, report, with_signature
+from edgewise.inputs.options import Reading
+from edgewise.plugin.contract import Scorer, Selection
+from edgewise.plugin.registry import registry
+from edgewise.workspace.call import reading_options
+
+_INPUTS = Group("Inputs", sort_key=0)
+_METHOD = Group("Method", sort_key=1)
+_SELECTION = Group("Edges to keep", sort_key=2)
+
+
+def add_scorers(app: App, tokens: Sequence[str], settings: Mapping[str, Any]) -> None:
+    following = tokens[tokens.index("score") + 1 :]
+    named = next((token for token in following if token in registry().scorer_names), None)
+    if named:
+        app.command(_as_command(registry().scorer(named), settings), name=named)
+    else:
+        for scorer in registry().scorers():
+            app.command(App(scorer.name, help=scorer.description.splitlines()[0]))
+
+
+def _as_command(scorer: Scorer[Any], settings: Mapping[str, Any]) -> Callable[..., None]:
+    def run(**options: Any) -> None:
+        workspace = open_workspace(settings)
+        report(workspace, workspace.score(scorer, **options))
+
+    inputs = [
+        option(
+            one.name,
+            list[str] if getattr(one, "many", False) else str,
+            one.help,
+            _INPUTS,
+            inspect.Parameter.empty if one.required else None,
+        )
+        for one in scorer.inputs
+    ]
+    parameters = [
+        *inputs,
+        *options_of(scorer.parameters, _METHOD),
+        *options_of(Selection, _SELECTION),
+        option("name", str | None, "The run's name (default: the scorer and the start of the fingerprint).", RESULT),
+        option("replace", bool, "Take the name even if a different run has it.", RESULT, False),
+        OUT,
+        *options_of(Reading, READING, reading_options(scorer)),
+    ]
+    return with_signature(run, parameters, scorer.description)

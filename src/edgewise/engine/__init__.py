@@ -1,0 +1,1 @@
+"""Blocks, threads, selection and multiple testing, once for every scorer."""

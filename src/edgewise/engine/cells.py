@@ -1,0 +1,119 @@
+"""Picking cells out of a scored block, as Arrow columns."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.plugin.contract import Edges, Scores
+from edgewise.plugin.pairs import Block, Pairs
+
+
+class Misshapen(Exception):
+    """A scorer returned something other than what it declared."""
+
+
+class Cells:
+    """Some cells of a block, by their positions in row order."""
+
+    def __init__(self, block: Block, at: np.ndarray) -> None:
+        self.block, self.at = block, at
+        self.whole = len(at) == np.prod(block.shape)
+
+    @cached_property
+    def indices(self) -> tuple[np.ndarray, ...]:
+        if len(self.block.shape) == 1:
+            return (self.at,)
+        rows = np.repeat(np.arange(self.block.shape[0]), self._row_sizes)
+        return rows, self.at - rows * self.block.shape[1]
+
+    @cached_property
+    def _row_sizes(self) -> np.ndarray:
+        height, width = self.block.shape
+        return np.diff(np.searchsorted(self.at, np.arange(height + 1) * width))
+
+    def ends(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        """The source and target node of each cell."""
+        sources = pairs.sources[self.block.rows]
+        if self.block.columns is None:
+            return self.take(sources, "source"), self.take(pairs.targets[self.block.rows], "target")
+        from edgewise.engine.dense import ends_of
+
+        ends = np.empty((2, len(self.at)), np.int32)
+        ends_of(self.at, sources, pairs.targets[self.block.columns], ends[0], ends[1])
+        return ends[0], ends[1]
+
+    def take(self, column: Any, name: str) -> Any:
+        if callable(column):
+            values = column(*self.indices)
+            if getattr(values, "shape", None) != self.at.shape and not (
+                _is_arrow(values) and len(values) == len(self.at)
+            ):
+                raise Misshapen(f"the function for {name} did not return one value for each of {len(self.at)} cells")
+            return values
+        if _is_arrow(column) and (len(column),) == self.block.shape:
+            return column if self.whole else column.take(self.at)
+        values = block_array(column, self.block, name)
+        if not values.flags.c_contiguous:
+            return values[self.indices]
+        return values.ravel() if self.whole else values.take(self.at)
+
+    def table(self, scores: Scores, pairs: Pairs, edges: Edges, errors: np.ndarray | None = None) -> pa.Table:
+        """These cells as edges. `errors` stands in the qvalue column until the q-values are known."""
+        source, target = self.ends(pairs)
+        columns = {"source": source, "target": target, "score": as_floats(self.take(scores.score, "score"), "score")}
+        if scores.log_p is not None:
+            columns["pvalue"] = np.exp(self.take(scores.log_p, "log_p"), dtype=np.float64)
+        if errors is not None:
+            columns["qvalue"] = errors
+        declared = [*edges.columns, *(["relationship"] if len(edges.relationships) > 1 else [])]
+        if set(declared) != set(scores.columns):
+            raise Misshapen(f"it declares the columns {declared} and returns {list(scores.columns)}")
+        labels = {**edges.labels, "relationship": edges.relationships}
+        for name in declared:
+            values = self.take(scores.columns[name], name)
+            columns[name] = _labelled(values, labels[name]) if name in labels and not _is_arrow(values) else values
+        if any(not note.leave_out for note in edges.notes):
+            codes = self.take(0 if scores.note is None else scores.note, "note").astype(np.int32)
+            columns["note"] = _labelled(codes - 1, tuple(note.text for note in edges.notes))
+        return pa.table({name: as_arrow(values) for name, values in columns.items()})
+
+
+def _is_arrow(values: Any) -> bool:
+    return isinstance(values, pa.Array | pa.ChunkedArray)
+
+
+def block_array(column: Any, block: Block, name: str) -> np.ndarray:
+    if _is_arrow(column):
+        column = np.asarray(column)
+    if not isinstance(column, np.ndarray | np.generic | int | float | str):
+        raise Misshapen(f"{name} is a {type(column).__name__}, not a NumPy array")
+    shape = np.shape(column)
+    if len(shape) not in (0, len(block.shape)) or any(
+        a not in (1, b) for a, b in zip(shape, block.shape, strict=False)
+    ):
+        raise Misshapen(f"{name} has the shape {shape} in a block of {block.shape}")
+    return np.broadcast_to(column, block.shape)
+
+
+def as_floats(values: Any, name: str) -> np.ndarray:
+    values = np.asarray(values)
+    if values.dtype.kind not in "fiub":
+        raise Misshapen(f"{name} holds {values.dtype}, not numbers")
+    return values.astype(np.float64, copy=False)
+
+
+def _labelled(codes: np.ndarray, labels: tuple[str, ...]) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(
+        pa.array(codes.astype(np.int32), mask=codes < 0), pa.array(labels, pa.string())
+    )
+
+
+def as_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
+    if _is_arrow(values):
+        return values
+    if values.dtype.kind in "OUT":
+        return pa.array(values, pa.string(), from_pandas=True)
+    missing = np.isnan(values) if values.dtype.kind == "f" else None
+    return pa.array(values, mask=missing if missing is not None and missing.any() else None)

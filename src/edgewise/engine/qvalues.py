@@ -1,0 +1,114 @@
+"""Exact q-values in bounded memory.
+
+Each tested pair has an error: its p-value over its weight, or one minus its posterior probability. With the errors in
+rising order, the pair of rank r has the rate W * error / r (Benjamini-Hochberg, W the sum of the weights), or the mean
+of the first r errors. Its q-value is the least rate from its rank on, and tied errors share the rank of the last.
+
+A histogram of the errors bounds the rates bin by bin. That shows which bins decide the q-values of the kept edges,
+and only the errors in those need to be held.
+"""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+Correction = Literal["bh", "posterior"]
+
+# A bin is the exponent and first eight mantissa bits of a float from 2**-128 to 1, so its width is under 0.4%.
+_SHIFT = 44
+_FIRST = int(np.float64(2.0**-128).view(np.int64)) >> _SHIFT
+BINS = (int(np.float64(1).view(np.int64)) >> _SHIFT) - _FIRST + 1
+_EDGES = np.append(0.0, ((np.arange(1, BINS + 1) + _FIRST) << _SHIFT).view(np.float64))
+WIDEST_BIN = 1.004
+_ROUNDING = 1 + 1e-9
+
+MOST_IN_MEMORY = 1 << 25
+_CHUNK = 1 << 20
+
+
+def bin_of(errors: np.ndarray) -> np.ndarray:
+    return ((errors.view(np.int64) >> _SHIFT) - _FIRST).clip(0, BINS - 1)
+
+
+@dataclass
+class Census:
+    """How many errors fell in each bin, their sum, and the weight of all tested pairs, in a bin or not."""
+
+    counts: np.ndarray
+    sums: np.ndarray
+    weight: float
+
+    @classmethod
+    def empty(cls) -> "Census":
+        return cls(np.zeros(BINS, np.int64), np.zeros(BINS), 0.0)
+
+    def _least_rates(self, correction: Correction) -> np.ndarray:
+        """For each bin, a lower bound on the rates in it."""
+        ranks = np.cumsum(self.counts)
+        if correction == "bh":
+            rates = self.weight * _EDGES[:-1] / ranks.clip(1)
+        else:
+            rates = (np.cumsum(self.sums) - self.sums + _EDGES[:-1]) / (ranks - self.counts + 1)
+        return np.where(self.counts > 0, rates / _ROUNDING, np.inf)
+
+    def last_bin(self, correction: Correction, fdr: float) -> int:
+        """The last bin that might hold a q-value of `fdr` or less, or -1."""
+        return int(np.flatnonzero(self._least_rates(correction) <= fdr).max(initial=-1))
+
+    def deciding(self, correction: Correction, wanted: np.ndarray) -> np.ndarray:
+        """The bins whose errors decide the q-values in the `wanted` bins."""
+        if correction == "posterior":  # its rates never fall
+            return wanted
+        last_rates = np.where(self.counts > 0, self.weight * _EDGES[1:] / np.cumsum(self.counts).clip(1), np.inf)
+        highest_q = np.minimum.accumulate(last_rates[::-1])[::-1].clip(max=1)
+        return wanted | (self._least_rates(correction) <= np.maximum.accumulate(np.where(wanted, highest_q, -1)))
+
+
+class QValues:
+    """The q-value as a step function of the error."""
+
+    def __init__(
+        self, correction: Correction, ordered: np.ndarray, weight: float, left_out: tuple[np.ndarray, np.ndarray] | None
+    ) -> None:
+        """`left_out` holds, by bin, the counts and sums of the errors that are not among the `ordered` ones."""
+        starts = range(0, len(ordered), _CHUNK)
+        sums_before = np.cumsum([0.0, *(ordered[start : start + _CHUNK].sum() for start in starts)])
+        skipped = left_out and (np.cumsum(left_out[0]), np.cumsum(left_out[1]))
+        steps, least, following = [(np.array([np.inf]), np.array([1.0]))], 1.0, np.inf
+        for start in reversed(starts):
+            errors = np.asarray(ordered[start : start + _CHUNK])
+            last_of_tie = np.flatnonzero(np.append(errors[:-1] != errors[1:], errors[-1] != following))
+            distinct, following = errors[last_of_tie], errors[0]
+            ranks = start + last_of_tie + 1 + (skipped[0][bin_of(distinct)] if skipped else 0)
+            if correction == "bh":
+                rates = weight * distinct / ranks
+            else:
+                sums = sums_before[start // _CHUNK] + np.cumsum(errors)[last_of_tie]
+                rates = (sums + (skipped[1][bin_of(distinct)] if skipped else 0)) / ranks
+            qvalues = np.minimum.accumulate(np.append(least, rates[::-1]))[::-1]
+            step_ends = qvalues[:-1] != qvalues[1:]
+            steps.append((distinct[step_ends], qvalues[:-1][step_ends]))
+            least = qvalues[0]
+        self._up_to, self._qvalues = (np.concatenate(part[::-1]) for part in zip(*steps, strict=True))
+        self._qvalues = np.append(self._qvalues, np.nan)  # where a search puts the NaN of an untested pair
+
+    def __call__(self, errors: np.ndarray) -> np.ndarray:
+        return self._qvalues[np.searchsorted(self._up_to, errors)]
+
+
+def in_rising_order(parts: Iterable[np.ndarray], count: int, scratch: Path | None) -> np.ndarray:
+    """Sort up to `count` errors, leaving out NaN; in a temporary file if they are too many for memory."""
+    if count > MOST_IN_MEMORY:
+        with tempfile.TemporaryFile(dir=scratch) as file:
+            for part in parts:
+                file.write(np.ascontiguousarray(part).data)
+            file.flush()
+            errors: np.ndarray = np.memmap(file, np.float64, "r+") if file.tell() else np.empty(0)
+    else:
+        errors = np.concatenate([np.empty(0), *parts])
+    errors.sort()
+    return errors[: np.searchsorted(errors, np.nan)]

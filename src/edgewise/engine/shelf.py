@@ -1,0 +1,63 @@
+"""Where finished blocks wait: in memory, and on disk once a scan is long or large, so that it can be resumed."""
+
+import time
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.engine.sieve import Harvest
+
+CHECKPOINT_AFTER_SECONDS = 5.0
+MOST_BYTES_HELD = 1 << 29
+
+_PLAIN_FIELDS = [field.name for field in fields(Harvest) if field.name not in ("edges", "tallies")]
+
+
+class Shelf:
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self._held: dict[int, Harvest] = {}
+        self._bytes = 0
+        self._started = time.monotonic()
+
+    def put(self, harvest: Harvest) -> None:
+        self._held[harvest.index] = harvest
+        self._bytes += harvest.edges.nbytes
+        late = time.monotonic() - self._started >= CHECKPOINT_AFTER_SECONDS
+        if self.folder and (late or self._bytes > MOST_BYTES_HELD):
+            while self._held:
+                self._write(self._held.popitem()[1])
+
+    def __getitem__(self, index: int) -> Harvest:
+        return self._held.get(index) or self._read(index)
+
+    def left_earlier(self, index: int) -> Harvest | None:
+        """A block that an interrupted scan finished, unless a crash spoilt its file."""
+        try:
+            return self._read(index) if self.folder else None
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+            return None
+
+    def _path(self, index: int) -> Path:
+        assert self.folder is not None
+        return self.folder / f"block-{index}.npz"
+
+    def _write(self, harvest: Harvest) -> None:
+        edges = pa.BufferOutputStream()
+        with pa.ipc.new_stream(edges, harvest.edges.schema) as stream:
+            stream.write_table(harvest.edges)
+        arrays = {name: getattr(harvest, name) for name in _PLAIN_FIELDS}
+        arrays |= {f"tally:{name}": value for name, value in harvest.tallies.items()}
+        # No rename is needed: a file cut short fails the archive's own checks, and the block is scored again.
+        np.savez(self._path(harvest.index), edges=np.frombuffer(edges.getvalue(), np.uint8), **arrays)
+
+    def _read(self, index: int) -> Harvest:
+        with self._path(index).open("rb") as file, np.load(file) as arrays:
+            return Harvest(
+                edges=pa.ipc.open_stream(pa.py_buffer(arrays["edges"])).read_all(),
+                tallies={name[6:]: arrays[name][()] for name in arrays if name.startswith("tally:")},
+                **{name: arrays[name][()] for name in _PLAIN_FIELDS},
+            )

@@ -1,0 +1,1 @@
+"""The runs as one property graph, for Cypher."""

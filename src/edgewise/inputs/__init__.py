@@ -1,0 +1,1 @@
+"""Files and Python objects become typed tables here, and nowhere else."""

@@ -1,0 +1,191 @@
+"""Delimited text: finding the separator and the header, and reading the rest with Arrow."""
+
+import csv
+import io
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from edgewise.errors import EdgewiseError, some
+from edgewise.inputs.ids import encode
+from edgewise.inputs.numbers import MISSING, shows_decimal_comma
+from edgewise.inputs.source import HEAD_ROWS, TableSource, find_header, title_note, used_columns
+
+LONGEST_LINE = 1 << 28
+_HEAD_BYTES = 1 << 19
+_FEWEST_HEAD_ROWS = 12
+_WIDE = 200
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """A file's content, decompressed as its extension says."""
+    if path.suffix.lower() != ".zip":
+        codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(path.suffix.lower())
+        return pa.input_stream(path, compression=codec)
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise EdgewiseError(f"{path} holds {len(members)} files ({some(members)}). Unpack it and name one.")
+        return archive.open(members[0])
+
+
+class DelimitedSource(TableSource):
+    def __init__(self, path: Path) -> None:
+        self.path, self.origin = path, str(path)
+        with self._explained(), open_bytes(path) as file:
+            self.encoding = json.detect_encoding(file.read(4))
+        lines = self._first_lines()
+        self.delimiter = _delimiter(lines)
+        with self._explained():
+            numbered = [(number, [cell.strip() for cell in row]) for number, row in _records(lines, self.delimiter)]
+        rows = [row for _, row in numbered]
+        if not any(map(any, rows)):
+            raise EdgewiseError(f"{path} is empty. Check that it was saved or downloaded whole.")
+        self.width = _usual_width(rows)
+        start = find_header(rows, self.width)
+        self._lines_above = numbered[start - 1][0] if start else 0
+        self._header_end = numbered[start][0]
+        head = [row for row in rows[start:] if any(row)]
+        if len(head[0]) == self.width - 1 and any(row[-1] for row in head[1:]):
+            head[0] = ["", *head[0]]
+        if any(head[0][self.width :]):
+            self.width = len(head[0])
+        self._used = used_columns(head, self.width)
+        self.head = [[row[column] if column < len(row) else "" for column in self._used] for row in head]
+        self.notes = title_note(self.name, rows[:start])
+        cells = pa.array([cell for row in self.head for cell in row[:_WIDE] if "," in cell], pa.string())
+        self.decimal_comma = len(cells) > 0 and (self.delimiter == ";" or shows_decimal_comma(cells))
+        self._aligned = self.delimiter == " " and any(
+            "  " in line or line.strip("\r\n") != line.strip() for line in lines
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:
+            near = (
+                error.object[max(error.start - 20, 0) : error.end + 10] if isinstance(error, UnicodeDecodeError) else ""
+            )
+            raise EdgewiseError(
+                f"{self.path} is not UTF-8 or UTF-16 text (near {near!r}). Save it with the encoding UTF-8 "
+                '("CSV UTF-8" in Excel), and give a workbook or compressed file its usual extension.'
+            ) from None
+        except (OSError, EOFError, zipfile.BadZipFile, csv.Error) as error:
+            raise EdgewiseError(f"{self.path} cannot be read: {error}. Check that it is a whole table.") from None
+
+    def _lines(self) -> Iterator[str]:
+        with self._explained(), io.TextIOWrapper(open_bytes(self.path), self.encoding, newline="") as file:
+            while line := file.readline(LONGEST_LINE):
+                if len(line) == LONGEST_LINE:
+                    raise EdgewiseError(f"{self.path} has a line of over 256 MB. Save the table transposed.")
+                yield line
+
+    def _first_lines(self) -> list[str]:
+        lines, filled, size = [], 0, 0
+        for line in self._lines():
+            lines.append(line)
+            filled += bool(line.strip()) and not line.startswith(("# ", "##"))
+            size += len(line)
+            if filled >= HEAD_ROWS or (filled >= _FEWEST_HEAD_ROWS and size > _HEAD_BYTES):
+                break
+        return lines
+
+    def _body(self, header: bool) -> Iterator[tuple[int, list[str]]]:
+        """The records that Arrow makes rows of, each with its line number. Slow, but it knows where it is."""
+        above = self._header_end if header else self._lines_above
+        with self._explained():
+            for number, row in _records(islice(self._lines(), above, None), self.delimiter):
+                if len(row) == self.width:
+                    yield above + number, row
+                elif any(cell.strip() for cell in row):
+                    raise EdgewiseError(
+                        f"{self.path}, line {above + number}: {len(row)} cells where the table has {self.width}. "
+                        "Complete or remove that line, and put quotes around text that holds the separator."
+                    )
+
+    def place(self, row: int, header: bool) -> str:
+        return f"line {next(islice(self._body(header), row, None))[0]}"
+
+    def raw(self, columns: Sequence[int], numeric: set[int], header: bool) -> list[pa.ChunkedArray]:
+        wanted = [self._used[column] for column in columns]
+        blank = sorted(set(range(self.width)) - set(self._used))
+        cells = self._parse([*wanted, *blank], {self._used[column] for column in numeric}, header)
+        for column, stray in zip(blank, cells[len(wanted) :], strict=True):
+            if len(found := encode(stray).dictionary):
+                raise EdgewiseError(
+                    f"{self.path}: column {column + 1} has no name but holds {found[0].as_py()!r}. Name or clear it."
+                )
+        return cells[: len(wanted)]
+
+    def _parse(self, columns: list[int], numeric: set[int], header: bool) -> list[pa.ChunkedArray]:
+        if not self._aligned:
+            for typed in ([numeric] if numeric and not self.decimal_comma else []) + [set()]:
+                with suppress(pa.ArrowInvalid):
+                    return self._parse_with_arrow(columns, typed, header)
+        # Arrow neither splits on runs of spaces nor says on which line it failed.
+        rows = [row for _, row in self._body(header)]
+        return [pa.chunked_array([[row[column] for row in rows]], pa.string()) for column in columns]
+
+    def _parse_with_arrow(self, columns: list[int], numeric: set[int], header: bool) -> list[pa.ChunkedArray]:
+        text = pa.string() if self.width > _WIDE else pa.dictionary(pa.int32(), pa.string())
+        line_bytes = max(sum(map(len, row)) + len(row) for row in self.head)
+        quoted_breaks = any("\n" in cell for row in self.head for cell in row[:_WIDE])
+
+        def skip_if_blank(row: Any) -> str:
+            return "error" if row.text.strip(f'{self.delimiter} \t"') else "skip"
+
+        with self._explained(), open_bytes(self.path) as file:
+            table = arrow_csv.read_csv(
+                file,
+                arrow_csv.ReadOptions(
+                    column_names=[str(column) for column in range(self.width)],
+                    skip_rows=self._header_end if header else self._lines_above,
+                    encoding=self.encoding.removesuffix("-sig"),
+                    block_size=min(max(1 << 21, 200 * line_bytes), 1 << 30),
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self.delimiter, invalid_row_handler=skip_if_blank, newlines_in_values=quoted_breaks
+                ),
+                arrow_csv.ConvertOptions(
+                    include_columns=[str(column) for column in columns],
+                    column_types={str(column): pa.float64() if column in numeric else text for column in columns},
+                    null_values=MISSING,
+                ),
+            )
+        return table.columns
+
+
+def _records(lines: Iterator[str] | list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the number of its last line."""
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return ((reader.line_num, row) for row in reader)
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    widths = [len(row) for row in rows if any(row) and not row[0].startswith(("# ", "##"))] or [1]
+    return Counter(reversed(widths[len(widths) // 3 :])).most_common(1)[0][0]
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The separator that cuts most lines into the same number of cells. Spaces count only if nothing else does."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("# ", "##"))]
+    agreeing = Counter[str]()
+    for delimiter in "\t;,| ":
+        if delimiter == " " and 2 * max(agreeing.values(), default=0) >= len(lines):
+            break
+        with suppress(csv.Error):  # with the wrong separator a wide line is one huge cell
+            rows = [row for _, row in _records(lines, delimiter)] if any(delimiter in line for line in lines) else []
+            if (width := _usual_width(rows)) > 1:
+                agreeing[delimiter] = sum(len(row) == width for row in rows)
+    return max(agreeing, key=agreeing.__getitem__, default="\t")

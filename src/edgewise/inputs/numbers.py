@@ -1,0 +1,59 @@
+"""Cells of text to numbers, as people write them."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = ["", "NA", "na", "Na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "<NA>", ".", "-", "./."]
+
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_WITH_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
+_GROUPED = r"^[+-]?[1-9]\d{0,2}[,.]\d{3}$"
+
+
+def matches(cells: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def shows_decimal_comma(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether some cell's comma cannot be a thousands separator."""
+    return bool((matches(cells, _WITH_COMMA) & ~matches(cells, _GROUPED)).any())
+
+
+def parse_numbers(cells: pa.Array | pa.ChunkedArray, decimal_comma: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers (NaN where missing or unreadable), and which cells were unreadable."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        values, unreadable = parse_numbers(cells.dictionary, decimal_comma)
+        codes = np.asarray(cells.indices.fill_null(-1))
+        return np.append(values, np.nan)[codes], np.append(unreadable, False)[codes]
+    unreadable = np.zeros(len(cells), bool)
+    if not is_numeric(cells.type):
+        cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, pa.large_string())), None, cells)
+        with suppress(pa.ArrowInvalid):
+            if not decimal_comma:
+                return np.asarray(cells.cast(pa.float64())), unreadable
+        cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+        if decimal_comma or shows_decimal_comma(cells):
+            if matches(cells, _WITH_COMMA).any():
+                # Beside decimal commas, 1.234 may mean a thousand and more.
+                unreadable = matches(cells, _GROUPED) & matches(cells, r"\.")
+            cells = pc.replace_substring(cells, ",", ".")
+        unreadable |= ~matches(cells, _NUMBER) & np.asarray(cells.is_valid())
+        cells = pc.if_else(unreadable, None, cells)
+    return np.asarray(cells.cast(pa.float64(), safe=False)), unreadable
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+
+
+def not_a_number(cell: object) -> str:
+    """The problem and its cure, for an unreadable cell."""
+    text = str(cell).strip()
+    if matches(pa.array([text]), _GROUPED)[0]:
+        return f"{text!r} could have a decimal mark or a thousands separator. Save the file without separators."
+    return f"{text[:60]!r} is not a number. Correct it, or leave the cell empty or NA if the value is missing."

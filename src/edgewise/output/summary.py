@@ -1,0 +1,66 @@
+"""A run in words."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING
+
+from edgewise.output.objects import to_pandas
+from edgewise.output.tables import render
+
+if TYPE_CHECKING:
+    from edgewise.workspace.run import Run
+
+_STRONGEST_SHOWN = 10
+
+
+def outcome(run: Run) -> str:
+    """How many of how many were kept and by which rule, and the notes."""
+    record = run.record
+    types = " or ".join(record.edges.relationships)
+    lines = [f"{run.name}: kept {record.kept:,} of {record.pairs:,} pairs as {types} edges ({record.rule})."]
+    if not record.kept:
+        loosen = "No pair passed that rule; a looser one, such as --top 5, shows the best there are."
+        lines.append(loosen if record.pairs else "There was no pair to test.")
+    lines += [f"- {note}" for note in record.notes]
+    for name in record.shown_tables:
+        lines += ["", f"{name}:", render(run.table(name))]
+    return "\n".join(lines)
+
+
+def strongest(run: Run) -> str:
+    if not len(run):
+        return ""
+    edges = to_pandas(run.with_ids(run.strongest(_STRONGEST_SHOWN))).dropna(axis=1, how="all")
+    return f"Strongest edges (score: {run.record.edges.score}):\n{render(edges)}"
+
+
+def details(run: Run) -> str:
+    meanings = [f"  {name}: {meaning}" for name, meaning in run.record.edges.columns.items() if meaning]
+    parts = [outcome(run), strongest(run), "\n".join(["Columns:", *meanings] if meanings else []), provenance(run)]
+    return "\n\n".join(part for part in parts if part)
+
+
+def provenance(run: Run) -> str:
+    """The chain of runs behind this one, each with its parameters, inputs, citation and command."""
+    return "\n\n".join(_step(ancestor) for ancestor in run.lineage())
+
+
+def _step(run: Run) -> str:
+    record = run.record
+    parameters = ", ".join(f"{name}={value}" for name, value in record.parameters.items() if value is not None)
+    named = [] if run.name == record.default_name else ["--name", run.name]
+    facts = [
+        ("fingerprint", record.fingerprint),
+        ("made", f"{record.created} by edgewise {record.software['edgewise']}"),
+        ("parameters", parameters),
+        ("kept", f"{record.kept:,} of {record.pairs:,} ({record.rule})"),
+        *((one.role, f"{one.name}, {one.rows:,} x {one.columns:,}, sha256 {one.sha256}") for one in record.datasets),
+        *((role, f"the run {parent.name}") for role, parent in run.parents),
+        ("tables", ", ".join(record.tables)),
+        ("cite", record.citation),
+        ("repeat with", shlex.join([*record.command, *named])),
+    ]
+    return "\n".join(
+        [f"Run {run.name} ({record.scorer} {record.version})", *(f"  {key}: {text}" for key, text in facts if text)]
+    )

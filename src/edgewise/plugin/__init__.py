@@ -1,0 +1,84 @@
+"""Everything that the author of a plugin imports. docs/plugins.md explains it."""
+
+from typing import TYPE_CHECKING, Any
+
+from edgewise.errors import EdgewiseError, counted, some, unknown
+from edgewise.lazy import exported, require
+from edgewise.plugin.hooks import Command, Format, hookimpl
+
+if TYPE_CHECKING:
+    from edgewise.engine.prepared import Context, Prepared
+    from edgewise.inputs.declared import (
+        GenotypesInput,
+        IdsInput,
+        Input,
+        Inputs,
+        MatrixInput,
+        NetworkInput,
+        TableInput,
+    )
+    from edgewise.inputs.matrix import Matrix
+    from edgewise.inputs.options import Reading
+    from edgewise.inputs.samples import shared_samples
+    from edgewise.inputs.source import TableSource
+    from edgewise.inputs.table import Table
+    from edgewise.plugin.contract import Edges, Note, Parameters, Plan, Scorer, Scores, Selection, Summary
+    from edgewise.plugin.pairs import Block, Grid, Listed, Pairs, Triangle
+    from edgewise.plugin.restating import Restating, restate
+
+_EXPORTS = {
+    "edgewise.engine.prepared": "Context Prepared",
+    "edgewise.inputs.declared": "GenotypesInput IdsInput Input Inputs MatrixInput NetworkInput TableInput",
+    "edgewise.inputs.matrix": "Matrix",
+    "edgewise.inputs.options": "Reading",
+    "edgewise.inputs.samples": "shared_samples",
+    "edgewise.inputs.source": "TableSource",
+    "edgewise.inputs.table": "Table",
+    "edgewise.plugin.contract": "Edges Note Parameters Plan Scorer Scores Selection Summary",
+    "edgewise.plugin.pairs": "Block Grid Listed Pairs Triangle",
+    "edgewise.plugin.restating": "Restating restate",
+}
+
+__all__ = [
+    "Block",
+    "Command",
+    "Context",
+    "Edges",
+    "EdgewiseError",
+    "Format",
+    "GenotypesInput",
+    "Grid",
+    "IdsInput",
+    "Input",
+    "Inputs",
+    "Listed",
+    "Matrix",
+    "MatrixInput",
+    "NetworkInput",
+    "Note",
+    "Pairs",
+    "Parameters",
+    "Plan",
+    "Prepared",
+    "Reading",
+    "Restating",
+    "Scorer",
+    "Scores",
+    "Selection",
+    "Summary",
+    "Table",
+    "TableInput",
+    "TableSource",
+    "Triangle",
+    "counted",
+    "hookimpl",
+    "require",
+    "restate",
+    "shared_samples",
+    "some",
+    "unknown",
+]
+
+
+def __getattr__(name: str) -> Any:
+    return exported(__name__, _EXPORTS, name)

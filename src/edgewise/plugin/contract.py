@@ -1,0 +1,218 @@
+"""What a scorer declares, and what its two methods return."""
+
+import inspect
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from edgewise.errors import EdgewiseError, flag
+from edgewise.plugin.code import code_digest
+from edgewise.plugin.pairs import Block, Pairs
+
+if TYPE_CHECKING:
+    from edgewise.engine.prepared import Context
+    from edgewise.inputs.declared import Input, Inputs
+
+CONTRACT_VERSION = 1
+
+
+class Parameters(BaseModel):
+    """A scorer's options. Each field's type, default and docstring yield its flag, its help and its stored value."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """Build from a user's values, with errors in the user's terms."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise EdgewiseError(" ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(problem: Any) -> str:
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if not problem["loc"]:
+        return f"{message}."
+    name = flag(str(problem["loc"][0]))
+    return f"{name} is required." if problem["type"] == "missing" else f"{name} {problem['input']!r}: {message}."
+
+
+class Selection(Parameters):
+    """Which edges to keep. Limits combine, and `top` chooses among the edges that pass the others."""
+
+    fdr: float | None = Field(default=None, gt=0, le=1)
+    """Keep edges whose q-value is at most this."""
+    min_score: float | None = None
+    """Keep edges whose score (its size, for a signed measure) is at least this."""
+    top: int | None = Field(default=None, ge=1)
+    """Keep each source's best K edges; an undirected edge needs to be in the best K of either end."""
+    all: bool = False
+    """Keep every pair."""
+
+    @model_validator(mode="after")
+    def _all_stands_alone(self) -> Self:
+        if self.all and self.limits:
+            raise ValueError("--all keeps every pair, so it cannot be combined with --fdr, --min-score or --top")
+        return self
+
+    @property
+    def limits(self) -> bool:
+        return (self.fdr, self.min_score, self.top) != (None, None, None)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to say about a pair, such as why it has no value. The summary counts each note.
+
+    With `leave_out` the pair is no edge and no test at all; otherwise the text goes in the edge's `note` column.
+    """
+
+    text: str
+    leave_out: bool = False
+
+
+@dataclass(frozen=True)
+class Edges:
+    """What a run's edges mean."""
+
+    relationship: str | tuple[str, ...]
+    """The type in the graph. With several, a `relationship` column gives each edge's position in the tuple."""
+    directed: bool
+    score: str
+    """What the score is, in a few words, such as "posterior probability"."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Further columns, each with its meaning."""
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a text column that `score` returns as small integers, the text of each."""
+    keys: tuple[str, ...] = ()
+    """The columns that tell apart the rows of a pair that repeats."""
+    rank_by: str = "score"
+    """The column whose high values are best, or "pvalue"."""
+    magnitude: bool = False
+    """Whether `top` and `min_score` look at the size of the value and ignore its sign."""
+    correction: Literal["bh", "posterior"] | None = None
+    """How q-values are found: Benjamini-Hochberg on `log_p`, or the mean of 1 - score over the better edges."""
+    notes: tuple[Note, ...] = ()
+    own_rule: str | None = None
+    """If set, `Scores.keep` is the default selection, and this describes it for the summary."""
+    bounds: tuple[float | None, float | None] = (None, None)
+    """The lowest and highest possible score."""
+    weighted: bool = True
+    """False when the edges are merely listed, and every score is 1."""
+
+    def __post_init__(self) -> None:
+        for name in self.relationships:
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name) or name in ("USED", "MEASURES", "DERIVED_FROM"):
+                raise EdgewiseError(
+                    f"{name!r} cannot be a relationship type. Use letters, digits and underscores, as in BINDS_TO; "
+                    "USED, MEASURES and DERIVED_FROM are taken by provenance."
+                )
+
+    @property
+    def relationships(self) -> tuple[str, ...]:
+        return (self.relationship,) if isinstance(self.relationship, str) else self.relationship
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `prepare` returns."""
+
+    state: Any
+    """Handed to `score`, on several threads at once or in other processes: read-only and picklable."""
+    pairs: Pairs
+    edges: Edges
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    """Side tables to store with the run, such as a fitted model."""
+    selection: Selection | None = None
+    """The scorer's own default selection."""
+    block_rows: int | None = None
+    """Rows in a block, where the default (about a million pairs) does not suit. It must not depend on threads."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What `score` returns for one block.
+
+    A column is an array that broadcasts to the block's shape (for listed pairs, an Arrow array will do), or a function
+    that the engine calls with only the cells that might be kept: `function(rows, columns)`, or `function(rows)` for
+    listed pairs, counted from the block's corner and in row order. NaN is stored as null.
+    """
+
+    score: Any
+    log_p: np.ndarray | None = None
+    """The natural logarithm of the p-value; NaN where there is no test."""
+    weight: np.ndarray | None = None
+    """Weights for Benjamini-Hochberg, each at least 1. The engine rescales them to a mean of 1."""
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    note: np.ndarray | None = None
+    """0 for no note, or k for the k-th of `Edges.notes`, counted from 1."""
+    keep: np.ndarray | None = None
+    """The cells that `Edges.own_rule` keeps."""
+    tallies: Mapping[str, Any] = field(default_factory=dict)
+    """Numbers or arrays that the engine adds up over the blocks and hands to `summarise`."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a scorer adds to a run once every block is done. The tables named in `shown` are printed with the run."""
+
+    notes: tuple[str, ...] = ()
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    shown: tuple[str, ...] = ()
+
+
+P = TypeVar("P", bound=Parameters)
+
+
+class Scorer(ABC, Generic[P]):
+    """A method of scoring pairs. The first line of the docstring is its summary, and the rest its help."""
+
+    name: str
+    version: str = "1"
+    """Raise it when the scores change: a stored run is not scored again by another version."""
+    citation: str = ""
+    inputs: tuple["Input", ...]
+    parameters: type[Parameters] = Parameters
+    command: str | None = None
+    """For a scorer that users reach through a command of its own, whose argument is the first input: that command."""
+    contract: ClassVar[int] = CONTRACT_VERSION
+    """State it in a published plugin, so that an edgewise with another contract can say so."""
+
+    @abstractmethod
+    def prepare(self, inputs: "Inputs", parameters: P, context: "Context") -> Plan:
+        """Check the inputs and do, once, whatever every block needs."""
+
+    @abstractmethod
+    def score(self, state: Any, block: Block) -> Scores:
+        """Score one block, in Numba or BLAS with the GIL released."""
+
+    def summarise(self, state: Any, tallies: Mapping[str, Any]) -> Summary:
+        return Summary()
+
+    def code(self) -> str:
+        """A digest of the scorer's code, which is part of every run's fingerprint."""
+        return code_digest(type(self))
+
+    @property
+    def description(self) -> str:
+        return inspect.cleandoc(self.__doc__ or self.name)
+
+    def check_declaration(self, registered_as: str) -> None:
+        if self.contract != CONTRACT_VERSION:
+            raise TypeError(f"it follows contract {self.contract}, and this edgewise has {CONTRACT_VERSION}")
+        if self.name != registered_as:
+            raise TypeError(f"it calls itself {self.name!r}")
+        taken = {*Selection.model_fields, "name", "replace", "out", "threads", "workspace", "progress", "dry_run"}
+        for name in [*(declared.name for declared in self.inputs), *self.parameters.model_fields]:
+            if name in taken:
+                raise TypeError(f"its option {name!r} is already taken")
+            taken.add(name)

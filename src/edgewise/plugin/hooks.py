@@ -1,0 +1,63 @@
+"""The hooks that a plugin may implement.
+
+Hooks run at every start, so they name their objects as "module:attribute", to be imported on first use. The object
+itself is accepted too.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("edgewise")
+hookimpl = pluggy.HookimplMarker("edgewise")
+
+FormatKind = Literal["network", "genotypes", "export"]
+
+
+@dataclass(frozen=True)
+class Command:
+    """A function `(workspace, ...)` that becomes `edgewise NAME`, `Workspace.NAME` and `edgewise.NAME`.
+
+    Its signature and NumPy-style docstring give the flags and their help; a parameter typed `Any` is text on the
+    command line, and `**reading` stands for the options of `Reading`. It returns a Run, a DataFrame, text or None.
+    """
+
+    name: str
+    function: Any
+    summary: str
+
+
+@dataclass(frozen=True)
+class Format:
+    """A reader or writer for files whose name ends in one of `suffixes` (before any compression suffix).
+
+    network: `function(path, reading) -> Table | None`, with the columns source and target, and perhaps score.
+    genotypes: `function(path, reading) -> Matrix | None`.
+    export: `function(tables, path)`, where `tables` yields at least one Arrow table of rows.
+    A reader returns None for a file that is not its own. With no suffixes it is shown every file.
+    """
+
+    kind: FormatKind
+    name: str
+    suffixes: tuple[str, ...]
+    function: Any
+
+
+@hookspec
+def edgewise_scorers() -> Mapping[str, Any]:
+    """Scorer classes by name."""
+    raise NotImplementedError
+
+
+@hookspec
+def edgewise_commands() -> Iterable[Command]:
+    """Commands to add."""
+    raise NotImplementedError
+
+
+@hookspec
+def edgewise_formats() -> Iterable[Format]:
+    """File formats to add."""
+    raise NotImplementedError

@@ -1,0 +1,155 @@
+"""One call of a scorer: its arguments sorted and parsed, and the fingerprint that identifies its result."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edgewise.engine.threads import Threads
+from edgewise.errors import EdgewiseError, flag, unknown
+from edgewise.inputs.dataset import Dataset
+from edgewise.inputs.declared import Inputs, NetworkInput, read_inputs
+from edgewise.inputs.matrix import Matrix
+from edgewise.inputs.options import Reading
+from edgewise.plugin.contract import Parameters, Scorer, Selection
+from edgewise.version import __version__
+from edgewise.workspace.record import DatasetRecord, ParentRecord
+from edgewise.workspace.run import Run
+
+if TYPE_CHECKING:
+    from edgewise.api import Workspace
+
+_CALL_OPTIONS = (*Selection.model_fields, "name", "replace", "out", "threads", "progress", "dry_run", "dask")
+
+
+def reading_options(scorer: Scorer[Any]) -> list[str]:
+    own = {one.name for one in scorer.inputs} | set(scorer.parameters.model_fields)
+    return [
+        name for name in Reading.model_fields if name not in own and any(name in one.reading for one in scorer.inputs)
+    ]
+
+
+@dataclass(frozen=True)
+class Call:
+    scorer: Scorer[Any]
+    parameters: Parameters
+    selection: Selection
+    inputs: Inputs
+    datasets: list[DatasetRecord]
+    parents: list[tuple[str, Run]]
+    command: list[str]
+
+    @classmethod
+    def parse(
+        cls,
+        workspace: Workspace,
+        scorer: Scorer[Any],
+        arguments: Mapping[str, Any],
+        selection: Selection,
+        threads: Threads,
+    ) -> Call:
+        declared = {one.name: one for one in scorer.inputs}
+        groups = [list(declared), list(scorer.parameters.model_fields), reading_options(scorer)]
+        for name in arguments:
+            if not any(name in group for group in groups):
+                raise unknown(
+                    f"option of {scorer.name} named",
+                    name,
+                    [*(key for group in groups for key in group), *_CALL_OPTIONS],
+                )
+        given, options, how = (
+            {key: arguments[key] for key in group if arguments.get(key) is not None} for group in groups
+        )
+        for one in scorer.inputs:
+            if one.required and one.name not in given:
+                raise EdgewiseError(f"{scorer.name} needs {flag(one.name)}: {one.help}")
+        parameters, reading = scorer.parameters.checked(**options), Reading.checked(**how)
+
+        inputs, parents = Inputs(), list[tuple[str, Run]]()
+        for role, value in given.items():
+            if isinstance(network := declared[role], NetworkInput):
+                values = value if network.many and isinstance(value, list | tuple) else [value]
+                runs = [workspace.network(one, reading, renamed=network.renamed) for one in values]
+                inputs[role] = runs if network.many else runs[0]
+                parents += [(role, run) for run in runs]
+        files = {role: value for role, value in given.items() if role not in inputs}
+        nodes = (node for _, run in parents for node in run.nodes)
+        parsed = read_inputs(scorer.inputs, files, reading, parameters, nodes)
+        digests = iter(list(threads.map(_digest, [one for role in parsed for one in (parsed[role], files[role])])))
+        datasets = [_describe(role, dataset, next(digests), next(digests)) for role, dataset in parsed.items()]
+        inputs.update(parsed)
+        stated = {role: inputs[role] if role not in parsed else value for role, value in given.items()}
+        # The options for reading a network belong to the command that imported it.
+        how = {name: value for name, value in how.items() if any(name in declared[role].reading for role in parsed)}
+        stated |= parameters.model_dump(mode="json", exclude_defaults=True) | how
+        return cls(scorer, parameters, selection, inputs, datasets, parents, _command(scorer, stated, selection))
+
+    def parent_records(self) -> list[ParentRecord]:
+        return [ParentRecord(role=role, fingerprint=run.fingerprint, name=run.name) for role, run in self.parents]
+
+    def fingerprint(self) -> str:
+        identity = {
+            "edgewise": __version__,
+            "scorer": [self.scorer.name, self.scorer.version, self.scorer.code()],
+            "parameters": self.parameters.model_dump(mode="json"),
+            "selection": self.selection.model_dump(mode="json"),
+            "datasets": [(dataset.role, dataset.content) for dataset in self.datasets],
+            "parents": [(role, run.fingerprint) for role, run in self.parents],
+        }
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+
+
+def _digest(value: Any) -> str:
+    """Of a parsed input or of a file; for anything else, empty."""
+    if isinstance(value, Dataset):
+        return value.digest()
+    if not isinstance(value, str | os.PathLike) or not os.path.isfile(path := Path(value).expanduser()):  # noqa: PTH113
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _describe(role: str, dataset: Dataset, content: str, checksum: str) -> DatasetRecord:
+    return DatasetRecord(
+        role=role,
+        kind="matrix" if isinstance(dataset, Matrix) else "table",
+        name=dataset.name,
+        sha256=checksum or content,
+        content=content,
+        rows=dataset.shape[0],
+        columns=dataset.shape[1],
+    )
+
+
+def _command(scorer: Scorer[Any], stated: dict[str, Any], selection: Selection) -> list[str]:
+    words = ["edgewise", "score", scorer.name]
+    if scorer.command:
+        first = scorer.inputs[0].name
+        value = stated.pop(first)
+        words = ["edgewise", scorer.command]
+        words += [_word(first, one) for one in (value if isinstance(value, list) else [value])]
+    for name, value in (stated | selection.model_dump(exclude_defaults=True)).items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        elif isinstance(value, list | tuple) and name in scorer.parameters.model_fields:
+            words += [f"{flag(name)}={one}" for one in value]
+        elif isinstance(value, list) and all(isinstance(one, Run) for one in value):
+            words += [word for one in value for word in (flag(name), one.name)]
+        else:
+            word = _word(name, value)
+            words += [f"{flag(name)}={word}"] if word.startswith("-") else [flag(name), word]
+    return words
+
+
+def _word(role: str, value: Any) -> str:
+    """An argument as it is typed. An object from Python has no spelling, so its role stands in for it."""
+    if isinstance(value, Run):
+        return value.name
+    if isinstance(value, list | tuple) and all(isinstance(one, str) for one in value):
+        return ",".join(value)
+    return str(value) if isinstance(value, str | int | float | os.PathLike) else f"<{role}>"

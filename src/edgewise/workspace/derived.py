@@ -1,0 +1,55 @@
+"""The core's own scorers. An import or a filter is a run like any other, so it goes through the same engine."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.engine.prepared import Context
+from edgewise.engine.rule import describe
+from edgewise.errors import EdgewiseError
+from edgewise.inputs.declared import Inputs, NetworkInput
+from edgewise.plugin.contract import Plan, Scorer, Selection
+from edgewise.plugin.pairs import Listed
+from edgewise.plugin.restating import Restating, restate
+from edgewise.workspace.importing import Import, Rename
+
+
+class Filter(Restating[Selection]):
+    """Keep part of a run's edges. Its q-values stay as they are."""
+
+    name = command = "filter"
+    inputs = (NetworkInput("run", "The run to filter."),)
+    parameters = Selection
+
+    def prepare(self, inputs: Inputs, parameters: Selection, context: Context) -> Plan:
+        run = inputs.network("run")
+        if not parameters.limits:
+            raise EdgewiseError("Say what to keep: --fdr, --min-score or --top.")
+        if parameters.fdr is not None and (
+            "qvalue" not in run.columns or run.contents.schema().field("qvalue").type != pa.float64()
+        ):
+            raise EdgewiseError(f"--fdr needs q-values, and the run {run.name} has none. Use --min-score or --top.")
+        if not run.complete:
+            context.note(f"Chosen among the edges that {run.name} kept ({run.record.rule}), not among all its pairs.")
+        edges, meaning = run.edges(), run.record.edges
+        keep = np.ones(len(edges), bool)
+        if parameters.fdr is not None:
+            keep &= np.asarray(edges["qvalue"]) <= parameters.fdr
+        if parameters.min_score is not None:
+            scores = np.asarray(edges["score"])
+            keep &= (np.abs(scores) if meaning.magnitude else scores) >= parameters.min_score
+        if parameters.top is not None:
+            from edgewise.engine.top import Top
+
+            source, target = np.asarray(edges["source"]), np.asarray(edges["target"])
+            top = Top(Listed(run.nodes, source, target), parameters.top, run.directed)
+            ranked = source, target, np.where(keep, run.rank(edges), np.nan)
+            top.offer(*ranked)
+            keep = top.holds(*ranked)
+        return restate(run.nodes, edges, replace(meaning, own_rule=describe(parameters, meaning)), keep)
+
+
+CORE_SCORERS: Mapping[str, Scorer[Any]] = {scorer.name: scorer for scorer in (Import(), Rename(), Filter())}

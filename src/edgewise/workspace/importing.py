@@ -1,0 +1,80 @@
+"""Turning an edge list into a run, and giving a run's nodes other ids."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from edgewise.engine.prepared import Context
+from edgewise.errors import counted
+from edgewise.inputs.declared import EdgeListInput, Inputs, NetworkInput, TableInput
+from edgewise.inputs.id_map import read_id_map, rename
+from edgewise.plugin.contract import Edges, Parameters, Plan
+from edgewise.plugin.restating import Restating, restate
+
+ID_MAP = TableInput("id_map", "Two columns: old id and new id.", required=False, layout=read_id_map, restated=True)
+
+
+class ImportParameters(Parameters):
+    type: str = "LINKED_TO"
+    directed: bool | None = None
+
+
+class Import(Restating[ImportParameters]):
+    """A network from a file."""
+
+    name = command = "import"
+    inputs = (EdgeListInput("file", "The network."), ID_MAP)
+    parameters = ImportParameters
+
+    def prepare(self, inputs: Inputs, parameters: ImportParameters, context: Context) -> Plan:
+        table = inputs.table("file")
+        (source, source_ids), (target, target_ids) = table.codes("source"), table.codes("target")
+        nodes, position = _distinct([*source_ids, *target_ids, *table.facts.get("isolated", ())], inputs, context)
+        rows = table.data.set_column(0, "source", pa.array(position[source]))
+        rows = rows.set_column(1, "target", pa.array(position[len(source_ids) :][target]))
+        if "score" not in table:
+            rows = rows.add_column(2, "score", pa.array(np.ones(len(rows))))
+        directed = table.facts.get("directed", True) if parameters.directed is None else parameters.directed
+        if not directed and (table.facts.get("directed", True) or "id_map" in inputs):
+            rows = _each_once(rows, context)
+        score = "the file's score" if "score" in table else "1 for every listed edge"
+        return restate(nodes, rows, Edges(parameters.type, directed, score, weighted="score" in table))
+
+
+class Rename(Restating[Parameters]):
+    """A run's kept edges under other ids."""
+
+    name = "rename"
+    command = "import"
+    inputs = (NetworkInput("run", "The run."), ID_MAP)
+
+    def prepare(self, inputs: Inputs, parameters: Parameters, context: Context) -> Plan:
+        run = inputs.network("run")
+        nodes, position = _distinct(run.nodes, inputs, context)
+        rows = run.edges()
+        for index, end in enumerate(("source", "target")):
+            rows = rows.set_column(index, end, pa.array(position[np.asarray(rows[end])]))
+        if not run.complete:
+            context.note(f"Only the edges that {run.name} kept ({run.record.rule}) were renamed, not all its pairs.")
+        return restate(nodes, rows, replace(run.record.edges, own_rule=None))
+
+
+def _distinct(ids: Sequence[str], inputs: Inputs, context: Context) -> tuple[list[str], np.ndarray]:
+    """The distinct ids after any renaming, and the position of each given id among them."""
+    if "id_map" in inputs:
+        ids = rename(ids, inputs.table("id_map"), context.note)
+    position, nodes = pd.factorize(np.array(ids, object))
+    return nodes.tolist(), position.astype(np.int32)
+
+
+def _each_once(rows: pa.Table, context: Context) -> pa.Table:
+    """Merge the rows of an undirected network that say the same of the same pair."""
+    frame = rows.to_pandas()
+    frame["source"], frame["target"] = np.sort([frame["source"], frame["target"]], axis=0)
+    repeated = frame.duplicated().to_numpy()
+    if repeated.any():
+        context.note(f"Merged {counted(int(repeated.sum()), 'row')} that repeated an undirected edge.")
+    return rows.filter(~repeated)

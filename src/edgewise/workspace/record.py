@@ -1,0 +1,69 @@
+"""The JSON record of a run: what was done, to what, and with what result."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from edgewise.plugin.contract import Edges
+from edgewise.plugin.pairs import Layout
+
+FORMAT = 1
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class DatasetRecord(_Frozen):
+    role: str
+    kind: Literal["matrix", "table"]
+    name: str
+    """The file's name without its folders, or the role if the input was an object."""
+    sha256: str
+    """Of the file as `sha256sum` gives it; for an object, the same as `content`."""
+    content: str
+    """The digest of the parsed input, under which the workspace stores it."""
+    rows: int
+    columns: int
+
+
+class ParentRecord(_Frozen):
+    role: str
+    fingerprint: str
+    name: str
+    """Its name at the time. Lineage goes by the fingerprint."""
+
+
+class RunRecord(_Frozen):
+    format: int = FORMAT
+    fingerprint: str
+    scorer: str
+    version: str
+    citation: str
+    parameters: dict[str, Any]
+    selection: dict[str, Any]
+    rule: str
+    """The selection that was applied, in words."""
+    command: list[str]
+    """The command that repeats the run."""
+    datasets: list[DatasetRecord]
+    parents: list[ParentRecord]
+    layout: Layout
+    """With the source and target marks of the nodes, which pairs were tested."""
+    edges: Edges
+    pairs: int
+    kept: int
+    notes: list[str]
+    tables: list[str]
+    shown_tables: list[str]
+    created: str
+    seconds: float
+    software: dict[str, str]
+
+    @property
+    def default_name(self) -> str:
+        return default_name(self.scorer, self.fingerprint)
+
+
+def default_name(scorer: str, fingerprint: str) -> str:
+    return f"{scorer}-{fingerprint[:8]}"

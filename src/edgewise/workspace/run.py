@@ -1,0 +1,204 @@
+"""A network with its provenance."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from edgewise.engine.prepared import Context, Prepared
+from edgewise.engine.sieve import rank_of
+from edgewise.errors import EdgewiseError, unknown
+from edgewise.inputs.declared import Inputs, NetworkInput
+from edgewise.output import objects, summary
+from edgewise.plugin.contract import Scorer
+from edgewise.plugin.registry import registry
+from edgewise.workspace.contents import Contents
+from edgewise.workspace.derived import CORE_SCORERS
+from edgewise.workspace.record import RunRecord
+
+if TYPE_CHECKING:
+    import networkx
+    import scipy.sparse
+
+
+class Run:
+    """An immutable network: scored, imported or derived from others.
+
+    The `to_` methods give edges by their ids. `edges`, `batches` and `all_pairs` give `source` and `target` as
+    positions in `nodes`, which suits numerical work.
+    """
+
+    def __init__(self, name: str, record: RunRecord, contents: Contents) -> None:
+        self.name, self.record, self.contents = name, record, contents
+
+    def __len__(self) -> int:
+        return self.record.kept
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return summary.outcome(self)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.record.fingerprint
+
+    @property
+    def directed(self) -> bool:
+        return self.record.edges.directed
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, assumed or adjusted on the way."""
+        return self.record.notes
+
+    @cached_property
+    def node_table(self) -> pa.Table:
+        """Every node that was tested, with or without an edge: `id`, `is_source`, `is_target`."""
+        return self.contents.nodes()
+
+    @cached_property
+    def nodes(self) -> list[str]:
+        return self.node_table["id"].to_pylist()
+
+    @property
+    def columns(self) -> list[str]:
+        return self.contents.schema().names
+
+    def edges(self, columns: Sequence[str] | None = None) -> pa.Table:
+        """The kept edges, in the order in which they were scored."""
+        return self.contents.edges(self._known(columns))
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The kept edges, about a million at a time."""
+        return self.contents.batches(self._known(columns))
+
+    def _known(self, columns: Sequence[str] | None) -> list[str] | None:
+        for column in columns or ():
+            if column not in self.columns:
+                raise unknown(f"column in the run {self.name} named", column, self.columns)
+        return None if columns is None else list(dict.fromkeys(columns))
+
+    def rank(self, edges: pa.Table) -> np.ndarray:
+        """For some of this run's edges, a number that is higher for a better edge, and NaN where there is no score."""
+        return rank_of(np.asarray(edges[self.record.edges.rank_by], np.float64), self.record.edges)
+
+    def best_first(self, edges: pa.Table) -> np.ndarray:
+        """The order of some of this run's edges by rank, and among equals by p-value."""
+        keys = [edges["pvalue"]] if "pvalue" in edges.column_names and edges["pvalue"].type == pa.float64() else []
+        return np.lexsort([*map(np.asarray, keys), -self.rank(edges)])
+
+    def strongest(self, count: int) -> pa.Table:
+        """The best `count` kept edges, best first."""
+        best = self.contents.schema().empty_table()
+        for batch in self.batches():
+            if len(batch) > count > 0:
+                worse = -self.rank(batch)
+                batch = batch.filter(~(worse > np.partition(worse, count - 1)[count - 1]))
+            best = pa.concat_tables([best, batch])
+            best = best.take(self.best_first(best)[:count])
+        return best
+
+    def with_ids(self, edges: pa.Table) -> pa.Table:
+        """Some of this run's edges with `source` and `target` as (dictionary-encoded) ids."""
+        ids = self.node_table["id"].combine_chunks()
+        for end in ("source", "target"):
+            chunks = [pa.DictionaryArray.from_arrays(codes, ids, safe=False) for codes in edges[end].chunks]
+            named = pa.chunked_array(chunks, pa.dictionary(pa.int32(), ids.type))
+            edges = edges.set_column(edges.column_names.index(end), end, named)
+        return edges
+
+    def to_arrow(self) -> pa.Table:
+        """One row for each kept edge. Text is dictionary-encoded."""
+        return self.with_ids(self.edges())
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row for each kept edge."""
+        return objects.to_pandas(self.to_arrow())
+
+    def to_networkx(self) -> "networkx.Graph":
+        """Every tested node, and the kept edges with all their columns; a multigraph if a pair repeats."""
+        return objects.to_networkx(self)
+
+    def to_scipy(self, column: str = "score") -> "scipy.sparse.csr_array":
+        """A square matrix in the order of `nodes`, symmetric if undirected. A pair that was not kept has no entry."""
+        return objects.to_scipy(self, column)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the side tables that `record.tables` lists."""
+        if name not in self.record.tables:
+            raise unknown(f"table in the run {self.name} named", name, self.record.tables)
+        return objects.to_pandas(self.contents.table(name))
+
+    @cached_property
+    def parents(self) -> "list[tuple[str, Run]]":
+        """The runs that this one was made from, each with its role."""
+        return [(parent.role, self.contents.parent(parent)) for parent in self.record.parents]
+
+    def lineage(self) -> "list[Run]":
+        """This run and all its ancestors, each once, children before their parents."""
+        ancestors: dict[str, Run] = {}
+
+        def visit(run: Run) -> None:
+            if run.fingerprint not in ancestors:
+                for _, parent in reversed(run.parents):
+                    visit(parent)
+                ancestors[run.fingerprint] = run
+
+        visit(self)
+        return list(reversed(ancestors.values()))
+
+    @property
+    def unfiltered(self) -> "Run":
+        """The run that this one was filtered from, through any number of filters; else this one."""
+        return self.parents[0][1].unfiltered if self.record.scorer == "filter" else self
+
+    @property
+    def complete(self) -> bool:
+        """Whether every tested pair was kept, so that a pair with no edge was never tested."""
+        return self.record.kept == self.unfiltered.record.pairs
+
+    def scorer(self) -> Scorer[Any]:
+        scorer = self.contents.scorer or CORE_SCORERS.get(self.record.scorer)
+        if scorer is None and self.record.scorer in registry().scorer_names:
+            scorer = registry().scorer(self.record.scorer)
+        if scorer is None or scorer.version != self.record.version:
+            raise EdgewiseError(
+                f"This needs the scorer {self.record.scorer} (version {self.record.version}), which made the run "
+                f"{self.name} and is not installed. Install it, or score again with --all."
+            )
+        return scorer
+
+    def inputs(self) -> Inputs:
+        """The parsed inputs, as the scorer saw them. They may be patients' data."""
+        inputs = Inputs({dataset.role: self.contents.dataset(dataset) for dataset in self.record.datasets})
+        many = {one.name for one in self.scorer().inputs if isinstance(one, NetworkInput) and one.many}
+        for role, parent in self.parents:
+            inputs[role] = [*inputs.get(role, []), parent] if role in many else parent
+        return inputs
+
+    def prepared(self, threads: int | None = None) -> Prepared:
+        """The scorer made ready again, to score any block."""
+        scorer = self.scorer()
+        return Prepared.of(scorer, self.inputs(), scorer.parameters.checked(**self.record.parameters), Context(threads))
+
+    def all_pairs(self, *, sources: Iterable[str] | None = None, threads: int | None = None) -> Iterator[pa.Table]:
+        """Every tested pair, kept or not, in batches. Pairs that must be scored again come without q-values.
+
+        With `sources`, only the pairs that have one of these ids in the source column.
+        """
+        run = self.unfiltered
+        chosen = None if sources is None else np.asarray(pd.Index(run.nodes).isin(list(sources)))
+        if run.complete:
+            batches = run.batches()
+        else:
+            prepared = run.prepared(threads)
+            pairs = prepared.plan.pairs
+            blocks = [block for block in prepared.blocks() if chosen is None or chosen[pairs.sources[block.rows]].any()]
+            batches = Context(threads).threads.map(prepared.edges, blocks)
+        for batch in batches:
+            yield batch if chosen is None else batch.filter(chosen[np.asarray(batch["source"])])
