@@ -106,6 +106,8 @@ class Edges:
     """If set, `Scores.keep` is the default selection, and this describes it for the summary."""
     bounds: tuple[float | None, float | None] = (None, None)
     """The lowest and highest possible score."""
+    profile: str = "score"
+    """The column that gives the weights when the run is used as profiles."""
     weighted: bool = True
     """False when the edges are merely listed, and every score is 1."""
 
