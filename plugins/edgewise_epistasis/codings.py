@@ -1,0 +1,55 @@
+"""How a genotype becomes regression columns."""
+
+from typing import Literal
+
+import numpy as np
+
+Coding = Literal["additive", "codominant", "cockerham", "centred", "indicators"]
+
+EFFECTS: dict[str, tuple[str, ...]] = {
+    "additive": ("a",),
+    "codominant": ("a", "d"),
+    "cockerham": ("a", "d"),
+    "centred": ("a", "d"),
+    "indicators": ("g0", "g1", "g2"),
+}
+"""The name of each of a coding's columns."""
+
+
+def contrasts(coding: Coding, frequency: float = 0.5) -> np.ndarray:
+    """A row for each of 0, 1 and 2 copies of the counted allele, whose `frequency` matters to "centred" alone."""
+    p, q = frequency, 1 - frequency
+    columns = {
+        "additive": [[0, 1, 2]],
+        "codominant": [[0, 1, 0], [0, 0, 1]],
+        "cockerham": [[-1, 0, 1], [-0.5, 0.5, -0.5]],
+        "centred": [[-2 * p, 1 - 2 * p, 2 - 2 * p], [-2 * p * p, 2 * p * q, -2 * q * q]],
+        "indicators": np.eye(3).tolist(),
+    }[coding]
+    return np.array(columns, np.float64).T
+
+
+def certain(counts: np.ndarray) -> np.ndarray:
+    """Calls of 0, 1 or 2 as probabilities along a new last axis. A missing call gives NaN."""
+    return np.where(np.isnan(counts)[..., None], np.nan, counts[..., None] == np.arange(3))
+
+
+def code(probabilities: np.ndarray, coding: Coding, frequency: float | None = None) -> np.ndarray:
+    """One marker's expected columns, from its samples by 3 genotype probabilities.
+
+    A marker of two genotypes keeps every column, and some are then aliased: see `two_genotypes`.
+    """
+    if frequency is None:
+        frequency = float(np.nanmean(probabilities @ np.arange(3.0))) / 2
+    return probabilities @ contrasts(coding, frequency)
+
+
+def two_genotypes(probabilities: np.ndarray) -> np.ndarray:
+    """The one column of a backcross or of inbred lines: -1/2 for the lower genotype and 1/2 for the higher."""
+    higher = np.flatnonzero(np.nansum(probabilities, axis=0))[-1]
+    return probabilities[:, [higher]] - 0.5
+
+
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Every column of one design times every column of another, in the order a1a2, a1d2, d1a2, d1d2."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
