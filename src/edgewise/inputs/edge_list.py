@@ -8,25 +8,34 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from edgewise.errors import EdgewiseError
+from edgewise.errors import EdgewiseError, flag
+from edgewise.inputs.biogrid import read_biogrid
+from edgewise.inputs.databases import DATABASE_OPTIONS
 from edgewise.inputs.ids import SAMPLE_WORDS, VARIABLE_WORDS, check_no_dates, heading, is_heading_for
 from edgewise.inputs.numbers import parse_numbers
+from edgewise.inputs.omnipath import read_omnipath
 from edgewise.inputs.options import Reading
 from edgewise.inputs.source import Kind, TableSource
+from edgewise.inputs.string_db import read_string
 from edgewise.inputs.table import Table
 from edgewise.inputs.tabular import FrameSource, as_path, open_table
 from edgewise.plugin.registry import registry
 
 _END_PAIRS = [("source", "target"), ("from", "to"), ("regulator", "target"), ("tf", "target"), ("bait", "prey")]
 _SCORES = ("score", "weight", "probability", "combined_score", "confidence")
+_GROUP_WORDS = "complex group set geneset pathway term goterm module cluster family"
 _COLUMN_WORDS = (
-    f"{VARIABLE_WORDS} {SAMPLE_WORDS} source target from to regulator tf bait prey query array drug term complex "
-    "group set pathway id name old new"
+    f"{VARIABLE_WORDS} {SAMPLE_WORDS} {_GROUP_WORDS} source target from to regulator tf bait prey query array drug "
+    "id name old new"
 )
 
 
 def read_edge_list(value: Any, role: str, reading: Reading) -> Table:
-    """`facts["directed"]` is set where the format says whether the edges have a direction."""
+    """`facts` holds what the format or the header tells.
+
+    directed: whether the edges have a direction. format, score, channel: from a database's reader.
+    groups: the end, source or target, whose heading is that of groups. alike: the two ends have like headings.
+    """
     if (networkx := sys.modules.get("networkx")) and isinstance(value, networkx.Graph):
         return from_networkx(value, role, reading)
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
@@ -36,7 +45,13 @@ def read_edge_list(value: Any, role: str, reading: Reading) -> Table:
         for read in registry().functions_for("network", path):
             if (table := read(path, reading)) is not None:
                 return table
-    table = read_plain(open_table(value, role, reading.sheet), reading)
+    source = open_table(value, role, reading.sheet)
+    for read_database in (read_string, read_biogrid, read_omnipath):
+        if (table := read_database(source, reading)) is not None:
+            return table
+    table = read_plain(source, reading)
+    if unused := [flag(name) for name in DATABASE_OPTIONS if getattr(reading, name) is not None]:
+        table.notes.append(f"{source.name} is not from STRING, BioGRID or OmniPath: {', '.join(unused)} had no effect.")
     if path and not reading.keep_dates:
         check_no_dates([*table.codes("source")[1], *table.codes("target")[1]], table.origin)
     return table
@@ -78,12 +93,26 @@ def read_plain(source: TableSource, reading: Reading) -> Table:
         if index != score:
             columns[name] = (index, "auto")
     table = source.read(columns, header=header)
+    if header:
+        table.facts = _told_by_headings(names[ends[0]], names[ends[1]])
     numeric = [name for name in list(columns)[2:] if table.is_numeric(name)]
     if score is None and numeric:
         table.notes.append(
             f"{source.name}: no column is taken as the score; --score-column {numeric[0]} would pick one."
         )
     return table
+
+
+def _stem(cell: str) -> str:
+    """A heading without the mark that tells "gene1" from "gene2"."""
+    return re.sub(r"(\d|[ab]|[xy])$", "", heading(cell))
+
+
+def _told_by_headings(source: str, target: str) -> dict[str, Any]:
+    if _stem(source) == _stem(target):
+        return {"alike": True} if _stem(source) else {}
+    ends = [end for end, name in (("source", source), ("target", target)) if is_heading_for(name, _GROUP_WORDS)]
+    return {"groups": ends[0]} if len(ends) == 1 else {}
 
 
 def _ends(source: TableSource, reading: Reading) -> tuple[int, int]:
@@ -106,7 +135,7 @@ def _numeric_head(source: TableSource, column: int, start: int = 0) -> bool:
 def has_header(source: TableSource) -> bool:
     """Whether the first row of a table of pairs names the columns. Taking an edge for a header would lose it."""
     first = source.header
-    stems = [re.sub(r"(\d|[ab]|[xy])$", "", heading(cell)) for cell in first[:2]]
+    stems = [_stem(cell) for cell in first[:2]]
     if source.named or "" in first[:2] or any(is_heading_for(cell, _COLUMN_WORDS) for cell in first):
         return True
     numeric = [column for column in range(len(first)) if _numeric_head(source, column, start=1)]

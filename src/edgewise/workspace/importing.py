@@ -1,5 +1,6 @@
 """Turning an edge list into a run, and giving a run's nodes other ids."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,10 +12,13 @@ from edgewise.engine.prepared import Context
 from edgewise.errors import counted
 from edgewise.inputs.declared import EdgeListInput, Inputs, NetworkInput, TableInput
 from edgewise.inputs.id_map import read_id_map, rename
+from edgewise.inputs.repeats import repeated_rows
 from edgewise.plugin.contract import Edges, Parameters, Plan
 from edgewise.plugin.restating import Restating, restate
 
 ID_MAP = TableInput("id_map", "Two columns: old id and new id.", required=False, layout=read_id_map, restated=True)
+FILE_FACTS = "file"
+"""The side table in which an import keeps what its file's format and header told."""
 
 
 class ImportParameters(Parameters):
@@ -39,9 +43,12 @@ class Import(Restating[ImportParameters]):
             rows = rows.add_column(2, "score", pa.array(np.ones(len(rows))))
         directed = table.facts.get("directed", True) if parameters.directed is None else parameters.directed
         if not directed and (table.facts.get("directed", True) or "id_map" in inputs):
-            rows = _each_once(rows, context)
-        score = "the file's score" if "score" in table else "1 for every listed edge"
-        return restate(nodes, rows, Edges(parameters.type, directed, score, weighted="score" in table))
+            rows = _each_once(rows, len(nodes), context)
+        score = table.facts.get("score", "the file's score" if "score" in table else "1 for every listed edge")
+        plan = restate(nodes, rows, Edges(parameters.type, directed, score, weighted="score" in table))
+        facts = {name: json.dumps(value) for name, value in table.facts.items() if name not in ("isolated", "score")}
+        told = pa.table({"fact": list(facts), "value": list(facts.values())})
+        return replace(plan, tables={FILE_FACTS: told} if facts else {})
 
 
 class Rename(Restating[Parameters]):
@@ -70,11 +77,13 @@ def _distinct(ids: Sequence[str], inputs: Inputs, context: Context) -> tuple[lis
     return nodes.tolist(), position.astype(np.int32)
 
 
-def _each_once(rows: pa.Table, context: Context) -> pa.Table:
+def _each_once(rows: pa.Table, nodes: int, context: Context) -> pa.Table:
     """Merge the rows of an undirected network that say the same of the same pair."""
-    frame = rows.to_pandas()
-    frame["source"], frame["target"] = np.sort([frame["source"], frame["target"]], axis=0)
-    repeated = frame.duplicated().to_numpy()
+    source, target, *others = (
+        np.asarray(column.combine_chunks().indices if pa.types.is_dictionary(column.type) else column)
+        for column in rows.columns
+    )
+    repeated = repeated_rows(source, target, nodes, others)
     if repeated.any():
         context.note(f"Merged {counted(int(repeated.sum()), 'row')} that repeated an undirected edge.")
     return rows.filter(~repeated)
