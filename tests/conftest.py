@@ -8,6 +8,8 @@ import edgewise as ew
 from edgewise.cli.main import main
 from tests.support import in_ci
 
+pytest_plugins = ["tests.neo4j_server"]
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

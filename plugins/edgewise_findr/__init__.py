@@ -1,0 +1,16 @@
+"""Coexpression, association and causal networks by the findr method (docs/methods/findr.md)."""
+
+from edgewise.plugin import Command, hookimpl
+
+
+@hookimpl
+def edgewise_scorers() -> dict[str, str]:
+    return {name: f"edgewise_findr.{name}:{name.title()}" for name in ("coexpression", "association", "causal")}
+
+
+@hookimpl
+def edgewise_commands() -> list[Command]:
+    return [
+        Command("demo", "edgewise_findr.demo:demo", "Infer a causal network from generated data with a known answer."),
+        Command("dag", "edgewise_findr.dag:dag", "Remove the cycles from a directed run."),
+    ]

@@ -14,12 +14,18 @@ from edgewise.errors import PluginError
 from edgewise.inputs.declared import EdgeListInput
 from edgewise.inputs.options import Reading
 from edgewise.lazy import resolve
-from edgewise.output.export import check_destination, write_tables
-from edgewise.output.tables import TableFormat, to_arrow
+from edgewise.output.export import check_destination
+from edgewise.output.tables import TableFormat
 from edgewise.plugin.hooks import Command
 from edgewise.workspace.run import Run
 
-_AS_TEXT = {Any: str, Any | None: str | None, list[Any]: list[str], list[Any] | None: list[str] | None}
+_AS_TEXT = {
+    Any: str,
+    Any | None: str | None,
+    list[Any]: list[str],
+    list[Any] | Any: list[str],
+    list[Any] | None: list[str] | None,
+}
 
 
 def as_command(command: Command, settings: Mapping[str, Any]) -> Callable[..., None]:
@@ -41,6 +47,11 @@ def as_command(command: Command, settings: Mapping[str, Any]) -> Callable[..., N
         for one in own
         if one.kind is not one.VAR_KEYWORD
     ]
+    if list[Any] | Any in hints.values():  # cyclopts leaves words for what follows a list only if that is positional
+        parameters = [
+            one.replace(kind=one.POSITIONAL_ONLY) if one.kind is one.POSITIONAL_OR_KEYWORD else one
+            for one in parameters
+        ]
     names = {one.name for one in own}
     if "reading" in names:
         wanted = getattr(function, "reading", EdgeListInput.reading)
@@ -57,10 +68,8 @@ def as_command(command: Command, settings: Mapping[str, Any]) -> Callable[..., N
             check_destination(Path(out))
         workspace = open_workspace(settings)
         result = function(workspace, *arguments, **options)
-        if out and isinstance(result, Run):
+        if out and isinstance(result, Run | pd.DataFrame):
             workspace.export(result, out)
-        elif out and isinstance(result, pd.DataFrame):
-            write_tables([to_arrow(result)], out)
         report(workspace, result, **output)
 
     return with_signature(run, parameters + added, function.__doc__ or command.summary)

@@ -35,7 +35,7 @@ def _as_command(scorer: Scorer[Any], settings: Mapping[str, Any]) -> Callable[..
     inputs = [
         option(
             one.name,
-            list[str] if getattr(one, "many", False) else str,
+            (list[str] if getattr(one, "many", False) else str) | None,
             one.help,
             _INPUTS,
             inspect.Parameter.empty if one.required else None,

@@ -66,12 +66,12 @@ def blaming(scorer: Scorer[Any]) -> Iterator[None]:
     try:
         yield
     except Misshapen as problem:
-        plugin = type(scorer).__module__.partition(".")[0]
+        plugin = scorer.__module__.partition(".")[0]
         raise PluginError(f"The scorer {scorer.name} (plugin {plugin}) broke its contract: {problem}.") from None
     except (EdgewiseError, MemoryError):
         raise
     except Exception as error:
-        error.add_note(f"This happened in the scorer {scorer.name} ({type(scorer).__module__}).")
+        error.add_note(f"This happened in the scorer {scorer.name} ({scorer.__module__}).")
         raise
 
 

@@ -103,7 +103,7 @@ class DelimitedSource(TableSource):
         """The records that Arrow makes rows of, each with its line number. Slow, but it knows where it is."""
         above = self._header_end if header else self._lines_above
         with self._explained():
-            for number, row in _records(islice(self._lines(), above, None), self.delimiter):
+            for number, row in _records(islice(self._lines(), above, None), self.delimiter, self.quoted):
                 if len(row) == self.width:
                     yield above + number, row
                 elif any(cell.strip() for cell in row):
@@ -153,7 +153,10 @@ class DelimitedSource(TableSource):
                     block_size=min(max(1 << 21, 200 * line_bytes), 1 << 30),
                 ),
                 arrow_csv.ParseOptions(
-                    delimiter=self.delimiter, invalid_row_handler=skip_if_blank, newlines_in_values=quoted_breaks
+                    delimiter=self.delimiter,
+                    quote_char=self.quoted and '"',
+                    invalid_row_handler=skip_if_blank,
+                    newlines_in_values=quoted_breaks,
                 ),
                 arrow_csv.ConvertOptions(
                     include_columns=[str(column) for column in columns],
@@ -164,11 +167,13 @@ class DelimitedSource(TableSource):
         return table.columns
 
 
-def _records(lines: Iterator[str] | list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: Iterator[str] | list[str], delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
     """Each record with the number of its last line."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    )
     return ((reader.line_num, row) for row in reader)
 
 

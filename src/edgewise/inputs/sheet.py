@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -18,10 +19,13 @@ from edgewise.inputs.options import Reading
 from edgewise.inputs.source import TableSource
 from edgewise.inputs.tabular import FrameSource, as_path, open_table, read_parquet
 from edgewise.lazy import require
+from edgewise.plugin.registry import plain_suffix
 
 Side = Literal["rows", "columns"]
 
 PLINK_MISSING = -9
+_PLINK_STEMS = {".eigenvec": "PC"} | dict.fromkeys((".pheno", ".phen", ".phe"), "PHENO")
+_PLINK_STEMS |= dict.fromkeys((".cov", ".covar", ".qcovar"), "COVAR")
 
 
 @dataclass
@@ -39,6 +43,7 @@ class Sheet:
     """Where some cells are not numbers: all cells as text, column after column."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     notes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
 
     def ids(self, side: Side) -> list[str]:
         return self.rows if side == "rows" else self.columns
@@ -68,7 +73,13 @@ class Sheet:
         levels = {} if self.unreadable is None else self._code_labels(values, variables, labels)
         self._check_finite(values)
         return Matrix(
-            origin=self.origin, values=values, variables=variables, samples=samples, levels=levels, notes=self.notes
+            origin=self.origin,
+            values=values,
+            variables=variables,
+            samples=samples,
+            levels=levels,
+            notes=self.notes,
+            facts=self.facts,
         )
 
     def _check_finite(self, values: Any) -> None:
@@ -108,7 +119,8 @@ def read_sheet(value: Any, role: str, reading: Reading) -> Sheet:
         frame = frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(names=frame.index.name or "")
         sheet = _from_source(FrameSource(frame, str(path)))
     else:
-        sheet = _from_source(open_table(path, role, reading.sheet))
+        source = open_table(path, role, reading.sheet)
+        sheet = _from_source(source, _plink_names(source, path))
     sheet.from_file = True
     return sheet
 
@@ -153,24 +165,36 @@ def _from_frame(frame: pd.DataFrame, origin: str) -> Sheet:
     return _from_source(FrameSource(frame, origin))
 
 
-def _from_source(source: TableSource) -> Sheet:
-    header = source.header
-    plink = [heading(cell) for cell in header[:2]] == ["fid", "iid"]
-    first = 2 if plink else 1
+def _plink_names(source: TableSource, path: Path) -> list[str] | None:
+    """The column names that PLINK 2 would give a file of its own that has no header."""
+    stem, first = _PLINK_STEMS.get(plain_suffix(path)), source.header
+    if not stem or len(first) < 3 or heading(first[0]) in ("fid", "iid") or parse_numbers(pa.array(first[2:]))[1].any():
+        return None
+    return ["FID", "IID", *(f"{stem}{number}" for number in range(1, len(first) - 1))]
+
+
+def _from_source(source: TableSource, names: list[str] | None = None) -> Sheet:
+    """`names` stands in for a header that the file lacks."""
+    header, headed = names or source.header, names is None
+    first = 2 if [heading(cell) for cell in header[:2]] == ["fid", "iid"] else 1
+    plink = first == 2 or heading(header[0]) == "iid"
     if len(header) <= first:
         raise EdgewiseError(
             f"{source.origin} has no column of values beside its ids. Separate the columns with tabs or commas."
         )
     if "" in header[first:]:
         raise EdgewiseError(f"{source.origin}: column {header.index('', first) + 1} has no name. Name or remove it.")
-    raw = source.raw(range(len(header)), set(range(first, len(header))), header=True)
-    rows = _row_ids(raw[:first])
+    raw = source.raw(range(len(header)), set(range(first, len(header))), headed)
+    *families, own = ([cell or "" for cell in encode(column).to_pylist()] for column in raw[:first])
+    rows = _row_ids(own, families)
     values, unreadable, cells = _cells(raw[first:], source.decimal_comma)
     if plink:
         values[values == PLINK_MISSING] = np.nan
     sheet = Sheet(source.origin, values, rows, header[first:], header[0], notes=list(source.notes))
-    sheet.place = lambda row: source.place(row, header=True)
+    sheet.place = lambda row: source.place(row, headed)
     sheet.variables = "columns" if plink else None
+    if families:
+        sheet.facts["families"] = [family for family, row in zip(families[0], rows, strict=True) if row]
     if unreadable is not None:
         sheet.unreadable, sheet.cells = unreadable, cells
     if "" in rows:
@@ -186,9 +210,8 @@ def _from_source(source: TableSource) -> Sheet:
     return sheet
 
 
-def _row_ids(columns: list[pa.ChunkedArray]) -> list[str]:
+def _row_ids(own: list[str], family: list[list[str]]) -> list[str]:
     """The id column; for PLINK's two, the individual's id, after the family's if it is not distinct alone."""
-    *family, own = ([cell or "" for cell in encode(column).to_pylist()] for column in columns)
     named = [name for name in own if name]
     if family and len(set(named)) < len(named):
         return [f"{one} {other}".strip() for one, other in zip(family[0], own, strict=True)]
@@ -221,4 +244,5 @@ def _drop_empty_rows(sheet: Sheet, source: TableSource) -> None:
         sheet.unreadable, sheet.cells = sheet.unreadable[kept], sheet.cells.filter(np.tile(named, len(sheet.columns)))
     sheet.notes.append(f"{source.name}: skipped {counted(len(named) - len(kept), 'empty row')}.")
     sheet.values, sheet.rows = sheet.values[kept], [sheet.rows[row] for row in kept]
-    sheet.place = lambda row: source.place(int(kept[row]), header=True)
+    place_before = sheet.place
+    sheet.place = lambda row: place_before(int(kept[row]))

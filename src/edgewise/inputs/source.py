@@ -26,6 +26,8 @@ class TableSource(ABC):
     named: bool = False
     """Whether the first row is certain to hold column names, as in a DataFrame."""
     decimal_comma: bool = False
+    quoted: bool = True
+    """A reader may clear this for a format in which quotation marks are plain text."""
 
     @property
     def header(self) -> list[str]:

@@ -7,6 +7,9 @@ from edgewise.lazy import exported, require
 from edgewise.plugin.hooks import Command, Format, hookimpl
 
 if TYPE_CHECKING:
+    from edgewise.analysis.curves import Ranking
+    from edgewise.analysis.matching import PairIndex, file_facts, is_directed, match_nodes
+    from edgewise.analysis.standard import Standard
     from edgewise.engine.prepared import Context, Prepared
     from edgewise.inputs.declared import (
         GenotypesInput,
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
         MatrixInput,
         NetworkInput,
         TableInput,
+        read_inputs,
     )
     from edgewise.inputs.matrix import Matrix
     from edgewise.inputs.options import Reading
@@ -24,11 +28,16 @@ if TYPE_CHECKING:
     from edgewise.inputs.table import Table
     from edgewise.plugin.contract import Edges, Note, Parameters, Plan, Scorer, Scores, Selection, Summary
     from edgewise.plugin.pairs import Block, Grid, Listed, Pairs, Triangle
+    from edgewise.plugin.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
     from edgewise.plugin.restating import Restating, restate
 
 _EXPORTS = {
+    "edgewise.plugin.profiles": "PROFILE_INPUTS ProfileParameters Profiles read_profiles",
+    "edgewise.analysis.standard": "Standard",
+    "edgewise.analysis.matching": "PairIndex file_facts is_directed match_nodes",
+    "edgewise.analysis.curves": "Ranking",
     "edgewise.engine.prepared": "Context Prepared",
-    "edgewise.inputs.declared": "GenotypesInput IdsInput Input Inputs MatrixInput NetworkInput TableInput",
+    "edgewise.inputs.declared": "GenotypesInput IdsInput Input Inputs MatrixInput NetworkInput TableInput read_inputs",
     "edgewise.inputs.matrix": "Matrix",
     "edgewise.inputs.options": "Reading",
     "edgewise.inputs.samples": "shared_samples",
@@ -40,6 +49,7 @@ _EXPORTS = {
 }
 
 __all__ = [
+    "PROFILE_INPUTS",
     "Block",
     "Command",
     "Context",
@@ -56,22 +66,32 @@ __all__ = [
     "MatrixInput",
     "NetworkInput",
     "Note",
+    "PairIndex",
     "Pairs",
     "Parameters",
     "Plan",
     "Prepared",
+    "ProfileParameters",
+    "Profiles",
+    "Ranking",
     "Reading",
     "Restating",
     "Scorer",
     "Scores",
     "Selection",
+    "Standard",
     "Summary",
     "Table",
     "TableInput",
     "TableSource",
     "Triangle",
     "counted",
+    "file_facts",
     "hookimpl",
+    "is_directed",
+    "match_nodes",
+    "read_inputs",
+    "read_profiles",
     "require",
     "restate",
     "shared_samples",

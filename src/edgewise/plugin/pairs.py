@@ -40,6 +40,8 @@ class Pairs(ABC):
     nodes: list[str]
     sources: np.ndarray
     targets: np.ndarray
+    sides: tuple[np.ndarray, np.ndarray] | None = None
+    """The nodes to record as sources and as targets, where some of them are in no pair."""
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -74,7 +74,9 @@ class Call:
         for role, value in given.items():
             if isinstance(network := declared[role], NetworkInput):
                 values = value if network.many and isinstance(value, list | tuple) else [value]
-                runs = [workspace.network(one, reading, renamed=network.renamed) for one in values]
+                runs = [
+                    workspace.network(one, reading.only(network.reading), renamed=network.renamed) for one in values
+                ]
                 inputs[role] = runs if network.many else runs[0]
                 parents += [(role, run) for run in runs]
         files = {role: value for role, value in given.items() if role not in inputs}

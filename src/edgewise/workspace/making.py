@@ -137,5 +137,6 @@ def _compute(
 
 def _node_table(pairs: Pairs) -> pa.Table:
     marks = np.zeros((2, len(pairs.nodes)), bool)
-    marks[0, pairs.sources] = marks[1, pairs.targets] = True
+    sources, targets = pairs.sides or (pairs.sources, pairs.targets)
+    marks[0, sources] = marks[1, targets] = True
     return pa.table({"id": pa.array(pairs.nodes, pa.string()), "is_source": marks[0], "is_target": marks[1]})

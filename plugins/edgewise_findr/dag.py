@@ -1,0 +1,155 @@
+"""A directed acyclic graph from a run's edges (Wang, Audenaert and Michoel 2019)."""
+
+from __future__ import annotations
+
+from dataclasses import replace as altered
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from edgewise import Run
+from edgewise.kernels import kernel
+from edgewise.plugin import Context, EdgewiseError, Inputs, NetworkInput, Parameters, Plan, Restating, counted, restate
+
+if TYPE_CHECKING:
+    from edgewise import Workspace
+
+Method = Literal["greedy-edges", "heuristic-sort", "greedy-insertion"]
+
+
+def dag(
+    workspace: Workspace,
+    run: Any,
+    *,
+    method: Method = "greedy-edges",
+    name: str | None = None,
+    replace: bool = False,
+    **reading: Any,
+) -> Run:
+    """Keep the edges of a directed run that form no cycle, favouring the strong ones, as a new run.
+
+    Parameters
+    ----------
+    run
+        A run's name, or a file of scored edges.
+    method
+        greedy-edges adds edges from the best down unless they close a cycle. heuristic-sort orders the nodes by
+        outgoing over incoming score. greedy-insertion improves an order of the nodes by moving one at a time.
+    name
+        The new run's name.
+    replace
+        Take the name even if a different run has it.
+    """
+    return workspace.derive(Dag(), {"run": run, "method": method, **reading}, name, replace)
+
+
+class DagParameters(Parameters):
+    method: Method = "greedy-edges"
+
+
+class Dag(Restating[DagParameters]):
+    """A run's edges without its cycles."""
+
+    name = command = "dag"
+    citation = (
+        "Wang, Audenaert and Michoel 2019. High-dimensional Bayesian network inference from systems genetics data "
+        "using genetic node ordering. Front Genet 10:1196."
+    )
+    inputs = (NetworkInput("run", "A directed network."),)
+    parameters = DagParameters
+
+    def prepare(self, inputs: Inputs, parameters: DagParameters, context: Context) -> Plan:
+        run = inputs.network("run")
+        if not run.directed:
+            raise EdgewiseError(
+                f"The edges of {run.name} have no direction, so they cannot form a DAG. Use a directed run."
+            )
+        edges = run.edges()
+        order = run.best_first(edges)
+        source, target, weight = (np.asarray(edges[column])[order] for column in ("source", "target", "score"))
+        scored = ~np.isnan(weight)
+        if not scored.all():
+            context.note(f"Left out {counted(int((~scored).sum()), 'edge')} with no score.")
+        weight = np.abs(weight) if run.record.edges.magnitude else weight
+        if parameters.method != "greedy-edges" and (weight < 0).any():
+            raise EdgewiseError(
+                f"{run.name} has negative scores, which {parameters.method} cannot add up. Use greedy-edges."
+            )
+
+        # Only edges between sources can lie on a cycle. Sources are numbered as they first appear.
+        sources = source[scored][np.sort(np.unique(source[scored], return_index=True)[1])]
+        number = np.full(len(run.nodes), -1)
+        number[sources] = np.arange(len(sources))
+        keep = scored & (source != target)
+        inner = keep & (number[target] >= 0)
+        if parameters.method == "greedy-edges":
+            context.require_memory(
+                len(sources) ** 2 / 8, f"A DAG of {len(sources):,} sources", "Use --method heuristic-sort."
+            )
+        keep[inner] = _METHODS[parameters.method](
+            number[source[inner]], number[target[inner]], weight[inner], len(sources)
+        )
+        meaning = altered(run.record.edges, own_rule=f"no cycles, by {parameters.method}")
+        return restate(run.nodes, edges, meaning, keep[np.argsort(order)])
+
+
+@kernel
+def _greedy_edges(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: int) -> np.ndarray:
+    reaches = np.zeros((nodes, nodes // 8 + 1), np.uint8)
+    for node in range(nodes):
+        reaches[node, node >> 3] = 1 << (node & 7)
+    keep = np.zeros(len(source), np.bool_)
+    for edge in range(len(source)):
+        start, end = source[edge], target[edge]
+        keep[edge] = not reaches[end, start >> 3] >> (start & 7) & 1
+        if keep[edge] and not reaches[start, end >> 3] >> (end & 7) & 1:
+            beyond = reaches[end].copy()
+            for node in range(nodes):
+                known = reaches[node]
+                if known[start >> 3] >> (start & 7) & 1 and not known[end >> 3] >> (end & 7) & 1:
+                    for byte in range(len(beyond)):
+                        known[byte] |= beyond[byte]
+    return keep
+
+
+def _heuristic_sort(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: int) -> np.ndarray:
+    height = np.bincount(source, weight, nodes) / (np.bincount(target, weight, nodes) + 0.01)
+    return height[source] > height[target]
+
+
+def _greedy_insertion(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: int) -> np.ndarray:
+    own, other = np.append(source, target), np.append(target, source)
+    by_node = np.argsort(own, kind="stable")
+    starts = np.searchsorted(own[by_node], np.arange(nodes + 1))
+    position = np.argsort(_insertion_order(starts, other[by_node], np.append(weight, -weight)[by_node]))
+    return position[source] < position[target]
+
+
+@kernel
+def _insertion_order(starts: np.ndarray, partners: np.ndarray, outflow: np.ndarray) -> np.ndarray:
+    nodes = len(starts) - 1
+    order, gain_before, moved = np.arange(nodes), np.zeros(nodes), True
+    while moved:
+        moved = False
+        for position in range(nodes):
+            node = order[position]
+            for edge in range(starts[node], starts[node + 1]):
+                gain_before[partners[edge]] += outflow[edge]
+            best, best_gain = position, 0.0
+            for step in (-1, 1):
+                gain = 0.0
+                for other in range(position + step, -1 if step < 0 else nodes, step):
+                    gain -= step * gain_before[order[other]]
+                    if gain > best_gain + 1e-10:  # so that rounding cannot move nodes for ever
+                        best, best_gain = other, gain
+            for edge in range(starts[node], starts[node + 1]):
+                gain_before[partners[edge]] = 0
+            step = 1 if best > position else -1
+            for other in range(position, best, step):
+                order[other] = order[other + step]
+            order[best] = node
+            moved |= best != position
+    return order
+
+
+_METHODS = {"greedy-edges": _greedy_edges, "heuristic-sort": _heuristic_sort, "greedy-insertion": _greedy_insertion}

@@ -1,0 +1,130 @@
+"""What the three scorers share before scoring: options, samples, covariates and the description of their edges."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from edgewise.plugin import (
+    Context,
+    EdgewiseError,
+    IdsInput,
+    Inputs,
+    MatrixInput,
+    Note,
+    Parameters,
+    counted,
+    shared_samples,
+    some,
+)
+from edgewise_findr.histogram import FEWEST_TARGETS
+from edgewise_findr.instruments import Coding
+from edgewise_findr.normalise import FEWEST_FREE, Variables
+from edgewise_findr.posterior import Method
+
+CITATION = (
+    "Wang and Michoel 2017. Efficient and accurate causal inference with hidden confounders from genome-transcriptome "
+    "variation data. PLoS Comput Biol 13:e1005703."
+)
+SCORE = "posterior probability"
+
+EXPRESSION = MatrixInput("expression", "Expression of genes in samples.")
+TARGETS = MatrixInput("targets", "Expression of the targets, if they are in a table of their own.", required=False)
+COVARIATES = MatrixInput("covariates", "Covariates to adjust for: numbers or labels.", required=False, labels=True)
+SOURCES = IdsInput("sources", "Use only these sources: ids with commas between them, or a file.", required=False)
+
+UNTESTABLE = Note("no test, since the target does not vary over the samples that it shares with the source")
+
+_PAIRS_IN_BLOCK = 1 << 21
+
+
+class FindrParameters(Parameters):
+    method: Method = "hist"
+    """How each source's posterior probabilities are estimated from its likelihood ratios."""
+    qvalue: Literal["weighted", "bh", "posterior"] | None = None
+    """weighted: Benjamini-Hochberg with more weight on sources that have many targets (the default for a score with
+    a p-value). bh: without weights. posterior: the published estimate, which often understates the error."""
+
+
+class InstrumentParameters(FindrParameters):
+    instrument: Coding = "auto"
+    """discrete: unordered groups. dosage: a linear effect. continuous: a linear effect of normal scores. auto: labels
+    and whole numbers are discrete, fractions from 0 to 2 are dosages, and anything else is continuous."""
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A score made of tests."""
+
+    score: Callable[[Callable[[int], np.ndarray]], np.ndarray]
+    """From a function that gives the probability of each test's alternative."""
+    tested: tuple[int, ...]
+    """The tests whose largest p-value is the score's; none if it has no p-value."""
+
+
+def choose_qvalue(parameters: FindrParameters, has_pvalue: bool, combination: str) -> str:
+    if not has_pvalue and parameters.qvalue not in (None, "posterior"):
+        raise EdgewiseError(
+            f"--combination {combination} has no p-value, so --qvalue {parameters.qvalue} does not apply. Leave it out."
+        )
+    return parameters.qvalue or ("weighted" if has_pvalue else "posterior")
+
+
+def correction_of(qvalue: str, context: Context) -> Literal["bh", "posterior"]:
+    if qvalue != "posterior":
+        return "bh"
+    context.note("The q-values are posterior estimates, and the true share of false edges may be higher.")
+    return "posterior"
+
+
+def samples_and_covariates(inputs: Inputs, context: Context) -> tuple[list[str], np.ndarray]:
+    """The samples to use, and orthonormal rows that span the intercept and the covariates over them."""
+    matrices = [inputs.matrix(name) for name in ("expression", "targets", "genotypes", "covariates") if name in inputs]
+    samples = shared_samples(matrices, context.note, fewest=FEWEST_FREE + 1)
+    design = np.empty((len(samples), 0))
+    if "covariates" in inputs:
+        design = inputs.matrix("covariates").design(samples)
+        complete = ~np.isnan(design).any(axis=1)
+        if not complete.all():
+            context.note(f"Left out {counted(int((~complete).sum()), 'sample')} with a missing covariate.")
+            samples, design = [sample for sample, kept in zip(samples, complete, strict=True) if kept], design[complete]
+    if design.size:
+        design = design[:, np.ptp(design, axis=0) > 0]
+        axes, lengths, _ = np.linalg.svd((design - design.mean(axis=0)) / design.std(axis=0), full_matrices=False)
+        design = axes[:, lengths > 1e-7 * lengths.max(initial=0)]
+    if len(samples) < design.shape[1] + FEWEST_FREE + 1:
+        raise EdgewiseError(
+            f"{matrices[-1].origin}: {counted(len(samples), 'complete sample')} cannot carry "
+            f"{counted(design.shape[1], 'covariate column')}. Use fewer covariates; a column of ids is not one."
+        )
+    return samples, np.vstack([np.full(len(samples), len(samples) ** -0.5), design.T])
+
+
+def chosen_rows(inputs: Inputs, ids: Sequence[str], origin: str, context: Context) -> np.ndarray:
+    """The positions of the ids that --sources names, or of all."""
+    if "sources" not in inputs:
+        return np.arange(len(ids))
+    wanted = set(inputs.ids("sources"))
+    absent = sorted(wanted.difference(ids))
+    if len(absent) == len(wanted):
+        raise EdgewiseError(
+            f"None of the --sources ({some(absent)}) is in {origin}, which has {some(ids)}. Use its ids."
+        )
+    if absent:
+        context.note(f"Left out {counted(len(absent), 'source')} not in {origin}: {some(absent)}.")
+    return np.flatnonzero([name in wanted for name in ids])
+
+
+def note_few_targets(targets: Variables, own: bool, context: Context) -> None:
+    if len(targets.ids) - own < FEWEST_TARGETS:
+        context.note(
+            f"With under {FEWEST_TARGETS} targets no mixture can be fitted, so each score is calibrated from its "
+            "p-value. The p-values are exact as always."
+        )
+
+
+def block_rows(sources: int, targets: int) -> int:
+    """Twice the usual block, since each block streams the whole target matrix through BLAS; and an even number."""
+    blocks = 2 * -(-sources * targets // (2 * _PAIRS_IN_BLOCK))
+    return min(-(-sources // max(blocks, 4)), 2048) if sources > 64 else 16
