@@ -1,0 +1,10 @@
+"""Association indices and the Connection Specificity Index: how alike two nodes' partners are."""
+
+from edgewise.plugin import hookimpl
+
+
+@hookimpl
+def edgewise_scorers() -> dict[str, str]:
+    indices = ("jaccard", "simpson", "geometric", "cosine", "pcc", "hypergeometric")
+    scorers = {name: f"edgewise_similarity.scorers:{name.capitalize()}" for name in indices}
+    return scorers | {"csi": "edgewise_similarity.csi:Csi"}

@@ -1,0 +1,172 @@
+"""The Connection Specificity Index.
+
+CSI(A, B) counts the nodes C with S(A, C) and S(B, C) both below S(A, B) - constant. Once each row of S is sorted,
+"below the cut" is "ranked before some place", so two tables of 16-bit numbers stand in for the whole of S.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from edgewise.kernels import kernel
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Pairs, Plan, Scorer, Scores, Triangle
+from edgewise.plugin.profiles import PROFILE_INPUTS
+from edgewise_similarity.measure import Among, Measure
+from edgewise_similarity.scorers import GAIN, IndexName, WeightedParameters, measure_for, plan_for, profiles_for
+
+MOST_NODES = 65_535
+TIE = 1e-12
+
+_UNRANKED = np.iinfo(np.uint16).max
+_ROW_MULTIPLE = 128
+_CELLS_IN_STRETCH = 1 << 19
+_RANKS_IN_CACHE = 1 << 17
+_WALK_IF_UNDER_ONE_IN = 40
+
+
+class CsiParameters(WeightedParameters):
+    index: IndexName = "pcc"
+    """The first-level index, by which the pairs are ranked."""
+    constant: float = Field(default=0.05, ge=0)
+    """How far below a pair's own similarity another must lie to count."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    ranks: np.ndarray
+    """[A, C]: the place of S(A, C) in its row, lowest first. Rows are padded, so that vector loops have no remainder."""
+    cuts: np.ndarray
+    """[A, B]: how many values in row A lie below S(A, B) - constant."""
+    measure: Measure
+
+
+class Csi(Scorer[CsiParameters]):
+    """Connection Specificity Index: the share of nodes that are less like A and B than these are like each other.
+
+    It discounts partners that nearly everything has, and puts strong and weak modules on one scale. Every node takes
+    part in each value, whatever --sources or --pairs picks.
+    """
+
+    name = "csi"
+    citation = f"Green et al. 2011, Cell 145:470; {GAIN}"
+    inputs = PROFILE_INPUTS
+    parameters = CsiParameters
+
+    def prepare(self, inputs: Inputs, parameters: CsiParameters, context: Context) -> Plan:
+        profiles = profiles_for(parameters.index, inputs, parameters, context)
+        size = len(profiles.nodes)
+        cure = "Compare fewer nodes, or use a first-level index such as pcc, which needs no whole matrix."
+        context.require_memory(
+            4 * size**2 + context.threads.count * 64 * _CELLS_IN_STRETCH, f"CSI of {size:,} nodes", cure
+        )
+        if size > MOST_NODES:
+            raise EdgewiseError(f"CSI takes up to {MOST_NODES:,} nodes, and there are {size:,}. {cure}")
+        measure = measure_for(parameters.index, profiles, Triangle(profiles.nodes), parameters.min_overlap, context)
+        own = np.fmax(measure.diagonal, 1)
+        ranked = _rank(measure, own, parameters.constant, context)
+        edges = Edges(
+            "SIMILAR_TO",
+            directed=False,
+            score=f"CSI on {parameters.index}",
+            columns=dict(measure.columns) if profiles.gaps else {},
+            notes=measure.notes,
+            bounds=(0, 1),
+        )
+        return plan_for(ranked, profiles, edges, ranked.cuts.diagonal() / size)
+
+    def score(self, state: tuple[Ranked, Pairs], block: Block) -> Scores:
+        ranked, pairs = state
+        among, score = Among.of(pairs, block), np.zeros(block.shape)
+        if among.listed:
+            _listed(ranked.ranks, ranked.cuts, *among, score)
+        else:
+            height = max(_RANKS_IN_CACHE // len(ranked.cuts), 4)
+            _triangle(
+                ranked.ranks, ranked.cuts, block.rows.start, np.empty((height, len(ranked.cuts)), np.uint16), score
+            )
+        columns, too_few = ranked.measure.coverage(among)
+        if too_few is None:
+            return Scores(score)
+        score[too_few] = np.nan
+        return Scores(score, columns=columns, note=too_few.view(np.int8))
+
+
+def _rank(measure: Measure, own: np.ndarray, constant: float, context: Context) -> Ranked:
+    size = len(own)
+    ranks = np.empty((size, -(-size // _ROW_MULTIPLE) * _ROW_MULTIPLE), np.uint16)
+    ranks[:, size:] = _UNRANKED
+    cuts = np.empty((size, size), np.uint16)
+    height = max(min(_CELLS_IN_STRETCH // size, size // 8), 16)
+
+    def rank_stretch(start: int) -> None:
+        rows = slice(start, min(start + height, size))
+        similarity = measure.scores(Among(rows, slice(0, size))).score
+        if measure.notes:
+            similarity[np.isnan(similarity)] = 0
+        np.fill_diagonal(similarity[:, rows], own[rows])
+        _place(similarity, np.argsort(similarity), constant, ranks[rows], cuts[rows])
+
+    context.map(rank_stretch, range(0, size, height), "Ranking similarities")
+    return Ranked(ranks, cuts, measure)
+
+
+@kernel
+def _place(similarity: np.ndarray, order: np.ndarray, constant: float, ranks: np.ndarray, cuts: np.ndarray) -> None:
+    rising = np.empty(order.shape[1])
+    for row in range(len(order)):
+        below = np.uint64(0)
+        for place in range(len(rising)):
+            node = np.uint64(order[row, place])
+            rising[place] = similarity[row, node]
+            cut = rising[place] - constant - TIE
+            while rising[below] < cut:
+                below += np.uint64(1)
+            ranks[row, node], cuts[row, node] = place, below
+
+
+@kernel(inline=True)
+def _below_both(ranks: np.ndarray, a: int, b: int, a_cut: np.uint16, b_cut: np.uint16) -> int:
+    count = np.uint16(0)
+    for node in range(ranks.shape[1]):
+        count = np.uint16(count + ((ranks[a, node] < a_cut) & (ranks[b, node] < b_cut)))
+    return np.int64(count)
+
+
+@kernel(inline=True)
+def _walk(order: np.ndarray, row: int, start: int, stop: int, ranks: np.ndarray, b: int, b_cut: np.uint16) -> int:
+    """How many of the nodes in these places of A's order are below B's cut."""
+    count = 0
+    for place in range(np.uint64(start), np.uint64(stop)):
+        count += ranks[b, order[row, place]] < b_cut
+    return count
+
+
+@kernel
+def _triangle(ranks: np.ndarray, cuts: np.ndarray, corner: int, order: np.ndarray, score: np.ndarray) -> None:
+    size = len(cuts)
+    short = size // _WALK_IF_UNDER_ONE_IN
+    for first in range(corner, corner + len(score), len(order)):
+        last = min(first + len(order), corner + len(score))
+        for a in range(first, last):
+            for node in range(size):
+                order[a - first, ranks[a, node]] = node
+        for b in range(first + 1, size):
+            for a in range(first, min(last, b)):
+                a_cut, b_cut = cuts[a, b], cuts[b, a]
+                if a_cut == 0 or b_cut == 0:
+                    continue
+                if a_cut < short:
+                    count = _walk(order, a - first, 0, a_cut, ranks, b, b_cut)
+                elif size - a_cut < short:
+                    count = b_cut - _walk(order, a - first, a_cut, size, ranks, b, b_cut)
+                else:
+                    count = _below_both(ranks, a, b, a_cut, b_cut)
+                score[a - corner, b - corner] = count / size
+
+
+@kernel
+def _listed(ranks: np.ndarray, cuts: np.ndarray, sources: np.ndarray, targets: np.ndarray, score: np.ndarray) -> None:
+    for pair in range(len(score)):
+        a, b = sources[pair], targets[pair]
+        score[pair] = _below_both(ranks, a, b, cuts[a, b], cuts[b, a]) / len(cuts)

@@ -1,0 +1,87 @@
+"""The hypergeometric index. It depends only on the count and the two degrees, so most pairs find it in a table."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise.kernels.hypergeometric import log_hypergeometric_tail_of_each, log_hypergeometric_tails, mode
+from edgewise.plugin import Context, Scores
+from edgewise_similarity.measure import Among
+from edgewise_similarity.sets import SetMeasure
+
+_MOST_ENTRIES = 1 << 22
+_PAIRS_FOR_AN_ENTRY = 4
+_PER_LOG = 1 / math.log(10)
+
+
+class Significance(SetMeasure):
+    """The table holds, for each two distinct degrees, the tails of a window of counts around the likeliest."""
+
+    def __init__(self, sets: Any, universe: int, listed: bool, context: Context, pairs: int) -> None:
+        super().__init__(sets, universe, listed, context)
+        own = log_hypergeometric_tail_of_each(self.degrees, self.degrees, self.degrees, self.universe)
+        self.diagonal = 0 - own * _PER_LOG
+        distinct, self._kinds = np.unique(self.degrees, return_inverse=True)
+        entries = 0 if listed else min(pairs // _PAIRS_FOR_AN_ENTRY, _MOST_ENTRIES)
+        depth = min(entries // len(distinct) ** 2, int(distinct[-1]) + 1)
+        if not depth:
+            distinct, self._kinds = distinct[:1], np.zeros_like(self._kinds)
+        self._firsts = np.zeros((len(distinct), len(distinct)), np.int32)
+        self._table = np.empty((*self._firsts.shape, depth))
+        shares = context.threads.count
+        context.map(lambda at: _tabulate(at, shares, distinct, self.universe, self._firsts, self._table), range(shares))
+
+    def scores(self, among: Among) -> Scores:
+        shared = self.shared(among)
+        a, b = self.degrees[among.first], self.degrees[among.second]
+        if among.listed:
+            log_p = log_hypergeometric_tail_of_each(shared.astype(np.float64), a, b, self.universe)
+            return Scores(0 - log_p * _PER_LOG, log_p, columns={"shared": shared})
+        score, log_p = np.empty(shared.shape), np.empty(shared.shape)
+        kinds = self._kinds[among.first], self._kinds[among.second].view(np.uint64)
+        _look_up(shared, a, b, self.universe, *kinds, self._firsts, self._table, log_p, score)
+        return Scores(score, log_p, columns={"shared": shared})
+
+
+@kernel
+def _tabulate(
+    share: int, shares: int, degrees: np.ndarray, universe: float, firsts: np.ndarray, table: np.ndarray
+) -> None:
+    depth = table.shape[2]
+    for one in range(share, len(degrees), shares):
+        for other in range(one + 1):
+            first = max(mode(degrees[one], degrees[other], universe) - depth // 2, 0.0)
+            log_hypergeometric_tails(first, degrees[one], degrees[other], universe, table[one, other])
+            firsts[one, other] = firsts[other, one] = first
+            for count in range(depth):
+                table[other, one, count] = table[one, other, count]
+
+
+@kernel
+def _look_up(
+    shared: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    universe: float,
+    row_kinds: np.ndarray,
+    column_kinds: np.ndarray,
+    firsts: np.ndarray,
+    table: np.ndarray,
+    log_p: np.ndarray,
+    score: np.ndarray,
+) -> None:
+    depth = np.uint64(table.shape[2])
+    for row in range(len(a)):
+        own_firsts, own_table, out = firsts[row_kinds[row]], table[row_kinds[row]], log_p[row]
+        for column in range(len(b)):
+            kind = column_kinds[column]
+            place = np.uint64(np.int64(shared[row, column]) - own_firsts[kind])
+            out[column] = own_table[kind, place] if place < depth else 1.0
+        for column in range(len(b)):
+            if out[column] > 0:
+                count = float(shared[row, column])
+                log_hypergeometric_tails(count, a[row], b[column], universe, out[column : column + 1])
+        for column in range(len(b)):
+            score[row, column] = 0 - out[column] * _PER_LOG

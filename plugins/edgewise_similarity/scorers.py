@@ -1,0 +1,154 @@
+"""The six first-level indices as scorers."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+from scipy import sparse
+
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Pairs, Plan, Scorer, Scores
+from edgewise.plugin.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
+from edgewise_similarity.measure import Among, Measure
+
+IndexName = Literal["jaccard", "simpson", "geometric", "cosine", "pcc", "hypergeometric"]
+
+GAIN = "Fuxman Bass et al. 2013, Nature Methods 10:1169"
+_TAKE_WEIGHTS = ("cosine", "pcc")
+_VALUES_IN_BLOCK = 1 << 21
+
+
+class WeightedParameters(ProfileParameters):
+    min_overlap: int | None = Field(default=None, ge=2)
+    """With gaps: the fewest partners measured for both that give a score (default: 10, or half if under 20)."""
+
+
+def profiles_for(index: str, inputs: Inputs, parameters: ProfileParameters, context: Context) -> Profiles:
+    profiles = read_profiles(inputs, parameters, context, sets=index not in _TAKE_WEIGHTS)
+    if len(profiles.nodes) < 2:
+        raise EdgewiseError("There is only one node to compare. Check --side, which picks the nodes.")
+    context.note(f"Compared {len(profiles.nodes):,} nodes over {profiles.universe:,} possible partners.")
+    return profiles
+
+
+def measure_for(index: str, profiles: Profiles, pairs: Pairs, min_overlap: int | None, context: Context) -> Measure:
+    if not profiles.binary:
+        from edgewise_similarity.weighted import weighted_measure
+
+        return weighted_measure(profiles, index == "pcc", min_overlap, context)
+    arguments = _as_sparse(profiles.values), profiles.universe, pairs.layout == "listed", context
+    if index == "hypergeometric":
+        from edgewise_similarity.hypergeometric import Significance
+
+        return Significance(*arguments, len(pairs))
+    from edgewise_similarity.sets import Formula
+
+    return Formula(index, *arguments)
+
+
+def _as_sparse(sets: Any) -> Any:
+    if not isinstance(sets, np.ndarray):
+        return sets
+    at = np.flatnonzero(sets.astype(bool, copy=False))  # several times quicker than SciPy's own conversion
+    corners = np.arange(len(sets) + 1) * sets.shape[1]
+    starts = np.searchsorted(at, corners)
+    at -= np.repeat(corners[:-1], np.diff(starts))
+    return sparse.csr_array((np.ones(len(at), bool), at, starts), sets.shape)
+
+
+def plan_for(state: Any, profiles: Profiles, edges: Edges, diagonal: np.ndarray) -> Plan:
+    """The side table `diagonal` lets `modules` cluster whole rows of the matrix."""
+    pairs, rows = profiles.pairs, None
+    if pairs.layout == "listed":  # a block holds both profiles of each of its pairs
+        width = np.diff(profiles.values.indptr).max() if profiles.is_sparse and profiles.binary else profiles.universe
+        rows = max(_VALUES_IN_BLOCK // max(int(width), 1), 64)
+    table = pa.table({"id": pa.array(pairs.nodes, pa.string()), "score": pa.array(diagonal, from_pandas=True)})
+    return Plan((state, pairs), pairs, edges, tables={"diagonal": table}, block_rows=rows)
+
+
+class _Index(Scorer[ProfileParameters]):
+    citation = GAIN
+    inputs = PROFILE_INPUTS
+    parameters: type[ProfileParameters] = ProfileParameters
+    meaning: str
+
+    def prepare(self, inputs: Inputs, parameters: ProfileParameters, context: Context) -> Plan:
+        profiles = profiles_for(self.name, inputs, parameters, context)
+        measure = measure_for(self.name, profiles, profiles.pairs, getattr(parameters, "min_overlap", None), context)
+        test, signed = self.name == "hypergeometric", self.name == "pcc" or not profiles.binary
+        edges = Edges(
+            "SIMILAR_TO",
+            directed=False,
+            score=self.meaning,
+            columns=dict(measure.columns),
+            correction="bh" if test else None,
+            notes=measure.notes,
+            bounds=(-1 if signed else 0, None if test else 1),
+        )
+        return plan_for(measure, profiles, edges, measure.diagonal)
+
+    def score(self, state: tuple[Measure, Pairs], block: Block) -> Scores:
+        measure, pairs = state
+        return measure.scores(Among.of(pairs, block))
+
+
+class Jaccard(_Index):
+    """Jaccard index: the partners that two nodes share, over those that either has.
+
+    A plain measure of overlap from 0 to 1, which falls when the degrees differ.
+    """
+
+    name = "jaccard"
+    meaning = "Jaccard index"
+
+
+class Simpson(_Index):
+    """Simpson index: the partners that two nodes share, over the smaller degree.
+
+    It is 1 when one node's partners are all among the other's.
+    """
+
+    name = "simpson"
+    meaning = "Simpson index"
+
+
+class Geometric(_Index):
+    """Geometric index: the square of the number of shared partners, over the product of the degrees.
+
+    It ranks pairs as the cosine does, and plays small overlaps down.
+    """
+
+    name = "geometric"
+    meaning = "geometric index"
+
+
+class Cosine(_Index):
+    """Cosine of two profiles, which may be weighted and have gaps.
+
+    For sets it is the number of shared partners over the geometric mean of the degrees.
+    """
+
+    name = "cosine"
+    meaning = "cosine"
+    parameters = WeightedParameters
+
+
+class Pcc(_Index):
+    """Pearson correlation of two profiles, which may be weighted and have gaps.
+
+    It is 0 at the overlap that chance would give, and negative for nodes that avoid each other's partners.
+    """
+
+    name = "pcc"
+    meaning = "Pearson correlation"
+    parameters = WeightedParameters
+
+
+class Hypergeometric(_Index):
+    """Hypergeometric test of the overlap of two nodes' partners, with p- and q-values.
+
+    The score is -log10 of the chance of sharing so many or more. It measures significance, not the size of the overlap.
+    """
+
+    name = "hypergeometric"
+    meaning = "-log10 p"

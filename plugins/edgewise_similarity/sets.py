@@ -1,0 +1,75 @@
+"""The indices of profiles of 0 and 1. Each is a formula in k shared partners, the degrees a and b, and the universe."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise.plugin import Context, Scores, counted
+from edgewise_similarity.measure import Among, Measure
+from edgewise_similarity.shared import Partners
+
+FORMULAS = ("jaccard", "simpson", "geometric", "cosine", "pcc")
+_JACCARD, _SIMPSON, _GEOMETRIC, _COSINE, _PCC = range(len(FORMULAS))
+
+
+@kernel(inline=True)
+def _formula(index: int, k: float, a: float, b: float, universe: float) -> float:
+    """A denominator of 0 comes with a numerator of 0, so raising it to 1 gives such pairs the value 0."""
+    if index == _JACCARD:
+        return k / max(a + b - k, 1.0)
+    if index == _SIMPSON:
+        return k / max(min(a, b), 1.0)
+    if index == _GEOMETRIC:
+        return k * k / max(a * b, 1.0)
+    if index == _COSINE:
+        return math.sqrt(k * k / max(a * b, 1.0))  # equal ratios then tie exactly
+    return (k * universe - a * b) / math.sqrt(max((a * (universe - a)) * (b * (universe - b)), 1.0))
+
+
+@kernel
+def _rectangle(index: int, shared: np.ndarray, a: np.ndarray, b: np.ndarray, universe: float, out: np.ndarray) -> None:
+    for row in range(len(a)):
+        own = a[row]
+        for column in range(len(b)):
+            out[row, column] = _formula(index, float(shared[row, column]), own, b[column], universe)
+
+
+class SetMeasure(Measure):
+    columns = (("shared", "the number of partners that the two share"),)
+
+    def __init__(self, sets: Any, universe: int, listed: bool, context: Context) -> None:
+        self.degrees, self.universe = np.diff(sets.indptr).astype(np.float64), float(universe)
+        self._sets = sets if listed else None
+        self._partners = None if listed else Partners.of(sets)
+        if empty := int(np.count_nonzero(self.degrees == 0)):
+            context.note(f"{counted(empty, 'node')} with no partner: the index is 0.")
+
+    def shared(self, among: Among) -> np.ndarray:
+        if self._partners is None:
+            return among.products(self._sets, self._sets).astype(np.int32)
+        return self._partners.shared(*among)
+
+
+class Formula(SetMeasure):
+    def __init__(self, name: str, sets: Any, universe: int, listed: bool, context: Context) -> None:
+        super().__init__(sets, universe, listed, context)
+        self._index = FORMULAS.index(name)
+        full = (self.degrees == universe) & (name == "pcc")
+        if full.any():
+            context.note(f"{counted(int(full.sum()), 'node')} with every partner: PCC is undefined, and given as 0.")
+        self.diagonal = ((self.degrees > 0) & ~full).astype(np.float64)
+
+    def scores(self, among: Among) -> Scores:
+        shared = self.shared(among)
+        out = np.empty(shared.shape)
+        fill = _list if among.listed else _rectangle
+        fill(self._index, shared, self.degrees[among.first], self.degrees[among.second], self.universe, out)
+        return Scores(out, columns={"shared": shared})
+
+
+@kernel
+def _list(index: int, shared: np.ndarray, a: np.ndarray, b: np.ndarray, universe: float, out: np.ndarray) -> None:
+    for pair in range(len(out)):
+        out[pair] = _formula(index, float(shared[pair]), a[pair], b[pair], universe)

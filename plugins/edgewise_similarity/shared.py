@@ -1,0 +1,159 @@
+"""How many partners two nodes share: the one count behind every index of sets.
+
+A common partner is a row of bits over the nodes, and a node's rows are added 512 nodes at a time by carry-save adders.
+A rare partner is a list of its nodes. So the time follows the density, partner by partner, hubs included.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise_similarity.lanes import BITS, WORDS, add, load, nothing, spell_out
+
+_GROUP = 8
+_MOST_IN_A_BYTE = 255 // _GROUP * _GROUP
+
+
+class Partners(NamedTuple):
+    panels: np.ndarray
+    """For each stretch of 512 nodes, the bits of each common partner, after an empty row that serves as padding."""
+    common_starts: np.ndarray
+    common: np.ndarray
+    """Each node's rows in a panel, padded to a multiple of eight."""
+    rare_starts: np.ndarray
+    rare: np.ndarray
+    holder_starts: np.ndarray
+    holders: np.ndarray
+    """Each rare partner's nodes, in rising order."""
+
+    @classmethod
+    def of(cls, sets: Any) -> "Partners":
+        """From a CSR array of nodes by partners."""
+        size, width = sets.shape
+        starts, partners = sets.indptr.astype(np.int64), sets.indices.astype(np.int32, copy=False).view(np.uint32)
+        degrees = np.zeros(width, np.int64)
+        _tally(partners, degrees)
+        is_common = degrees * BITS > size  # below one node in a panel, a list is quicker and smaller
+        row_of = (np.cumsum(is_common) * is_common).astype(np.uint32)
+        holder_starts = np.append(0, np.cumsum(degrees * ~is_common))
+        rare = int(holder_starts[-1])
+        built = cls(
+            _aligned_zeros((-(-size // BITS), int(is_common.sum()) + 1, WORDS)),
+            np.zeros(size + 1, np.int64),
+            np.zeros(len(partners) - rare + _GROUP * size, np.uint32),
+            np.zeros(size + 1, np.int64),
+            np.empty(rare, np.uint32),
+            holder_starts,
+            np.empty(rare, np.uint32),
+        )
+        _file_edges(starts, partners, row_of, holder_starts.copy(), *built)
+        return built
+
+    def shared(self, rows: slice, columns: slice) -> np.ndarray:
+        """The counts of these nodes against those from `columns.start` on."""
+        counts = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.int32)
+        _count(rows.start, columns.start, counts, np.empty(BITS, np.uint8), *self)
+        return counts
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Words that start on a cache line, so that a row of a panel is one line and not two."""
+    words = np.zeros(np.prod(shape) + WORDS, np.uint64)
+    start = -words.ctypes.data % 64 // 8
+    return words[start : start + np.prod(shape)].reshape(shape)
+
+
+@kernel
+def _tally(partners: np.ndarray, degrees: np.ndarray) -> None:
+    for partner in partners:
+        degrees[partner] += 1
+
+
+@kernel
+def _file_edges(
+    starts: np.ndarray,
+    partners: np.ndarray,
+    row_of: np.ndarray,
+    next_holder: np.ndarray,
+    panels: np.ndarray,
+    common_starts: np.ndarray,
+    common: np.ndarray,
+    rare_starts: np.ndarray,
+    rare: np.ndarray,
+    holder_starts: np.ndarray,
+    holders: np.ndarray,
+) -> None:
+    commons = rares = 0
+    for node in range(len(starts) - 1):
+        panel, word, bit = panels[node // BITS], np.uint64(node % BITS // 64), np.uint64(1) << np.uint64(node % 64)
+        for partner in partners[starts[node] : starts[node + 1]]:
+            row = row_of[partner]
+            if row:
+                panel[row, word] |= bit
+                common[commons] = row
+                commons += 1
+            else:
+                holders[next_holder[partner]] = node
+                next_holder[partner] += 1
+                rare[rares] = partner
+                rares += 1
+        commons += -commons % _GROUP
+        common_starts[node + 1], rare_starts[node + 1] = commons, rares
+
+
+@kernel(inline=True)
+def _add_rows(panel: np.ndarray, rows: np.ndarray, start: int, stop: int, sums: np.ndarray) -> None:
+    zero = ones = twos = fours = d8 = d16 = d32 = d64 = d128 = nothing()
+    for step in range((stop - start) // _GROUP):
+        at = np.uint64(start + step * _GROUP)
+        ones, a = add(ones, load(panel, rows[at]), load(panel, rows[at + np.uint64(1)]))
+        ones, b = add(ones, load(panel, rows[at + np.uint64(2)]), load(panel, rows[at + np.uint64(3)]))
+        twos, low = add(twos, a, b)
+        ones, a = add(ones, load(panel, rows[at + np.uint64(4)]), load(panel, rows[at + np.uint64(5)]))
+        ones, b = add(ones, load(panel, rows[at + np.uint64(6)]), load(panel, rows[at + np.uint64(7)]))
+        twos, high = add(twos, a, b)
+        fours, carry = add(fours, low, high)
+        d8, carry = add(d8, carry, zero)
+        d16, carry = add(d16, carry, zero)
+        d32, carry = add(d32, carry, zero)
+        d64, carry = add(d64, carry, zero)
+        d128, carry = add(d128, carry, zero)
+    spell_out((ones, twos, fours, d8, d16, d32, d64, d128), sums)
+
+
+@kernel
+def _count(
+    first_row: int,
+    first_column: int,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    panels: np.ndarray,
+    common_starts: np.ndarray,
+    common: np.ndarray,
+    rare_starts: np.ndarray,
+    rare: np.ndarray,
+    holder_starts: np.ndarray,
+    holders: np.ndarray,
+) -> None:
+    height, width = counts.shape
+    for index in range(first_column // BITS, len(panels)):
+        panel, corner = panels[index], index * BITS - first_column
+        low, high = max(corner, 0), min(corner + BITS, width)
+        into, skipped = np.uint64(low), np.uint64(low - corner)
+        for row in range(height):
+            start, stop = common_starts[first_row + row], common_starts[first_row + row + 1]
+            for part in range(start, max(stop, start + 1), _MOST_IN_A_BYTE):
+                _add_rows(panel, common, part, min(part + _MOST_IN_A_BYTE, stop), sums)
+                if part == start:
+                    for lane in range(np.uint64(high - low)):
+                        counts[row, into + lane] = sums[skipped + lane]
+                else:
+                    for lane in range(np.uint64(high - low)):
+                        counts[row, into + lane] += sums[skipped + lane]
+    for row in range(height):
+        for partner in rare[rare_starts[first_row + row] : rare_starts[first_row + row + 1]]:
+            at = holder_starts[partner + 1] - 1
+            while at >= holder_starts[partner] and holders[at] >= first_column:
+                counts[row, holders[at] - first_column] += 1
+                at -= 1
