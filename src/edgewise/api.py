@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from functools import partial, update_wrapper
+from copy import copy
+from functools import cached_property, partial, update_wrapper
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edgewise.engine.prepared import Context
 from edgewise.engine.progress import Progress
 from edgewise.errors import EdgewiseError, counted, some
+from edgewise.graph.connection import Connection
 from edgewise.graph.query import query
 from edgewise.inputs.declared import EdgeListInput
 from edgewise.inputs.options import Reading
@@ -25,6 +27,10 @@ from edgewise.workspace.making import adopt, make_in_memory, make_stored
 from edgewise.workspace.run import Run
 from edgewise.workspace.store import Store
 
+if TYPE_CHECKING:
+    from edgewise.graph.backend import Graph
+    from edgewise.graph.server import Server
+
 
 class Workspace:
     """A folder of runs with their provenance. Every command, a plugin's included, is a method of the same name.
@@ -33,6 +39,9 @@ class Workspace:
     ----------
     path
         The folder, which is made on the first write. With None, runs are made in memory and nothing is stored.
+    neo4j
+        The address of a Neo4j server, such as bolt://localhost:7687, which then answers `query` and gets a copy of
+        each new run. NEO4J_USERNAME and NEO4J_PASSWORD say who connects.
     threads
         How many threads to use (default: all that this process may).
     progress
@@ -40,18 +49,49 @@ class Workspace:
     """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None, *, threads: int | None = None, progress: bool = False
+        self,
+        path: str | os.PathLike[str] | None,
+        *,
+        neo4j: str | None = None,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
         self.threads = threads
         self.progress = Progress(progress)
         self._store = None if self.path is None else Store(self.path)
+        self._connection = Connection(neo4j) if neo4j else None
 
     @property
     def store(self) -> Store:
         if self._store is None:
             raise EdgewiseError('This needs stored runs. Use the method of a workspace: edgewise.Workspace("study").')
         return self._store
+
+    @property
+    def neo4j(self) -> str | None:
+        return self._connection.uri if self._connection else None
+
+    @cached_property
+    def graph(self) -> Graph:
+        """What answers `query`: the server if one is named, and else the embedded graph."""
+        if self._connection:
+            from edgewise.graph.neo4j import Neo4jGraph
+
+            return Neo4jGraph(self._connection)
+        from edgewise.graph.embedded import EmbeddedGraph
+
+        return EmbeddedGraph(self.store, self.progress)
+
+    def server(self) -> Server:
+        """For commands: the Neo4j server, ready for changes."""
+        from edgewise.graph.server import Server
+
+        if self._connection is None:
+            raise EdgewiseError(
+                "Name the server with --neo4j or EDGEWISE_NEO4J; in Python, Workspace(path, neo4j=URI)."
+            )
+        return Server(self._connection, self.progress)
 
     def __repr__(self) -> str:
         if self._store is None:
@@ -102,29 +142,54 @@ class Workspace:
         )
         if out is not None:
             self.export(run, out)
-        return run
+        return self._pushed(run, replace)
 
     def derive(
         self, scorer: Scorer[Any], arguments: Mapping[str, Any], name: str | None = None, replace: bool = False
     ) -> Run:
         """For commands: run a scorer with its default selection, whatever its arguments are called."""
         context = Context(self.threads, self.progress)
-        return self._make(Call.parse(self, scorer, arguments, Selection(), context.threads), context, name, replace)
+        call = Call.parse(self, scorer, arguments, Selection(), context.threads)
+        return self._pushed(self._make(call, context, name, replace), replace)
 
     def _make(self, call: Call, context: Context, name: str | None, replace: bool) -> Run:
         if self._store is None:
             return make_in_memory(call, context, None, name)
         return make_stored(call, context, None, self._store, name, replace)
 
+    def _pushed(self, run: Run, replace: bool) -> Run:
+        if self._connection and self._store:
+            from edgewise.graph.push import push_new
+
+            push_new(self, run, replace)
+        return run
+
     def save(self, run: Run, *, name: str | None = None, replace: bool = False) -> Run:
         """Store a run that was made in memory or in another workspace, with its inputs and ancestors."""
-        return run if self._store is None else adopt(run, self._store, name, replace)
+        return run if self._store is None else self._pushed(adopt(run, self._store, name, replace), replace)
 
     def run(self, run: str | Run) -> Run:
         """The stored run of this name."""
         return run if isinstance(run, Run) else self.store.run(run)
 
     __getitem__ = run
+
+    def name_of(self, run: str | Run) -> str:
+        """The name of a run that is given by name or as itself."""
+        if isinstance(run, Run) and self.store.names().get(run.name) != run.fingerprint:
+            raise EdgewiseError(f"The run {run.name} is not in {self.path}. Store it first, with the method `save`.")
+        return run.name if isinstance(run, Run) else run
+
+    def names_of(self, runs: Any) -> list[str]:
+        """The distinct names of none, one or several runs."""
+        return list(dict.fromkeys(map(self.name_of, _several(runs))))
+
+    def runs_named(self, runs: Any) -> list[Run]:
+        """The runs of an option that takes one, several, or by default all that are stored."""
+        found = [self.run(one) for one in dict.fromkeys(_several(runs) or self.store.names())]
+        if not found:
+            raise EdgewiseError(f"{self.path} holds no runs. Make one with `edgewise score`, or check --workspace.")
+        return found
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and self._store is not None and name in self._store
@@ -137,6 +202,10 @@ class Workspace:
 
     def network(self, value: Any, reading: Reading | None = None, *, renamed: bool = True) -> Run:
         """The run that a network argument stands for. A file or an object is imported, once for each content."""
+        if self._connection:  # an input goes to the server with the run that is made from it, once that is safe
+            local = copy(self)
+            local._connection = None
+            return local.network(value, reading, renamed=renamed)
         stated = reading.model_fields_set if reading else set()
         options = {name: getattr(reading, name) for name in EdgeListInput.reading if name in stated}
         if self.is_run(value):
@@ -163,6 +232,10 @@ class Workspace:
             raise AttributeError(f"A workspace has no {method!r}. Its commands are: {', '.join(registry().commands)}.")
         function = resolve(command.function)
         return update_wrapper(partial(function, self), function)
+
+
+def _several(runs: Any) -> list[Any]:
+    return [] if runs is None else [runs] if isinstance(runs, str | Run) else list(runs)
 
 
 def _scorer(scorer: str | Scorer[Any] | type[Scorer[Any]]) -> Scorer[Any]:

@@ -61,6 +61,7 @@ def _app(tokens: Sequence[str]) -> App:
     def launch(
         *words: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
         workspace: Annotated[str, Parameter(env_var="EDGEWISE_WORKSPACE", group=_EVERY_COMMAND)] = "edgewise-workspace",
+        neo4j: Annotated[str | None, Parameter(name="--neo4j", env_var="EDGEWISE_NEO4J", group=_EVERY_COMMAND)] = None,
         threads: Annotated[int | None, Parameter(group=_EVERY_COMMAND)] = None,
         quiet: Annotated[bool, Parameter(negative=(), group=_EVERY_COMMAND)] = False,
     ) -> None:
@@ -70,12 +71,15 @@ def _app(tokens: Sequence[str]) -> App:
         ----------
         workspace
             The folder of runs; also set by EDGEWISE_WORKSPACE.
+        neo4j
+            A Neo4j server to use as the graph, such as bolt://localhost:7687; also set by EDGEWISE_NEO4J. The user
+            and password come from NEO4J_USERNAME and NEO4J_PASSWORD.
         threads
             How many threads to use (default: all).
         quiet
             Show no progress or messages.
         """
-        settings.update(path=workspace, threads=threads, progress=not quiet)
+        settings.update(path=workspace, neo4j=neo4j, threads=threads, progress=not quiet)
         app(words, exit_on_error=False, print_error=False, result_action="return_none")
 
     score = App("score", help="Score pairs with a method, and store the network as a run.")

@@ -2,82 +2,141 @@
 
 import hashlib
 import json
-from collections import defaultdict
+import warnings
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import kglite
 import pandas as pd
-import pyarrow as pa
 
+from edgewise.engine.memory import require_memory
+from edgewise.engine.progress import Progress
 from edgewise.errors import EdgewiseError
 from edgewise.files import atomic
-from edgewise.graph import model
+from edgewise.graph import backend, snapshot
+from edgewise.graph.cypher import Query
+from edgewise.graph.rewording import EmbeddedRewording
+from edgewise.graph.snapshot import PREFIX, stored_properties
+from edgewise.graph.subset import check_subset
 from edgewise.version import __version__
+from edgewise.workspace import annotations
 from edgewise.workspace.run import Run
 from edgewise.workspace.store import Store
 
 MOST_EDGES = 20_000_000
 _SNAPSHOTS_KEPT = 3
+_LAYOUT = 2
+_BYTES_TO_BUILD_AN_EDGE, _BYTES_FOR_EACH_COLUMN = 220, 60
+_SMALLER = "Name fewer runs with --run, make smaller ones with `filter`, or use Neo4j."
 
 # KGLite's fused plans give wrong answers to some aggregating queries.
 _UNSAFE_PASSES = [name for name in kglite.cypher_pass_names() if name.startswith("fuse_")]
 
 
-def ask(store: Store, runs: Sequence[Run], cypher: str, parameters: Mapping[str, Any]) -> pd.DataFrame:
-    graph = _snapshot(store, runs)
-    try:
-        result = graph.cypher(cypher, params=dict(parameters), disabled_passes=_UNSAFE_PASSES, timeout_ms=0)
-    except kglite.ReadOnlyError:
-        raise EdgewiseError(
-            "A query cannot write. Add runs with `score` or `import`, and remove them with `rm`."
-        ) from None
-    except kglite.KgError as error:
-        raise EdgewiseError(f"The query failed: {error}") from None
-    assert isinstance(result, kglite.ResultView)
-    return pd.DataFrame(result.to_list(), columns=result.columns)
+class EmbeddedGraph:
+    def __init__(self, store: Store, progress: Progress) -> None:
+        self.store, self.progress = store, progress
+        self._open: tuple[object, kglite.KnowledgeGraph] | None = None
+
+    def ask(self, query: Query, parameters: Mapping[str, Any], runs: Sequence[str]) -> pd.DataFrame:
+        check_subset(query)
+        graph = self._graph(runs)
+        values = {name: _prefixed(value) for name, value in parameters.items()}
+        policy = kglite.get_query_warning_policy()
+        kglite.set_query_warning_policy("silent")  # its warnings become notes instead
+        try:
+            reworded = EmbeddedRewording(PREFIX)(query.tokens)
+            result = graph.cypher(reworded, params=values, disabled_passes=_UNSAFE_PASSES, timeout_ms=0)
+        except kglite.ReadOnlyError:
+            raise EdgewiseError(backend.CANNOT_WRITE) from None
+        except (kglite.KgError, ValueError) as error:
+            raise EdgewiseError(f"The query failed: {_as_written(str(error))}") from None
+        finally:
+            kglite.set_query_warning_policy(policy)
+        assert isinstance(result, kglite.ResultView)
+        plain = _Values(graph)
+        rows = [[plain(row[column]) for column in result.columns] for row in result.to_list()]
+        frame = backend.answer(query, result.columns, rows)
+        frame.attrs["notes"] = [_as_written(warning) for warning in result.warnings]
+        return frame
+
+    def _graph(self, chosen: Sequence[str]) -> kglite.KnowledgeGraph:
+        names, annotated = self.store.names(), annotations.stamp(self.store)
+        state = names, sorted(chosen), annotated
+        if self._open is None or self._open[0] != state:
+            self._open = None  # frees its memory first
+            runs = [self.store.run(name) for name in sorted(set(chosen or names))]
+            if not runs:
+                raise EdgewiseError(
+                    f"{self.store.path} holds no runs. Make one with `edgewise score`, or check --workspace."
+                )
+            lineages = [[(one.name, one.fingerprint, one.record.created) for one in run.lineage()] for run in runs]
+            digest = hashlib.sha256(json.dumps([__version__, _LAYOUT, annotated, lineages]).encode()).hexdigest()
+            graph = self._load_or_build(self.store.path / "graph" / f"{digest[:32]}.kgl", runs)
+            graph.read_only(True)
+            self._open = state, graph
+        return self._open[1]
+
+    def _load_or_build(self, path: Path, runs: Sequence[Run]) -> kglite.KnowledgeGraph:
+        edges = sum(map(len, runs))
+        if edges > MOST_EDGES:
+            raise EdgewiseError(
+                f"These runs have {edges:,} edges, and the embedded graph holds up to {MOST_EDGES:,}. {_SMALLER}"
+            )
+        with suppress(OSError, kglite.KgError):
+            return kglite.load(str(path))
+        needed = sum(len(run) * (_BYTES_TO_BUILD_AN_EDGE + _BYTES_FOR_EACH_COLUMN * len(run.columns)) for run in runs)
+        require_memory(needed, "The embedded graph", _SMALLER)
+        if edges > MOST_EDGES // 10:
+            self.progress.say(f"Building the embedded graph of {edges:,} edges. Later queries reuse it.")
+        graph = snapshot.build(runs, self.store.names(), annotations.stored(self.store))
+        with suppress(OSError, kglite.FileIoError):  # a workspace that cannot be written can still be queried
+            path.parent.mkdir(exist_ok=True)
+            for old in sorted(path.parent.glob("*.kgl"), key=lambda file: file.stat().st_mtime)[: 1 - _SNAPSHOTS_KEPT]:
+                old.unlink(missing_ok=True)
+            with atomic(path) as draft, warnings.catch_warnings(action="ignore", category=kglite.MappedFallbackWarning):
+                graph.save(str(draft), fsync=False)
+        return graph
 
 
-def _snapshot(store: Store, runs: Sequence[Run]) -> kglite.KnowledgeGraph:
-    edges = sum(map(len, runs))
-    if edges > MOST_EDGES:
-        raise EdgewiseError(
-            f"These runs have {edges:,} edges, and the embedded graph holds up to {MOST_EDGES:,}. Name fewer with "
-            "--run, make smaller ones with `filter`, or use Neo4j."
-        )
-    content = [__version__, *((run.name, run.fingerprint) for run in runs)]
-    path = store.path / "graph" / f"{hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]}.kgl"
-    try:
-        return _load(path)
-    except (OSError, kglite.KgError):
-        graph = _build(runs)
-    for old in sorted(path.parent.glob("*.kgl"), key=lambda file: file.stat().st_mtime)[: 1 - _SNAPSHOTS_KEPT]:
-        old.unlink(missing_ok=True)
-    with atomic(path) as draft:
-        graph.save(str(draft))
-    graph.read_only(True)
-    return graph
+def _prefixed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {PREFIX + key: _prefixed(item) for key, item in value.items()}
+    return [_prefixed(item) for item in value] if isinstance(value, list) else value
 
 
-@lru_cache(maxsize=1)
-def _load(path: Path) -> kglite.KnowledgeGraph:
-    graph = kglite.load(str(path))
-    graph.read_only(True)
-    return graph
+def _as_written(message: str) -> str:
+    """KGLite's message without the lines that quote the reworded query."""
+    first, *others = message.replace(PREFIX, "").splitlines()
+    return " ".join([first, *(line.strip() for line in others if "Did you mean" in line)])
 
 
-def _build(runs: Sequence[Run]) -> kglite.KnowledgeGraph:
-    graph = kglite.KnowledgeGraph()
-    for label, rows in model.nodes(runs).items():
-        if len(rows):
-            graph.add_nodes(rows.to_pandas(), label, model.KEYS[label])
-    # A second load of a type would merge into the first, so each type is loaded in one call.
-    by_type = defaultdict(list)
-    for links in [*model.provenance_links(runs), *(links for run in runs for links in model.edge_links(run))]:
-        by_type[links.type, links.source_label, links.target_label].append(links.rows)
-    for (kind, source_label, target_label), tables in by_type.items():
-        rows = pa.concat_tables(tables, promote_options="permissive")
-        graph.add_relationships(rows.to_pandas(), kind, source_label, "source", target_label, "target")
-    return graph
+class _Values:
+    """KGLite's values in the shapes that `Graph` promises. Users' keys have the prefix, so none passes for a node."""
+
+    def __init__(self, graph: kglite.KnowledgeGraph) -> None:
+        self.graph = graph
+        self.key = cache(self._key)
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if "nodes" in value:
+            return backend.path(self(value["nodes"]), self(value["relationships"]))
+        if "properties" not in value:
+            return {name: self(item) for name, item in stored_properties(value).items()}
+        properties = {name: item for name, item in stored_properties(value["properties"]).items() if item is not None}
+        if "labels" in value:
+            return properties
+        return backend.edge(self.key(value["start"]), self.key(value["end"]), value["type"], properties)
+
+    def _key(self, index: int) -> Any:
+        found = self.graph.cypher("MATCH (n) WHERE elementId(n) = $index RETURN n", params={"index": str(index)})
+        assert isinstance(found, kglite.ResultView)
+        node = found.scalar()
+        return backend.node_key(stored_properties(node["properties"]), node["labels"])

@@ -2,73 +2,157 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from edgewise.output.objects import plain_text
+from edgewise.errors import EdgewiseError
+from edgewise.workspace.record import DatasetRecord, ParentRecord
 from edgewise.workspace.run import Run
 
-KEYS = {"Entity": "id", "Run": "name", "Dataset": "sha256"}
+OWN = "_edgewise"
+"""The property that marks what edgewise wrote on a server, and the start of its other bookkeeping properties."""
+
+COMPLETE, LINEAGE_ONLY, REMOVED = "complete", "lineage only", "removed"
+
+_RUN_FACTS = {"fingerprint", "scorer", "version", "citation", "pairs", "kept", "created", "rule"}
 
 
 @dataclass(frozen=True)
-class Links:
-    """Relationships of one type. The rows have `source` and `target`, the keys of their ends, and properties."""
+class RunNode:
+    """A run in a graph. Only a complete one has its edges there; the others are ancestors of one that has."""
 
-    type: str
-    source_label: str
-    target_label: str
-    rows: pa.Table
+    name: str
+    status: str
+    facts: dict[str, Any]
+    parents: list[ParentRecord]
+    datasets: list[DatasetRecord]
+
+    @classmethod
+    def of(cls, run: Run, status: str) -> "RunNode":
+        record = run.record
+        facts = record.model_dump(include=_RUN_FACTS)
+        facts |= {"parameters": json.dumps(record.parameters, ensure_ascii=False), "directed": run.directed}
+        return cls(run.name, status, facts, record.parents, record.datasets)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.facts["fingerprint"]
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return {"name": self.name, "status": self.status, **self.facts}
 
 
-def with_ancestors(runs: Sequence[Run]) -> list[Run]:
-    return list({ancestor.name: ancestor for run in runs for ancestor in run.lineage()}.values())
+def ancestors(run: Run, names: Container[str]) -> list[RunNode]:
+    """A run's ancestors without their edges. `names` are those of the workspace."""
+    return [RunNode.of(one, LINEAGE_ONLY if one.name in names else REMOVED) for one in run.lineage()[1:]]
 
 
-def run_properties(run: Run) -> dict[str, Any]:
-    record = run.record
-    facts = record.model_dump(include={"fingerprint", "scorer", "version", "pairs", "kept", "created", "rule"})
-    return {"name": run.name, **facts, "parameters": json.dumps(record.parameters), "directed": run.directed}
+@dataclass(frozen=True)
+class Provenance:
+    """The Run and Dataset nodes, and their links. A run goes by its position in the list that was given."""
+
+    runs: dict[int, RunNode]
+    datasets: dict[str, dict[str, Any]]
+    derived_from: list[tuple[int, int, str]]
+    used: list[tuple[int, str, str]]
+
+    @classmethod
+    def of(cls, nodes: Sequence[RunNode], pinned: Collection[int] = (), taken: Collection[str] = ()) -> "Provenance":
+        """Keep the complete and the pinned runs, and one node for each of their ancestors, under distinct names."""
+        by_content = defaultdict(list)
+        for index, node in enumerate(nodes):
+            by_content[node.fingerprint].append(index)
+
+        def preference(index: int, wanted: str) -> tuple[bool, bool, bool, str]:
+            node = nodes[index]
+            whole = node.status == COMPLETE
+            return not whole, whole and node.name != wanted, node.status == REMOVED, node.name
+
+        kept = [index for index, node in enumerate(nodes) if node.status == COMPLETE or index in pinned]
+        derived_from, known_as = [], defaultdict(list)
+        for child in kept:  # the list grows as ancestors are found
+            for parent in nodes[child].parents:
+                found = min(by_content[parent.fingerprint], key=lambda at: preference(at, parent.name), default=None)
+                if found is not None:
+                    derived_from.append((child, found, parent.role))
+                    known_as[found].append(parent.name)
+                    kept += [] if found in kept else [found]
+        runs, names = {}, set(taken)
+        for index in kept:
+            node = nodes[index]
+            if node.status == REMOVED and known_as[index]:
+                node = replace(node, name=removed_name(min(known_as[index]), node.fingerprint))
+            while node.status != COMPLETE and node.name in names:
+                node = replace(node, name=f"{node.name} ({node.fingerprint[:8]})")
+            runs[index] = node
+            names.add(node.name)
+        used = [(index, one.sha256, one.role) for index, node in runs.items() for one in node.datasets]
+        return cls(runs, dataset_properties(one for node in runs.values() for one in node.datasets), derived_from, used)
 
 
-def nodes(runs: Sequence[Run]) -> dict[str, pa.Table]:
-    """The nodes of each label."""
-    every = with_ancestors(runs)
-    datasets = {one.sha256: (run, one) for run in every for one in run.record.datasets}
-    ids = dict.fromkeys(node for run in runs for node in run.nodes)
-    ids |= dict.fromkeys(node for run, one in datasets.values() for node in run.contents.measures(one))
-    return {
-        "Entity": pa.table({"id": pa.array(list(ids), pa.string())}),
-        "Run": pa.Table.from_pylist([run_properties(run) for run in every]),
-        "Dataset": pa.Table.from_pylist(
-            [one.model_dump(include={"sha256", "name", "rows", "columns"}) for _, one in datasets.values()]
-        ),
+def removed_name(name: str, fingerprint: str) -> str:
+    return f"{name} (removed {fingerprint[:8]})"
+
+
+def dataset_properties(records: Iterable[DatasetRecord]) -> dict[str, dict[str, Any]]:
+    """By checksum. A file that was read under several names takes the first in the alphabet."""
+    last_wins = sorted(records, key=lambda one: (one.name, one.rows, one.columns), reverse=True)
+    return {one.sha256: one.model_dump(include={"sha256", "name", "rows", "columns"}) for one in last_wins}
+
+
+def measured(runs: Iterable[Run]) -> dict[str, list[str]]:
+    """The ids that each dataset behind these runs measures, by its checksum."""
+    readings = {
+        (one.sha256, one.content): (ancestor, one)
+        for run in runs
+        for ancestor in run.lineage()
+        for one in ancestor.record.datasets
     }
+    ids: dict[str, dict[str, None]] = defaultdict(dict)
+    for run, one in readings.values():
+        ids[one.sha256] |= dict.fromkeys(run.contents.measures(one))
+    return {checksum: list(found) for checksum, found in ids.items()}
 
 
-def provenance_links(runs: Sequence[Run]) -> Iterator[Links]:
-    rows: dict[tuple[str, str, str], list[dict[str, str]]] = defaultdict(list)
-    measured = {}
-    for run in with_ancestors(runs):
-        for one in run.record.datasets:
-            rows["USED", "Run", "Dataset"].append({"source": run.name, "target": one.sha256, "role": one.role})
-            measured[one.sha256] = run.contents.measures(one)
-        for role, parent in run.parents:
-            rows["DERIVED_FROM", "Run", "Run"].append({"source": run.name, "target": parent.name, "role": role})
-    for checksum, ids in measured.items():
-        rows["MEASURES", "Dataset", "Entity"] += [{"source": checksum, "target": node} for node in ids]
-    return (Links(*kind, pa.Table.from_pylist(found)) for kind, found in rows.items() if found)
+def entity_ids(runs: Iterable[Run], measures: dict[str, list[str]]) -> list[str]:
+    """Every node that the runs tested or their datasets measure."""
+    return list(dict.fromkeys(node for ids in [*(run.nodes for run in runs), *measures.values()] for node in ids))
 
 
-def edge_links(run: Run) -> Iterator[Links]:
-    for batch in run.batches():
-        edges = plain_text(run.with_ids(batch)).append_column("run", pa.repeat(run.name, len(batch)))
+def check_property_names(names: Iterable[str], origin: str) -> None:
+    for name in names:
+        if name.startswith(OWN) or "\0" in name:
+            raise EdgewiseError(
+                f"{origin}: the column {name!r} cannot be a property, whose name may neither start with {OWN} nor "
+                "hold a NUL character. Rename the column in the file."
+            )
+
+
+def typed_edges(run: Run) -> Iterator[tuple[str, pa.Table]]:
+    """A run's edges in batches of one type each, with `source` and `target` as positions in `run.nodes`."""
+    check_property_names(run.columns, f"The run {run.name}")
+    for edges in run.batches():
         for kind in run.record.edges.relationships:
             several = "relationship" in edges.column_names
             rows = edges.filter(pc.field("relationship") == kind).drop_columns("relationship") if several else edges
             if len(rows):
-                yield Links(kind, "Entity", "Entity", rows)
+                yield kind, rows
+
+
+def property_values(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column as one of the four kinds that both back ends store alike: float, integer, boolean or text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.int64())
+    if pa.types.is_nested(column.type):
+        texts = [None if value is None else json.dumps(value, default=str) for value in column.to_pylist()]
+        return pa.chunked_array([texts], pa.string())
+    return column if pa.types.is_boolean(column.type) else column.cast(pa.string())

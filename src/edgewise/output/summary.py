@@ -41,9 +41,9 @@ def details(run: Run) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def provenance(run: Run) -> str:
-    """The chain of runs behind this one, each with its parameters, inputs, citation and command."""
-    return "\n\n".join(_step(ancestor) for ancestor in run.lineage())
+def provenance(*runs: Run) -> str:
+    """The chain of runs behind these, each once, with its parameters, inputs, citation and command."""
+    return "\n\n".join(map(_step, {one.name: one for run in runs for one in run.lineage()}.values()))
 
 
 def _step(run: Run) -> str:

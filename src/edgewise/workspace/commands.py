@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from edgewise.errors import EdgewiseError
+from edgewise.errors import EdgewiseError, unknown
 from edgewise.output import summary
 from edgewise.plugin.contract import Selection
 from edgewise.workspace.derived import CORE_SCORERS
@@ -111,20 +111,35 @@ def show(workspace: Workspace, run: Any) -> str:
     return summary.details(workspace.run(run))
 
 
-def rm(workspace: Workspace, *runs: Any) -> None:
+def rm(workspace: Workspace, *runs: Any, server_only: bool = False) -> None:
     """Remove runs. The files of a run stay for as long as another name or a derived run needs them.
+
+    With --neo4j the server's copy goes too.
 
     Parameters
     ----------
     runs
         The runs' names.
+    server_only
+        Remove the server's runs of these names, whatever they hold, and leave the workspace as it is.
     """
     names = list(dict.fromkeys(run.name if isinstance(run, Run) else run for run in runs))
     if not names:
         raise EdgewiseError("Name the runs to remove. `edgewise runs` lists them.")
+    server = workspace.server() if workspace.neo4j or server_only else None
+    remote, local = server.contents() if server else {}, {} if server_only else workspace.store.names()
+    for name in names:  # every name is checked before anything is removed
+        if name not in remote and server_only:
+            raise unknown(f"run on {workspace.neo4j} named", name, remote)
+        if name not in remote and name not in workspace.store:
+            workspace.run(name)
     for name in names:
-        if name not in workspace.store:
-            workspace.run(name)  # fails with the names that there are, before anything is removed
-    for name in names:
+        if server and name in remote and local.get(name, remote[name]) == remote[name]:
+            server.remove(name, remote[name])
+            workspace.progress.say(f"Removed {name} from {workspace.neo4j}.")
+        elif name in remote:
+            workspace.progress.say(f"{name} on {workspace.neo4j} is a different run, and stays. See --server-only.")
+        if server_only or name not in workspace.store:
+            continue
         gone = workspace.store.remove(name)
         workspace.progress.say(f"Removed {name}." + ("" if gone else " Its files stay, since another run needs them."))

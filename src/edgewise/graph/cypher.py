@@ -1,0 +1,208 @@
+"""A user's query as tokens and bracketed groups: enough to refuse what must not run, and to reword the rest."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from edgewise.errors import EdgewiseError
+
+_TOKEN = re.compile(
+    r"""(?P<space>(?:\s|//[^\r\n]*|/\*.*?\*/)+)
+    |(?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
+    |(?P<quoted>`(?:[^`]|``)*`)
+    |(?P<parameter>\$(?:\w+|`(?:[^`]|``)*`))
+    |(?P<number>0x[0-9a-fA-F]+|0o[0-7]+|(?:[0-9][0-9_]*(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<word>[^\W\d]\w*)
+    |(?P<sign>\.\.|<>|<=|>=|=~|!=|\|\||::|[-+*/%^=<>.,:;|&!$()\[\]{}])""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_FIRST_WORDS = ("MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL")
+_HARMLESS_PROCEDURES = ("db.labels", "db.relationshiptypes", "db.propertykeys")
+_BUILT_IN_NAMESPACES = ("date", "datetime", "duration", "localdatetime", "localtime", "time", "point", "vector")
+_LONGEST_QUERY, _DEEPEST_BRACKETS = 1_000_000, 100
+
+
+@dataclass
+class Token:
+    """A word, literal or sign; or an opening bracket, with all that it holds."""
+
+    kind: str
+    text: str
+    start: int
+    stop: int
+    spaced: bool = False
+    inside: list["Token"] = field(default_factory=list)
+    keyword: str = ""
+    """The word in capitals, unless its place shows it to be a name: after a dot, a colon or AS."""
+
+    @property
+    def name(self) -> str:
+        """For a word or a parameter, the name without backticks."""
+        text = self.text.removeprefix("$")
+        return text[1:-1].replace("``", "`") if text.startswith("`") else text
+
+    @property
+    def is_name(self) -> bool:
+        return self.kind in ("word", "quoted")
+
+    def around(self, inside: str) -> str:
+        return f"{self.text}{inside}{_CLOSERS[self.text]}"
+
+
+NOTHING = Token("nothing", "", 0, 0)
+
+
+def at(tokens: Sequence[Token], index: int) -> Token:
+    return tokens[index] if 0 <= index < len(tokens) else NOTHING
+
+
+def split(tokens: Sequence[Token], separator: str) -> list[list[Token]]:
+    """Cut at a sign or a keyword."""
+    parts: list[list[Token]] = [[]]
+    for token in tokens:
+        if separator in (token.text, token.keyword):
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def dotted_name(tokens: Sequence[Token], last: int) -> str:
+    """The name of a function or procedure, in lower case, from its last word."""
+    first = last
+    while at(tokens, first - 1).text == "." and at(tokens, first - 2).is_name:
+        first -= 2
+    return "".join(token.name for token in tokens[first : last + 1]).lower()
+
+
+class Query:
+    """One statement that reads the graph and nothing else. The back ends refuse the clauses that write."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > _LONGEST_QUERY:
+            raise EdgewiseError(f"A query may have {_LONGEST_QUERY:,} characters. Pass long lists as parameters.")
+        self.text = text
+        self.tokens = _parse(text)
+        if at(self.tokens, len(self.tokens) - 1).text == ";":
+            self.tokens.pop()
+        if at(self.tokens, 0).keyword not in _FIRST_WORDS:
+            raise EdgewiseError(f"A query cannot write, and must start with one of {', '.join(_FIRST_WORDS)}.")
+        for tokens in self.levels():
+            _check_reach(tokens)
+
+    def levels(self) -> Iterator[list[Token]]:
+        """The tokens outside all brackets, and those directly within each pair."""
+        waiting = [self.tokens]
+        while waiting:
+            yield (tokens := waiting.pop())
+            waiting += [token.inside for token in tokens if token.inside]
+
+    def parameter_names(self) -> set[str]:
+        return {token.name for tokens in self.levels() for token in tokens if token.kind == "parameter"}
+
+    def _returned(self) -> list[list[Token]]:
+        *before, items = split(self.tokens, "RETURN")
+        for ending in ("ORDER", "SKIP", "OFFSET", "LIMIT"):
+            items = split(items, ending)[0]
+        return split(items[at(items, 0).keyword == "DISTINCT" :], ",") if before else []
+
+    def returns_everything(self) -> bool:
+        return [[token.text for token in item] for item in self._returned()] == [["*"]]
+
+    def column_names(self) -> list[str] | None:
+        """As Cypher names them: by alias, or else by the text as written. None if the text does not tell."""
+        items = self._returned()
+        if not items or any(not item or item[0].text == "*" for item in items):
+            return None
+        return [
+            item[-1].name
+            if at(item, len(item) - 2).keyword == "AS" or (len(item) == 1 and item[0].is_name)
+            else self.text[item[0].start : item[-1].stop]
+            for item in items
+        ]
+
+
+def _parse(text: str) -> list[Token]:
+    opened = [Token("group", "", 0, 0)]
+    position, spaced = 0, False
+    while position < len(text):
+        found = _TOKEN.match(text, position)
+        if not found or (found[0] == "/" and text.startswith("/*", position)):
+            raise _misread(text, position, "a quote or comment is not closed, or the character is not Cypher")
+        kind, word, start, position = found.lastgroup or "", found[0], position, found.end()
+        siblings = opened[-1].inside
+        if kind == "space":
+            spaced = True
+            continue
+        # Neo4j decodes these escapes before it reads the query, so one could close a quote unseen.
+        if re.search(r"\\u(?!(?!00[0-7])[0-9a-fA-F]{4})" if kind == "text" else r"\\u", word.replace("\\\\", "")):
+            raise _misread(text, start, "write the character itself in place of its \\u escape, or pass a parameter")
+        if word in _CLOSERS.values():
+            if word != _CLOSERS.get(opened[-1].text):
+                raise _misread(text, start, f"this {word} closes nothing")
+            opened.pop().stop = position
+        else:
+            before = at(siblings, len(siblings) - 1)
+            named = before.text in (".", ":") or before.keyword == "AS"
+            keyword = word.upper() if kind == "word" and not named else ""
+            siblings.append(Token("group" if word in _CLOSERS else kind, word, start, position, spaced, [], keyword))
+            opened += siblings[-1:] if word in _CLOSERS else []
+            if len(opened) > _DEEPEST_BRACKETS:
+                raise _misread(text, start, f"brackets may nest {_DEEPEST_BRACKETS} deep")
+        spaced = False
+    if len(opened) > 1:
+        raise _misread(text, opened[-1].start, f"this {opened[-1].text} is not closed")
+    return opened[0].inside
+
+
+def _misread(text: str, position: int, problem: str) -> EdgewiseError:
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    return EdgewiseError(f"The query cannot be read at line {line}, column {column}: {problem}.")
+
+
+def _check_reach(tokens: Sequence[Token]) -> None:
+    """Refuse whatever reaches past the graph, to files, URLs or the server itself."""
+    for index, token in enumerate(tokens):
+        word, following = token.text.upper(), at(tokens, index + 1)
+        if token.text == ";":
+            raise EdgewiseError("Give one query at a time.")
+        if (word, following.text.upper()) == ("LOAD", "CSV"):
+            raise EdgewiseError("A query cannot read files or URLs. Use `import` or `annotate` in place of LOAD CSV.")
+        if word in ("TERMINATE", "SHOW") and following.text.upper().startswith(("TRANSACTION", "SETTING")):
+            raise EdgewiseError("A query cannot manage the server. Use cypher-shell for that.")
+        # Whatever stands before it, `CALL name` is taken for a call, unless a keyword shows it to be a property.
+        if word == "CALL" and following.is_name and (token.keyword or following.keyword not in _AFTER_A_VALUE):
+            last = index + 1
+            while at(tokens, last + 1).text == ".":
+                last += 2
+            if (name := dotted_name(tokens, last)) not in _HARMLESS_PROCEDURES:
+                raise _unvouched(name)
+        name = dotted_name(tokens, index) if token.is_name and following.text == "(" else ""
+        if "." in name and name not in _HARMLESS_PROCEDURES and name.partition(".")[0] not in _BUILT_IN_NAMESPACES:
+            raise _unvouched(name)
+
+
+_AFTER_A_VALUE = {
+    "AS",
+    "IS",
+    "IN",
+    "AND",
+    "OR",
+    "XOR",
+    "ASC",
+    "DESC",
+    "ORDER",
+    "LIMIT",
+    "RETURN",
+    "WITH",
+    "THEN",
+    "END",
+}
+
+
+def _unvouched(name: str) -> EdgewiseError:
+    return EdgewiseError(
+        f"A query cannot call {name}, since procedures and plugins' functions may write or read files. "
+        "Use cypher-shell or Neo4j Browser for that."
+    )
