@@ -1,0 +1,143 @@
+"""From some training samples to a problem: the covariates, the screen, and the candidates' columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from edgewise_epistasis.model.basis import genotype_shares, marker_basis
+from edgewise_epistasis.model.candidates import Candidates, Chooser
+from edgewise_epistasis.model.likelihood import Response, whiten
+from edgewise_epistasis.model.penalised import Fold
+from edgewise_epistasis.model.polygenic import polygenic_score
+from edgewise_epistasis.model.problem import GXE, GXG, MAIN, Problem, null_fit
+from edgewise_epistasis.model.setup import Setup
+
+
+def products(values: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Row `left` times row `right` of the values. Row 0 is the intercept, which a main effect has on its right."""
+    rows = values[factors[:, 0]]
+    for start in range(0, len(rows), 64):
+        rows[start : start + 64] *= values[factors[start : start + 64, 1]]
+    return rows
+
+
+class Background:
+    """What is fitted before any candidate: covariates, exposures, and a polygenic score if the samples are related."""
+
+    def __init__(self, setup: Setup, train: np.ndarray) -> None:
+        self.setup, self.train, study = setup, train, setup.study
+        values = setup.samples.values(setup.measured).take(train, axis=1)
+        centred = values - values.mean(axis=1, keepdims=True)
+        centred[0] = 1
+        centred[1:][np.ptp(values[1:], axis=1) == 0] = 0
+        self.kept = np.flatnonzero(whiten(centred @ centred.T)[1])
+        exposed = (setup.measured["role"] == "exposure").to_numpy()
+        self.measured = setup.measured.assign(centre=values.mean(axis=1) * exposed)
+        self.fixed = np.where(exposed[:, None], centred, values)[self.kept]
+        self.offset = np.zeros(len(study.samples))
+        self.polygenic, self.polygenic_weights, self.heritability = self.measured.iloc[:0], np.zeros(0), 0.0
+        if setup.related:
+            self.polygenic, self.polygenic_weights, self.heritability = polygenic_score(
+                setup.samples, train, self.response(train), self.fixed
+            )
+            self.offset = self.polygenic_weights @ setup.samples.values(self.polygenic)
+
+    def response(self, samples: np.ndarray) -> Response:
+        return Response(self.setup.study.trait[samples], self.setup.study.family, self.offset[samples])
+
+    @cached_property
+    def chooser(self) -> Chooser:
+        response = self.response(self.train)
+        weights, residual = response.working(null_fit(response, self.fixed).eta)
+        return Chooser(self.setup, self.train, weights * residual)
+
+
+@dataclass(frozen=True)
+class Design:
+    background: Background
+    basis: pd.DataFrame
+    values: np.ndarray
+    """The basis, for every sample of the study."""
+    factors: np.ndarray
+    """For each covariate and then each candidate column, the two rows of the basis whose product it is."""
+    ends: np.ndarray
+    """Each term's two variables; -1 is the second of a main effect."""
+    problem: Problem
+
+    @classmethod
+    def of(cls, background: Background, candidates: Candidates) -> "Design":
+        setup, train, markers = background.setup, background.train, candidates.markers
+        shares = genotype_shares(setup.samples, markers, train)
+        coded = marker_basis(setup.samples, markers, shares, setup.parameters.chosen_coding)
+        basis, first = pd.concat([background.measured, coded], ignore_index=True), len(background.measured)
+        rows_of = {markers_row: first + at for markers_row, at in _rows_by_marker(setup, coded).items()}
+        for index, exposure in enumerate(setup.study.exposures, len(setup.study.markers)):
+            rows_of[index] = np.flatnonzero(background.measured["column"].isin(exposure.column_names))
+        rows_of[-1] = np.zeros(1, np.intp)
+        lists = {variable: rows.tolist() for variable, rows in rows_of.items()}
+        ends = np.concatenate([np.column_stack([markers, np.full(len(markers), -1)]), candidates.pairs])
+        columns = np.array(
+            [
+                (left, right, term)
+                for term, (one, other) in enumerate(ends.tolist())
+                for left in lists[one]
+                for right in lists[other]
+            ]
+        )
+        factors, term = columns[:, :2], columns[:, 2]
+        _require_memory(setup, len(term), len(train))
+        second = ends[term, 1]
+        kind = np.where(second < 0, MAIN, np.where(second < len(setup.study.markers), GXG, GXE))
+        values = setup.samples.values(basis)
+        problem = Problem(
+            background.response(train),
+            background.fixed,
+            products(values.take(train, axis=1), factors),
+            term,
+            kind,
+            np.where((factors >= first) & (kind != MAIN)[:, None], factors - first, -1),
+            candidates.rivals[kind],
+            np.concatenate([np.ones(len(markers)), candidates.weights])[term],
+            (kind == MAIN) & np.isin(ends[term, 0], candidates.parents),
+            _group_signs(setup, coded, ends[term, 0], len(term)),
+        )
+        covariates = np.column_stack([background.kept, np.zeros_like(background.kept)])
+        return cls(background, basis, values, np.concatenate([covariates, factors]), ends, problem)
+
+    def main_effects(self) -> "Design":
+        problem = self.problem.main_effects()
+        factors = self.factors[: len(problem.fixed) + len(problem.x)]
+        return replace(self, factors=factors, ends=self.ends[: problem.terms], problem=problem)
+
+    def fold(self, held_out: np.ndarray) -> Fold:
+        rows = products(self.values.take(held_out, axis=1), self.factors)
+        return Fold(self.problem, self.background.response(held_out), rows)
+
+
+def _rows_by_marker(setup: Setup, coded: pd.DataFrame) -> dict[int, np.ndarray]:
+    return coded.groupby(pd.Index(setup.study.markers.ids).get_indexer(coded["variable"])).indices
+
+
+def _group_signs(setup: Setup, coded: pd.DataFrame, markers: np.ndarray, width: int) -> np.ndarray | None:
+    """Groups by columns: the additive main effects of each gene or pathway, turned towards the minor allele."""
+    if setup.priors is None or setup.priors.groups is None:
+        return None
+    members = setup.priors.groups[markers[: len(coded)]].tocsc()
+    members = members[:, np.flatnonzero(np.diff(members.indptr) > 1)].toarray().T > 0
+    additive = (coded["column"] == "a").to_numpy() & (setup.parameters.chosen_coding != "codominant")
+    signs = members * additive * np.where(coded["frequency"] > 0.5, -1.0, 1.0)
+    return np.pad(signs[np.count_nonzero(signs, axis=1) > 1], [(0, 0), (0, width - len(coded))])
+
+
+def _require_memory(setup: Setup, columns: int, samples: int) -> None:
+    options = setup.parameters
+    copies = 2 + options.folds * (options.is_tuned and options.penalty is None)
+    squares = {"ridge": 4 + options.folds, "student-t": 4, "full": 4, "spike-slab": 1}.get(options.fit, 0)
+    draws = 1500 * options.chains * (options.fit == "spike-slab")
+    setup.context.require_memory(
+        8.0 * columns * (copies * samples + squares * columns + draws),
+        f"A model with {columns:,} candidate columns",
+        "Lower --max-pairs, or use --coding additive.",
+    )

@@ -1,0 +1,145 @@
+"""The whole procedure, from a set of training samples to a fit with interactions and one without."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgewise.plugin import EdgewiseError
+from edgewise_epistasis.model import criteria, penalised
+from edgewise_epistasis.model.design import Background, Design
+from edgewise_epistasis.model.likelihood import solve
+from edgewise_epistasis.model.penalised import Fold, Setting
+from edgewise_epistasis.model.problem import MAIN, Fit, NotConverged, Problem
+from edgewise_epistasis.model.setup import Setup
+from edgewise_epistasis.model.shrinkage import default_scale, fit_shrinkage
+from edgewise_epistasis.model.spike_slab import fit_spike_slab, prior_inclusion
+from edgewise_epistasis.model.stepwise import fit_of, fit_stepwise
+
+_SLAB = 0.2
+"""The slab's standard deviation, in residual deviations for one deviation of the column: 4% of the variance."""
+_RIDGES = (0.25, 2.0, 16.0)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    design: Design
+    fit: Fit
+
+
+def fit_both(setup: Setup, train: np.ndarray) -> tuple[Fitted, Fitted, list[str]]:
+    """The model, the same method's model of main effects alone, and what the screen has to say."""
+    options, background = setup.parameters, Background(setup, train)
+    if options.fit == "two-stage-lasso":
+        return _two_stages(background)
+    candidates = background.chooser.choose()
+    design = Design.of(background, candidates)
+
+    def fold(split: tuple[np.ndarray, np.ndarray]) -> Fold:
+        own = Background(setup, split[0])
+        return Design.of(own, own.chooser.choose()).fold(split[1])
+
+    folds = []
+    if options.penalty is None and (options.is_tuned or options.fit == "ridge-stepwise"):
+        folds = setup.context.map(fold, setup.folds(train, options.folds, options.seed))
+    whole = Fitted(design, _method(setup)(setup, design.problem, folds))
+    if (design.problem.kind == MAIN).all():
+        return whole, whole, candidates.notes
+    plain = design.main_effects()
+    return (
+        whole,
+        Fitted(plain, _method(setup)(setup, plain.problem, [one.main_effects() for one in folds])),
+        candidates.notes,
+    )
+
+
+def _method(setup: Setup) -> Callable[[Setup, Problem, list[Fold]], Fit]:
+    options = setup.parameters
+    if options.is_tuned:
+        return _penalised
+    return _search if options.is_search else _unpenalised if options.fit == "full" else _with_priors
+
+
+def _penalised(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
+    options = setup.parameters
+    alpha = {"ridge": 0.0, "elastic-net": options.l1_share}.get(options.fit, 1.0)
+    ratio = options.penalty_ratio or (1.0 if options.penalty else None)
+    tried = penalised.settings(problem, alpha, ratio, options.fit == "ridge-lasso")
+    if options.penalty:
+        return penalised.fit_penalised(problem, tried[0], options.penalty, options.max_iterations, {})
+    setting, strength, tuning = penalised.tune(problem, folds, tried, options.rule, setup.context)
+    return penalised.fit_penalised(problem, setting, strength, options.max_iterations, tuning)
+
+
+def _two_stages(background: Background) -> tuple[Fitted, Fitted, list[str]]:
+    options = background.setup.parameters
+
+    def stage(among: np.ndarray) -> Fitted:
+        design = Design.of(background, background.chooser.choose(among))
+        strength = penalised.strength_for_size(design.problem, options.size)
+        fit = penalised.fit_penalised(design.problem, Setting(1.0, 1.0), strength, options.max_iterations, {})
+        return Fitted(design, fit)
+
+    first = stage(np.zeros(0, np.intp))
+    return stage(first.design.ends[first.fit.selected, 0]), first, background.chooser.notes
+
+
+def _search(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
+    options = setup.parameters
+
+    def search(problem: Problem, ridge: float) -> Fit:
+        if options.criterion == "lod":
+            stated = options.lod_penalties
+            criterion = criteria.penalised_lod(problem, tuple(map(float, stated.split(","))) if stated else None)
+        else:
+            criterion = criteria.information_criterion(
+                problem, options.criterion, options.expected, options.whole_terms
+            )
+        return fit_stepwise(
+            problem, criterion, parents_needed=options.parents_needed, most_units=options.max_terms, ridge=ridge
+        )
+
+    def loss(ridge: float) -> float:
+        return sum(setup.context.map(lambda fold: fold.losses(search(fold.problem, ridge).coefficients).sum(), folds))
+
+    if options.fit == "stepwise":
+        return search(problem, 0.0)
+    ridge = options.penalty or min((one * problem.null.weights.mean() for one in _RIDGES), key=loss)
+    fit = search(problem, ridge)
+    return replace(fit, facts=fit.facts | {"penalty": ridge})
+
+
+def _with_priors(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
+    options, sampled = setup.parameters, setup.parameters.fit == "spike-slab"
+    default = _SLAB * np.sqrt(problem.null.dispersion) if sampled else default_scale(problem, options.fit)
+    interaction = (options.scale_interaction or np.nan) * (1 if sampled else np.sqrt(problem.weight))
+    stated = np.where(problem.kind == MAIN, options.scale_main or np.nan, interaction)
+    scale = np.where(np.isnan(stated), default / problem.spread, stated)
+    if not sampled:
+        wide = np.maximum(
+            scale, _SLAB * np.sqrt(problem.null.dispersion / problem.null.weights.mean()) / problem.spread
+        )
+        scale = np.where(problem.protected, wide, scale)
+        return fit_shrinkage(problem, options.fit, scale, options.prior_df, options.max_iterations)
+    return fit_spike_slab(
+        problem,
+        prior_inclusion(problem, options.expected),
+        scale,
+        setup.context,
+        parents_needed=options.parents_needed,
+        chains=options.chains,
+        sweeps=options.max_iterations,
+        seed=options.seed,
+    )
+
+
+def _unpenalised(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
+    if len(problem.x) + len(problem.fixed) >= problem.samples:
+        raise EdgewiseError(
+            f"--fit full has {len(problem.x):,} columns for {problem.samples:,} samples. Give fewer --candidates, "
+            "lower --max-markers and --max-pairs, or choose a fit with a penalty."
+        )
+    solution = solve(problem.response, problem.rows(slice(None)))
+    if solution is None:
+        raise NotConverged("The fit", "Some genotypes may hold only cases or only controls: try --fit student-t.")
+    return replace(fit_of(problem, np.arange(len(problem.x)), solution, 0.0, {}, {}), selected=None)

@@ -1,0 +1,222 @@
+"""The scorer: fit a joint model, store it, and make its interactions the edges."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.special import ndtr
+
+from edgewise.plugin import Context, Edges, Inputs, NetworkInput, Plan, Restating, counted, restate, some
+from edgewise_epistasis.genes import GENE_MAP_HELP
+from edgewise_epistasis.markers import markers_of
+from edgewise_epistasis.model.criteria import PER_LOD
+from edgewise_epistasis.model.fitting import Fitted, fit_both
+from edgewise_epistasis.model.likelihood import normal_covariance
+from edgewise_epistasis.model.parameters import ModelParameters
+from edgewise_epistasis.model.penalised import own_convergence_check
+from edgewise_epistasis.model.problem import KINDS, MAIN
+from edgewise_epistasis.model.setup import Setup
+from edgewise_epistasis.model.spike_slab import prior_inclusion
+from edgewise_epistasis.model.stored import SCORER, WITHOUT, Model, as_table
+from edgewise_epistasis.study import COVARIATES, EXPOSURES, GENES, GENOTYPES, TRAITS
+
+_LEVEL = 0.05
+_COLUMNS = {
+    "kind": "GxG, or GxE with the exposure as the target",
+    "component": "the term's strongest column: a is additive and d dominance, the source's first",
+    "effect": "that column's coefficient",
+    "se": "its standard error or posterior deviation, which takes the choice of terms as given except for spike-slab",
+    "contribution": "the standard deviation of the whole term's part in the linear predictor",
+    "above_noise": "whether the effect's z passes Bonferroni's 5% level over every column of its kind, screened or not",
+    "bayes_factor": "posterior odds over prior odds",
+    "source_allele": "the counted allele",
+    "target_allele": "the counted allele",
+}
+
+
+class EpistasisModel(Restating[ModelParameters]):
+    """Fit main effects and GxG and GxE interactions together; the selected interactions are the edges.
+
+    The model is stored with the run, for check-model, removable, effects and predict.
+    """
+
+    name = SCORER
+    citation = "Yi (2010) Statistical analysis of genetic interactions. Genetics Research 92:443-459."
+    inputs = (
+        GENOTYPES,
+        TRAITS,
+        COVARIATES,
+        EXPOSURES,
+        replace(GENES, help=f"For --collapse, --prior and --groups. {GENE_MAP_HELP}"),
+        NetworkInput("candidates", "A scan, or a list of pairs, in place of the screen.", required=False, many=True),
+        NetworkInput("prior", "A network of markers or genes whose edges are likelier to interact.", required=False),
+        NetworkInput("groups", "A network that joins markers or genes to their genes or pathways.", required=False),
+    )
+    parameters = ModelParameters
+
+    def prepare(self, inputs: Inputs, parameters: ModelParameters, context: Context) -> Plan:
+        setup = Setup.read(inputs, parameters, context)
+        with own_convergence_check(parameters.uses_glum):
+            fitted, plain, notes = fit_both(setup, setup.everyone)
+        model, fit, problem = Model.of(fitted), fitted.fit, fitted.design.problem
+        error, z = _errors(fitted)
+        model.coefficients.insert(5, "se", _in_model_order(fitted, model, error))
+        terms = _terms(setup, fitted, error, z)
+        selected = terms["above_noise"].to_numpy() if fit.selected is None else fit.selected
+        interaction = (terms["kind"] != KINDS[MAIN]).to_numpy()
+        for note in [*notes, *_notes(setup, fitted, terms, selected)]:
+            context.note(note)
+        facts = {
+            "trait": setup.study.trait_name,
+            "family": model.family.name,
+            "link": model.family.link,
+            "samples": problem.samples,
+            "trait_mean": problem.response.y.mean(),
+            "dispersion": fit.dispersion,
+            f"dispersion{WITHOUT}": plain.fit.dispersion,
+            **fit.facts,
+        }
+        tables = {"model": as_table(pd.DataFrame([facts])), **model.tables(), **Model.of(plain).tables(WITHOUT)}
+        mains = terms[~interaction & selected].drop(columns=["target", "kind", "target_allele"])
+        tables["main_effects"] = as_table(mains.assign(source=[setup.ids[row] for row in mains["source"]]))
+        if fit.tuning:
+            tables["tuning"] = pa.table(fit.tuning)
+        if setup.study.burden is not None:
+            tables["burden"] = _burden(setup)
+        sampled = fit.inclusion is not None
+        edges = Edges(
+            "EPISTATIC_WITH",
+            directed=False,
+            score="inclusion probability" if sampled else "effect",
+            columns=_COLUMNS,
+            rank_by="score" if sampled else "contribution",
+            magnitude=not sampled,
+            own_rule="above noise"
+            if fit.selected is None
+            else "probability >= 0.5"
+            if sampled
+            else "selected by the fit",
+            bounds=(0, 1) if sampled else (None, None),
+        )
+        pairs = terms[interaction]
+        nodes = np.unique(pairs[["source", "target"]])
+        pairs = pairs.assign(**{end: np.searchsorted(nodes, pairs[end]) for end in ("source", "target")})
+        plan = restate([setup.ids[node] for node in nodes], as_table(pairs), edges, selected[interaction])
+        return replace(plan, tables=tables)
+
+
+def _errors(fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
+    """Each coefficient's error, and its z: the estimate over its spread in repeated studies, which shrinks with it."""
+    fit, problem = fitted.fit, fitted.design.problem
+    if fit.draws is not None:
+        error = fit.draws[:, :-1].std(axis=0, ddof=1)
+        return error, fit.coefficients / error.clip(1e-300)
+    free, error, z = np.isfinite(fit.precision), *np.zeros((2, len(fit.precision)))
+    rows, estimates, precision = problem.rows(free[len(problem.fixed) :]), fit.coefficients[free], fit.precision[free]
+    covariance = normal_covariance(problem.response, rows, estimates @ rows, precision, fit.dispersion)
+    error[:] = np.nan
+    error[free] = np.sqrt(covariance.diagonal())
+    # One Newton step undoes the lasso's pull, and does nothing to any other fit.
+    weights, residual = problem.response.working(estimates @ rows)
+    released = estimates + covariance @ (rows @ (weights * residual) / fit.dispersion - precision * estimates)
+    variance = covariance.diagonal() - np.einsum("ij,ij,j->i", covariance, covariance, precision)
+    z[free] = released / np.sqrt(np.maximum(variance, 1e-12 * covariance.diagonal()))
+    return error, z
+
+
+def _in_model_order(fitted: Fitted, model: Model, values: np.ndarray) -> np.ndarray:
+    return np.append(values[fitted.fit.used], np.full(len(model.coefficients) - model.free, np.nan))
+
+
+def _terms(setup: Setup, fitted: Fitted, error: np.ndarray, z: np.ndarray) -> pd.DataFrame:
+    """A row for each candidate term, with its ends as variables' numbers."""
+    design, fit, problem = fitted.design, fitted.fit, fitted.design.problem
+    effects, error, z, factors = (part[len(problem.fixed) :] for part in (fit.coefficients, error, z, design.factors))
+    starts = np.searchsorted(problem.term, np.arange(problem.terms + 1))
+    lead = np.lexsort([-np.abs(effects) * problem.spread, problem.term])[starts[:-1]]
+    contribution = np.zeros(problem.terms)
+    for term in np.flatnonzero(problem.any_of_term(effects != 0)):
+        own = slice(starts[term], starts[term + 1])
+        contribution[term] = (effects[own] @ problem.x[own]).std()
+    column, allele = (design.basis[name].to_numpy(object)[factors[lead]] for name in ("column", "counted_allele"))
+    main = problem.kind[lead] == MAIN
+    terms = {
+        "source": design.ends[:, 0],
+        "target": design.ends[:, 1],
+        "score": effects[lead] if fit.inclusion is None else fit.inclusion,
+        "kind": np.array(KINDS, object)[problem.kind[lead]],
+        "component": column[:, 0] + np.where(main, "", ":" + column[:, 1]),
+        "effect": effects[lead],
+        "se": error[lead],
+        "contribution": contribution,
+    }
+    if fit.inclusion is None:
+        terms["above_noise"] = problem.any_of_term(2 * ndtr(-np.abs(z)) * problem.rival_columns <= _LEVEL)
+    else:
+        terms["bayes_factor"] = _bayes_factors(setup, fitted, starts[:-1])
+    frame = pd.DataFrame(terms | {"source_allele": allele[:, 0], "target_allele": allele[:, 1]})
+    return frame.astype(dict.fromkeys(("kind", "component", "source_allele", "target_allele"), "string"))
+
+
+def _bayes_factors(setup: Setup, fitted: Fitted, starts: np.ndarray) -> np.ndarray:
+    """A probability of 0 or 1 counts as half a draw from it, so the factor is then a bound."""
+    fit, problem, needed = fitted.fit, fitted.design.problem, setup.parameters.parents_needed
+    assert fit.inclusion is not None and fit.draws is not None
+    prior = prior_inclusion(problem, setup.parameters.expected)
+    first, second = np.append(prior, 1)[problem.parents].T
+    allowed = (1, first + second - first * second, first * second)[needed]
+    against = np.add.reduceat(np.log1p(-prior * allowed), starts)
+    posterior = fit.inclusion.clip(0.5 / len(fit.draws), 1 - 0.5 / len(fit.draws))
+    return np.where(fit.inclusion > 0, posterior / (1 - posterior) / np.expm1(-against), np.nan)
+
+
+def _burden(setup: Setup) -> pa.Table:
+    assert setup.study.burden is not None
+    every = markers_of(setup.inputs.matrix("genotypes"), lambda note: None)
+    rows = pd.Index(every.ids).get_indexer(setup.study.burden["marker"])
+    alleles = {name: every.about[name].to_numpy(object)[rows] for name in ("counted_allele", "other_allele")}
+    return as_table(setup.study.burden.assign(**alleles, frequency=every.summary()[1][rows]))
+
+
+def _notes(setup: Setup, fitted: Fitted, terms: pd.DataFrame, selected: np.ndarray) -> list[str]:
+    options, facts, problem, background = (
+        setup.parameters,
+        fitted.fit.facts,
+        fitted.design.problem,
+        fitted.design.background,
+    )
+    family, main = setup.study.family, (terms["kind"] == KINDS[MAIN]).to_numpy()
+    mains = terms[main & selected].sort_values("contribution", ascending=False)["source"]
+    notes = [
+        f"Fitted {setup.study.trait_name} ({family.name}, {family.link} link) by {options.fit} on "
+        f"{problem.samples:,} samples and {counted(len(problem.x), 'candidate column')}.",
+        f"Main effects selected: {len(mains)}"
+        + (f" ({some(setup.ids[row] for row in mains)})." if len(mains) else "."),
+    ]
+    if dropped := sorted(set(range(len(background.measured))) - set(background.kept)):
+        notes.append(
+            f"No own coefficient for what follows from other covariates: {some(background.measured['column'][dropped])}."
+        )
+    if setup.related:
+        notes.append(
+            f"The samples are related, so a polygenic score (heritability {background.heritability:.2f}) was fitted "
+            "first, and effects are those beyond it; --no-kinship turns this off."
+        )
+    if "r_hat" in facts:
+        notes.append(
+            f"{facts['chains']} chains of {facts['sweeps']:,} sweeps: R-hat at most {facts['r_hat']:.3f}, effective "
+            f"sample size at least {facts['effective_sample_size']:,.0f}."
+        )
+    if "criterion" in facts and options.criterion == "lod":
+        notes.append(f"LOD {facts['lod']:.3f}, penalised {-facts['criterion'] / PER_LOD:.3f}.")
+    if facts.get("at_size_limit"):
+        notes.append("The best model is as large as the search may go; a higher --max-terms may find a better one.")
+    if facts.get("penalty_ratio") == np.inf and not main.all():
+        notes.append("Interactions did not clearly improve the cross-validated fit, so none was selected.")
+    if "above_noise" in terms and (weak := int((selected & ~main & ~terms["above_noise"]).sum())):
+        notes.append(
+            f"{weak:,} of the {counted(int((selected & ~main).sum()), 'interaction')} selected could be chance (see "
+            "above_noise). For few false edges, use --fit spike-slab, or stepwise with its default criterion."
+        )
+    return notes

@@ -1,0 +1,104 @@
+"""A call's inputs, read once for the fit and for all its folds."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, require, some
+from edgewise_epistasis.families import Family
+from edgewise_epistasis.model.basis import Samples, measured_basis
+from edgewise_epistasis.model.knowledge import Priors
+from edgewise_epistasis.model.parameters import ModelParameters
+from edgewise_epistasis.study import Study, read_study
+from edgewise_epistasis.traits import own_traits
+
+if TYPE_CHECKING:
+    from edgewise import Run
+
+_FEWEST_SAMPLES = 30
+
+
+def tables_about_samples(inputs: Inputs) -> list[Matrix]:
+    """Wherever a covariate or an exposure may stand."""
+    tables = [inputs.matrix(role) for role in ("exposures", "covariates", "traits") if role in inputs]
+    own = inputs.matrix("genotypes").facts.get("traits", {})
+    return tables + ([own_traits(inputs["genotypes"])] if any(set(cells) != {None} for cells in own.values()) else [])
+
+
+@dataclass(frozen=True)
+class Setup:
+    inputs: Inputs
+    parameters: ModelParameters
+    context: Context
+    study: Study
+    samples: Samples
+    everyone: np.ndarray
+    """The study's samples that have every exposure."""
+    ids: list[str]
+    """The markers, and then the exposures."""
+    measured: pd.DataFrame
+    """The basis of covariates and exposures."""
+    priors: Priors | None
+
+    @classmethod
+    def read(cls, inputs: Inputs, parameters: ModelParameters, context: Context) -> "Setup":
+        for_priors = parameters.collapse is None and ("prior" in inputs or "groups" in inputs)
+        study_inputs = Inputs({role: value for role, value in inputs.items() if role != "genes" or not for_priors})
+        study = read_study(study_inputs, parameters, context.note)
+        if parameters.fit == "spike-slab" and study.family.name == "binomial":
+            study = replace(study, family=Family.of("binomial", "probit"))
+        ids = [*study.markers.ids, *(one.name for one in study.exposures)]
+        named = {*ids[len(study.markers) :], *study.covariate_names[1:]}
+        if clashes := sorted(named.intersection(ids[: len(study.markers)]) - set(study.covariate_names)):
+            raise EdgewiseError(f"{some(clashes)} names both a marker and an exposure. Rename the exposure.")
+        lacking = np.zeros(len(study.samples), bool)
+        for exposure in study.exposures:
+            gaps = np.isnan(exposure.columns).any(axis=1)
+            if not exposure.columns[~gaps].size or not np.ptp(exposure.columns[~gaps], axis=0).any():
+                raise EdgewiseError(f"The exposure {exposure.name} does not vary. Choose others with --exposure.")
+            if count := int((gaps & ~lacking).sum()):
+                context.note(f"Left out {counted(count, 'sample')} with no {exposure.name}.")
+            lacking |= gaps
+        everyone = np.flatnonzero(~lacking)
+        if len(everyone) < _FEWEST_SAMPLES:
+            raise EdgewiseError(f"A joint model needs at least {_FEWEST_SAMPLES} samples, and {len(everyone)} remain.")
+        priors = Priors.read(inputs, study.markers, ids, context)
+        measured = measured_basis(study, tables_about_samples(inputs)[::-1])
+        return cls(inputs, parameters, context, study, Samples.of(study), everyone, ids, measured, priors)
+
+    def too_close(self, first: np.ndarray, second: np.ndarray, r2: np.ndarray) -> np.ndarray:
+        return (r2 > 0.2) & (not self.parameters.keep_linked)
+
+    @property
+    def related(self) -> bool:
+        return bool(self.parameters.kinship)
+
+    def no_candidates(self, run: "Run") -> EdgewiseError:
+        return EdgewiseError(
+            f"--candidates {run.name} joins no two markers of the study ({some(self.ids, 3)}); its nodes are "
+            f"{some(run.nodes, 3)}. Give pairs of markers, or a network of genes as --prior with --genes."
+        )
+
+    def folds(self, samples: np.ndarray, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Training and held-out samples. Families stay together, and each fold gets its share of cases."""
+        selection, trait = require("sklearn.model_selection", "models"), self.study.trait[samples]
+        binary = self.study.family.name == "binomial"
+        fewest = int(min(trait.sum(), len(trait) - trait.sum()) if binary else len(trait) // 3)
+        if fewest < count:
+            what = "cases and as many controls" if binary else "times three samples"
+            raise EdgewiseError(f"Cross-validation in {count} folds needs {count} {what}. Give fewer --folds.")
+        genotypes = self.inputs.matrix("genotypes")
+        families = np.array(genotypes.facts.get("families", genotypes.samples), object)
+        groups = pd.factorize(families[pd.Index(genotypes.samples).get_indexer(self.study.samples)[samples]])[0]
+        sizes = np.bincount(groups)
+        if len(sizes) >= 2 * count and 1 < sizes.max() <= len(samples) / count:
+            splitter = selection.StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+            splits = splitter.split(samples, trait if binary else np.zeros(len(trait)), groups)
+        else:
+            splitter = (selection.StratifiedKFold if binary else selection.KFold)(
+                count, shuffle=True, random_state=seed
+            )
+            splits = splitter.split(samples, trait)
+        return [(samples[train], samples[test]) for train, test in splits]

@@ -1,0 +1,129 @@
+"""A fitted model as plain tables: what a run stores, and all that prediction needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from edgewise.plugin import EdgewiseError
+from edgewise_epistasis.families import Family
+from edgewise_epistasis.model.basis import Samples
+from edgewise_epistasis.model.design import products
+from edgewise_epistasis.model.fitting import Fitted
+from edgewise_epistasis.model.likelihood import Response, normal_covariance
+from edgewise_epistasis.model.problem import KINDS
+
+if TYPE_CHECKING:
+    from edgewise import Run, Workspace
+
+SCORER = "epistasis-model"
+WITHOUT = "_without_interactions"
+
+
+@dataclass(frozen=True)
+class Model:
+    family: Family
+    dispersion: float
+    basis: pd.DataFrame
+    coefficients: pd.DataFrame
+    """A row for each column: `estimate` times row `left` of the basis times row `right`, with its prior `precision`."""
+    draws: np.ndarray | None
+    """From a sampler: draws by coefficients, with the dispersion in a last column."""
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Model":
+        design, fit = fitted.design, fitted.fit
+        background, problem = design.background, design.problem
+        used = fit.used
+        polygenic = len(design.basis) + np.arange(len(background.polygenic))
+        factors = np.concatenate([design.factors[used], np.column_stack([polygenic, np.zeros_like(polygenic)])])
+        needed, places = np.unique(factors, return_inverse=True)
+        basis = pd.concat([design.basis, background.polygenic]).iloc[needed].reset_index(drop=True)
+        left, right = places.reshape(-1, 2).T
+        kinds = np.array(["covariate"] * len(problem.fixed) + [KINDS[kind] for kind in problem.kind], object)
+        variable, column = basis["variable"].to_numpy(object), basis["column"].to_numpy(object)
+        coefficients = pd.DataFrame(
+            {
+                "kind": [*kinds[used], *["polygenic"] * len(polygenic)],
+                "source": variable[left],
+                "target": np.where(right > 0, variable[right], ""),
+                "component": column[left] + np.where(right > 0, ":" + column[right], ""),
+                "estimate": np.concatenate([fit.coefficients[used], background.polygenic_weights]),
+                "precision": np.concatenate([fit.precision[used], np.full(len(polygenic), np.inf)]),
+                "left": left,
+                "right": right,
+            }
+        )
+        draws = None if fit.draws is None else fit.draws[:, np.append(used, True)]
+        return cls(problem.response.family, fit.dispersion, basis, coefficients, draws)
+
+    @cached_property
+    def estimates(self) -> np.ndarray:
+        return self.coefficients["estimate"].to_numpy()
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        return self.coefficients[["left", "right"]].to_numpy()
+
+    @cached_property
+    def free(self) -> int:
+        """How many coefficients are uncertain. They come first; the polygenic weights are taken as known."""
+        return int(np.isfinite(self.coefficients["precision"]).sum())
+
+    def rows(self, samples: Samples) -> np.ndarray:
+        return products(samples.values(self.basis), self.factors)
+
+    def predictor(self, samples: Samples) -> np.ndarray:
+        return self.estimates @ self.rows(samples)
+
+    def response(self, trait: np.ndarray, rows: np.ndarray) -> Response:
+        return Response(trait, self.family, self.estimates[self.free :] @ rows[self.free :])
+
+    def covariance(self, trait: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Of the free coefficients, given the training samples' trait and rows."""
+        if self.draws is not None:
+            return np.atleast_2d(np.cov(self.draws[:, :-1].T))
+        free, precision = slice(self.free), self.coefficients["precision"].to_numpy()
+        eta = self.estimates[free] @ rows[free]
+        return normal_covariance(self.response(trait, rows), rows[free], eta, precision[free], self.dispersion)
+
+    def tables(self, suffix: str = "") -> dict[str, pa.Table]:
+        frames = {"basis": self.basis, "coefficients": self.coefficients}
+        if self.draws is not None:
+            draw, coefficient = np.nonzero(self.draws)
+            values = self.draws[draw, coefficient]
+            coefficient[coefficient == self.free] = -1  # the dispersion
+            frames["draws"] = pd.DataFrame({"draw": draw, "coefficient": coefficient, "value": values})
+        return {name + suffix: as_table(frame) for name, frame in frames.items()}
+
+    @classmethod
+    def load(cls, run: "Run", suffix: str = "") -> "Model":
+        facts, coefficients, draws = facts_of(run), run.table(f"coefficients{suffix}"), None
+        if f"draws{suffix}" in run.record.tables:
+            cells = run.table(f"draws{suffix}")
+            draws = np.zeros((cells["draw"].max() + 1, np.isfinite(coefficients["precision"]).sum() + 1))
+            draws[cells["draw"], cells["coefficient"]] = cells["value"]
+        family = Family.of(facts["family"], facts["link"])
+        return cls(family, facts[f"dispersion{suffix}"], run.table(f"basis{suffix}"), coefficients, draws)
+
+
+def as_table(frame: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+
+
+def facts_of(run: "Run") -> dict[str, Any]:
+    return run.table("model").iloc[0].to_dict()
+
+
+def fitted_run(workspace: "Workspace", run: Any) -> "Run":
+    """The run that holds the model: this one, or the one that it was filtered from."""
+    found = workspace.run(run)
+    if found.unfiltered.record.scorer != SCORER:
+        raise EdgewiseError(
+            f"The run {found.name} was made by {found.record.scorer} and holds no model. Fit one with: "
+            f"edgewise score {SCORER}"
+        )
+    return found.unfiltered
