@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from edgewise.errors import EdgewiseError, counted
 from edgewise.inputs.databases import Choice, coded, listed, refuse_options, shared_codes
+from edgewise.inputs.delimited import DelimitedSource, open_bytes
 from edgewise.inputs.ids import check_no_dates
 from edgewise.inputs.options import Reading
 from edgewise.inputs.repeats import pair_keys
@@ -19,6 +20,8 @@ def read_biogrid(source: TableSource, reading: Reading) -> Table | None:
     if source.find("BioGRID Interaction ID") is None:
         return None
     refuse_options(source, reading, "BioGRID", "score_column")
+    # As downloaded, nothing is quoted, and a note may well start with a lone quotation mark.
+    source.quoted = not _as_downloaded(source)
     table = _read_columns(source, reading)
     choice = Choice(table)
     *ends, taxa = shared_codes(table, "taxon_a", "taxon_b")
@@ -51,6 +54,13 @@ def read_biogrid(source: TableSource, reading: Reading) -> Table | None:
     return Table(origin=table.origin, data=pa.table(data), facts=facts, notes=table.notes)
 
 
+def _as_downloaded(source: TableSource) -> bool:
+    if not isinstance(source, DelimitedSource) or source.delimiter != "\t":
+        return False
+    with open_bytes(source.path) as file:
+        return file.read(8) == b"#BioGRID"
+
+
 def _read_columns(source: TableSource, reading: Reading) -> Table:
     ids = _IDS.get(reading.id_type or "symbol")
     if ids is None:
@@ -70,7 +80,7 @@ def _read_columns(source: TableSource, reading: Reading) -> Table:
 
 
 def _organism_names(table: Table) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for end in "ab":
         if f"name_{end}" in table:
             codes, taxa = table.codes(f"taxon_{end}")

@@ -35,12 +35,12 @@ def read_edge_list(value: Any, role: str, reading: Reading) -> Table:
 
     directed: whether the edges have a direction. format, score, channel: from a database's reader.
     groups: the end, source or target, whose heading is that of groups. alike: the two ends have like headings.
+    isolated: nodes without an edge. sides: all the sources and all the targets, with an edge or not.
     """
     if (networkx := sys.modules.get("networkx")) and isinstance(value, networkx.Graph):
         return from_networkx(value, role, reading)
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
-        cells = value.tocoo()
-        value = pd.DataFrame({"source": cells.row, "target": cells.col, "score": cells.data})[cells.data != 0]
+        return from_sparse(value, role, reading)
     if path := as_path(value):
         for read in registry().functions_for("network", path):
             if (table := read(path, reading)) is not None:
@@ -57,15 +57,31 @@ def read_edge_list(value: Any, role: str, reading: Reading) -> Table:
     return table
 
 
+def from_sparse(matrix: Any, origin: str, reading: Reading) -> Table:
+    cells = matrix.tocoo(copy=True)
+    cells.sum_duplicates()
+    edges = pd.DataFrame({"source": cells.row, "target": cells.col, "score": cells.data})[cells.data != 0]
+    table = read_plain(FrameSource(edges, origin), reading)
+    rows, columns = ([str(index) for index in range(size)] for size in matrix.shape)
+    table.facts = {"sides": {"source": rows, "target": columns}}
+    return table
+
+
 def from_networkx(graph: Any, origin: str, reading: Reading) -> Table:
     if not graph.number_of_edges():
         raise EdgewiseError(f"{origin} has no edges. Give a graph with at least one.")
-    edges = [{**attributes, "source": str(one), "target": str(other)} for one, other, attributes in graph.edges.data()]
-    table = read_plain(FrameSource(edges, origin), reading)
-    table.facts = {
-        "directed": graph.is_directed(),
-        "isolated": [str(node) for node, degree in graph.degree if not degree],
-    }
+    facts = {"directed": graph.is_directed(), "isolated": [str(node) for node, degree in graph.degree if not degree]}
+    edges, side = list(graph.edges.data()), dict(graph.nodes.data("bipartite"))
+    two_sides = all(mark in (0, 1) for mark in side.values()) and all(
+        side[one] != side[other] for one, other, _ in edges
+    )
+    if two_sides and not graph.is_directed():
+        edges = [(other, one, data) if side[one] else (one, other, data) for one, other, data in edges]
+        sources, targets = ([str(node) for node in side if side[node] == mark] for mark in (0, 1))
+        facts |= {"directed": True, "sides": {"source": sources, "target": targets}}
+    rows = [{**attributes, "source": str(one), "target": str(other)} for one, other, attributes in edges]
+    table = read_plain(FrameSource(rows, origin), reading)
+    table.facts = facts
     return table
 
 

@@ -37,4 +37,4 @@ def _mirrored(source: np.ndarray, target: np.ndarray, backward: np.ndarray, node
         packed |= whole.take(at)
         packed.sort()
         halves.append(packed)
-    return np.array_equal(*halves) and not np.any(packed[1:] == packed[:-1])
+    return np.array_equal(halves[0], halves[1]) and not np.any(packed[1:] == packed[:-1])

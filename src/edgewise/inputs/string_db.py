@@ -10,7 +10,7 @@ from edgewise.inputs.databases import Choice, coded, listed, refuse_options, sha
 from edgewise.inputs.ids import heading
 from edgewise.inputs.options import Reading
 from edgewise.inputs.repeats import repeated_rows
-from edgewise.inputs.source import TableSource
+from edgewise.inputs.source import Kind, TableSource
 from edgewise.inputs.table import Table
 
 COMBINED = "combined_score"
@@ -29,9 +29,8 @@ def read_string(source: TableSource, reading: Reading) -> Table | None:
     refuse_options(source, reading, "STRING", "evidence_type", "id_type")
     asked = reading.channel or reading.score_column
     channels = _channels(source, asked)
-    table = source.read(
-        {"source": (0, "text"), "target": (1, "text")} | {name: (source.column(name), "number") for name in channels}
-    )
+    columns: dict[str, tuple[int, Kind]] = {"source": (0, "text"), "target": (1, "text")}
+    table = source.read(columns | {name: (source.column(name), "number") for name in channels})
     one, other, ids = shared_codes(table, "source", "target")
     score = combine([_confidence(table, name) for name in channels], scale=1 if exported else 1000)
     choice = Choice(table)

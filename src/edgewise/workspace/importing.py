@@ -19,6 +19,7 @@ from edgewise.plugin.restating import Restating, restate
 ID_MAP = TableInput("id_map", "Two columns: old id and new id.", required=False, layout=read_id_map, restated=True)
 FILE_FACTS = "file"
 """The side table in which an import keeps what its file's format and header told."""
+_FACTS_KEPT = ("directed", "format", "channel", "groups", "alike")
 
 
 class ImportParameters(Parameters):
@@ -36,9 +37,12 @@ class Import(Restating[ImportParameters]):
     def prepare(self, inputs: Inputs, parameters: ImportParameters, context: Context) -> Plan:
         table = inputs.table("file")
         (source, source_ids), (target, target_ids) = table.codes("source"), table.codes("target")
-        nodes, position = _distinct([*source_ids, *target_ids, *table.facts.get("isolated", ())], inputs, context)
-        rows = table.data.set_column(0, "source", pa.array(position[source]))
-        rows = rows.set_column(1, "target", pa.array(position[len(source_ids) :][target]))
+        sides = table.facts.get("sides", {"source": [], "target": []})
+        groups = [source_ids, target_ids, sides["source"], sides["target"], table.facts.get("isolated", [])]
+        nodes, position = _distinct([name for ids in groups for name in ids], inputs, context)
+        of_source, of_target, *of_sides, _ = np.split(position, np.cumsum([len(ids) for ids in groups[:-1]]))
+        rows = table.data.set_column(0, "source", pa.array(of_source[source]))
+        rows = rows.set_column(1, "target", pa.array(of_target[target]))
         if "score" not in table:
             rows = rows.add_column(2, "score", pa.array(np.ones(len(rows))))
         directed = table.facts.get("directed", True) if parameters.directed is None else parameters.directed
@@ -46,7 +50,9 @@ class Import(Restating[ImportParameters]):
             rows = _each_once(rows, len(nodes), context)
         score = table.facts.get("score", "the file's score" if "score" in table else "1 for every listed edge")
         plan = restate(nodes, rows, Edges(parameters.type, directed, score, weighted="score" in table))
-        facts = {name: json.dumps(value) for name, value in table.facts.items() if name not in ("isolated", "score")}
+        if "sides" in table.facts:
+            plan.pairs.sides = of_sides[0], of_sides[1]
+        facts = {name: json.dumps(table.facts[name]) for name in _FACTS_KEPT if name in table.facts}
         told = pa.table({"fact": list(facts), "value": list(facts.values())})
         return replace(plan, tables={FILE_FACTS: told} if facts else {})
 
@@ -66,7 +72,12 @@ class Rename(Restating[Parameters]):
             rows = rows.set_column(index, end, pa.array(position[np.asarray(rows[end])]))
         if not run.complete:
             context.note(f"Only the edges that {run.name} kept ({run.record.rule}) were renamed, not all its pairs.")
-        return restate(nodes, rows, replace(run.record.edges, own_rule=None))
+        plan = restate(nodes, rows, replace(run.record.edges, own_rule=None))
+        plan.pairs.sides = (
+            position[np.asarray(run.node_table["is_source"])],
+            position[np.asarray(run.node_table["is_target"])],
+        )
+        return plan
 
 
 def _distinct(ids: Sequence[str], inputs: Inputs, context: Context) -> tuple[list[str], np.ndarray]:

@@ -1,0 +1,225 @@
+"""The scorer `correlation-evidence`."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import ClassVar, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from edgewise.analysis.matching import PairIndex, asserted_edges, file_facts, match_nodes
+from edgewise.plugin import (
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Grid,
+    Inputs,
+    Listed,
+    Matrix,
+    MatrixInput,
+    NetworkInput,
+    Note,
+    Pairs,
+    Parameters,
+    Plan,
+    Scorer,
+    Scores,
+    Triangle,
+    counted,
+    shared_samples,
+    some,
+)
+from edgewise_priors.bayes_factor import FEWEST_SAMPLES, Curve, log_bayes_factor
+from edgewise_priors.correlations import Correlations
+from edgewise_priors.null import FEWEST_PAIRS, Null, fit_null
+
+LOG_BAYES_FACTOR = "log Bayes factor"
+NO_DATA = Note("no usable data, so the Bayes factor is 1")
+LAYERS = ("expression", "layer2", "layer3", "layer4")
+
+
+@dataclass(frozen=True)
+class SideNetwork(NetworkInput):
+    """A network that the options for columns, channels and ids pass by, because they are meant for another."""
+
+    reading: ClassVar[tuple[str, ...]] = ("header", "keep_dates")
+
+
+class CorrelationParameters(Parameters):
+    null: Literal["bulk", "textbook"] = "bulk"
+    """The null: as wide as the bulk of all pairs (given 1,000 pairs), or that of independent samples."""
+    kappa: float = Field(default=1.0, ge=0.1, le=2)
+    """The width of the prior on a true correlation: 1 is uniform, and less expects weaker ones."""
+
+
+@dataclass(frozen=True)
+class Weigher:
+    """Turns pairs of variables, as rows of `correlations`, into evidence."""
+
+    correlations: Correlations
+    layer: np.ndarray
+    nulls: dict[tuple[int, int], tuple[Null, Curve]]
+    """For each pair of tables, the lower first."""
+
+    def weigh(self, one: np.ndarray, other: np.ndarray, *, rectangle: bool) -> Scores:
+        r, samples = (self.correlations.rectangle if rectangle else self.correlations.listed)(one, other)
+        no_data = None
+        if samples is not None:
+            no_data = np.isnan(r) | (samples < FEWEST_SAMPLES)
+        elif self.correlations.constant.any():
+            no_data = np.isnan(r)
+        if no_data is not None:
+            r[no_data] = 0
+        if len(self.nulls) == 1:
+            evidence = self._under(*next(iter(self.nulls.values())), r, samples)
+        else:
+            evidence = np.zeros(r.shape)
+            first, second = self.layer[one[:, None] if rectangle else one], self.layer[other]
+            for (low, high), null in self.nulls.items():
+                at = ((first == low) & (second == high)) | ((first == high) & (second == low))
+                evidence[at] = self._under(*null, r[at], None if samples is None else samples[at])
+        if no_data is not None:
+            evidence[no_data], r[no_data] = 0, np.nan
+        columns = {"correlation": lambda *at: r[at].clip(-1, 1)} | ({} if samples is None else {"samples": samples})
+        return Scores(evidence, columns=columns, note=no_data)
+
+    def _under(self, null: Null, curve: Curve, r: np.ndarray, samples: np.ndarray | None) -> np.ndarray:
+        evidence = curve(r)
+        if samples is not None:
+            short = samples != self.correlations.samples
+            evidence[short] = log_bayes_factor(r[short], null.effective(samples[short]), curve.kappa)
+        return evidence
+
+
+@dataclass(frozen=True)
+class State:
+    weigher: Weigher
+    source_rows: np.ndarray
+    target_rows: np.ndarray
+    """The variable behind each of the plan's sources and targets."""
+
+
+class CorrelationEvidence(Scorer[CorrelationParameters]):
+    """The Bayes factor for a (partial) correlation between each pair of variables.
+
+    The score is its natural logarithm: above 0 the data favour a correlation, below 0 none. Give the run to `prior`
+    as --evidence to combine it with what a database knows.
+    """
+
+    name = "correlation-evidence"
+    citation = "Ly, Verhagen and Wagenmakers 2016, Journal of Mathematical Psychology 72:19"
+    inputs = (
+        MatrixInput("expression", "Measurements of genes or other variables."),
+        MatrixInput("layer2", "Another omics table of the same samples, paired within and across.", required=False),
+        MatrixInput("layer3", "A third table.", required=False),
+        MatrixInput("layer4", "A fourth table.", required=False),
+        MatrixInput("targets", "Score only the pairs of the other tables' variables with these.", required=False),
+        MatrixInput("covariates", "Variables to adjust for, as numbers or labels.", required=False, labels=True),
+        SideNetwork("candidates", "Score only these pairs: a network file or a run.", required=False),
+    )
+    parameters = CorrelationParameters
+
+    def prepare(self, inputs: Inputs, parameters: CorrelationParameters, context: Context) -> Plan:
+        tables = [inputs.matrix(name) for name in (*LAYERS, "targets") if name in inputs]
+        samples, design = _samples(tables, inputs.get("covariates"), context)
+        correlations = Correlations(np.concatenate([table.dense(samples=samples) for table in tables]), design)
+        if correlations.samples < FEWEST_SAMPLES:
+            context.note(f"The covariates leave fewer than {FEWEST_SAMPLES} samples, which hold no evidence.")
+            correlations.constant[:] = True
+        ids = [name for table in tables for name in table.variables]
+        if constant := [ids[row] for row in np.flatnonzero(correlations.constant)]:
+            context.note(f"{counted(len(constant), 'variable')} without variation: {some(constant)}.")
+        split = len(ids) - len(tables[-1].variables) if "targets" in inputs else len(ids)
+        pairs, source_rows, target_rows, directed = _pairs(ids[:split], ids[split:], inputs, context)
+        weigher, fitted = _weigher(correlations, tables, "targets" in inputs, parameters, context)
+        columns = {"correlation": "the partial correlation" if design.size else "Pearson's correlation"}
+        if correlations.incomplete.any():
+            columns["samples"] = "the samples that both have, less the rank of any covariates"
+        edges = Edges("COEXPRESSED_WITH", directed, LOG_BAYES_FACTOR, columns, notes=(NO_DATA,), profile="correlation")
+        return Plan(State(weigher, source_rows, target_rows), pairs, edges, {"null": fitted})
+
+    def score(self, state: State, block: Block) -> Scores:
+        other = state.target_rows[block.columns or block.rows]
+        return state.weigher.weigh(state.source_rows[block.rows], other, rectangle=block.columns is not None)
+
+
+def _samples(tables: list[Matrix], covariates: Matrix | None, context: Context) -> tuple[list[str], np.ndarray]:
+    samples = shared_samples([*tables, *([covariates] if covariates else [])], context.note)
+    if covariates is None:
+        return samples, np.zeros((len(samples), 0))
+    whole = ~np.isnan(covariates.dense(samples=samples)).any(axis=0)
+    if whole.sum() < FEWEST_SAMPLES:
+        raise EdgewiseError(f"{covariates.origin}: next to no sample has every covariate. Remove those with most gaps.")
+    if not whole.all():
+        context.note(f"Left out {counted(int((~whole).sum()), 'sample')} with a missing covariate.")
+        samples = [sample for sample, kept in zip(samples, whole, strict=True) if kept]
+    return samples, covariates.design(samples)
+
+
+def _pairs(
+    sources: list[str], targets: list[str], inputs: Inputs, context: Context
+) -> tuple[Pairs, np.ndarray, np.ndarray, bool]:
+    """The pairs, the variable behind each source and each target, and whether the order of a pair matters."""
+    if len(set(sources)) < len(sources):
+        names, counts = np.unique(sources, return_counts=True)
+        raise EdgewiseError(
+            f"Several of the tables have the ids {some(names[counts > 1])}, which would be one node. Give each table "
+            "ids of its own (TP53_protein), or give the second as --targets."
+        )
+    pairs = Grid(sources, targets) if targets else Triangle(sources)
+    source_rows = np.arange(len(sources))
+    target_rows = len(sources) + np.arange(len(targets)) if targets else source_rows
+    # With an id on both sides, (a, b) and (b, a) are different pairs of measurements.
+    directed = len(pairs.nodes) < len(sources) + len(targets)
+    if directed:
+        context.note("Some ids are in --targets too, so an edge leads to its target; none is paired with itself.")
+    if "candidates" not in inputs:
+        return pairs, source_rows, target_rows, directed
+    candidates = inputs.network("candidates")
+    name = file_facts(candidates)["name"]
+    position = match_nodes(candidates.nodes, name, pairs.nodes, "the data", context.note, "Use the same ids in both.")
+    one, other = (position[np.asarray(end)] for end in asserted_edges(candidates, ["source", "target"]).columns)
+    as_source, as_target = np.full((2, len(pairs.nodes) + 1), -1)
+    as_source[pairs.sources], as_target[pairs.targets] = source_rows, target_rows
+    if targets and not directed:
+        one, other = np.where(as_source[one] < 0, (other, one), (one, other))
+    usable = (as_source[one] >= 0) & (as_target[other] >= 0) & (one != other)
+    index = PairIndex(one[usable], other[usable], len(pairs.nodes), directed=bool(targets))
+    if len(index) < len(one):
+        context.note(
+            f"Of the {len(one):,} rows of {name}, {int((~usable).sum()):,} are no pair of the data and "
+            f"{int(usable.sum()) - len(index):,} repeat another."
+        )
+    one, other = index.ends
+    return Listed(pairs.nodes, one, other), as_source[one], as_target[other], directed
+
+
+def _weigher(
+    correlations: Correlations, tables: list[Matrix], across: bool, parameters: CorrelationParameters, context: Context
+) -> tuple[Weigher, pa.Table]:
+    """With a null for each pair of tables, since two assays share less than the variables of one."""
+    layer = np.repeat(np.arange(len(tables), dtype=np.int8), [len(table.variables) for table in tables])
+    # In the order of the ids, so that the sample of pairs does not depend on the order of a file.
+    rows = [np.flatnonzero(layer == at)[np.argsort(table.variables)] for at, table in enumerate(tables)]
+    last, nulls, fitted = len(tables) - 1, {}, []
+    for low, high in (
+        [(at, last) for at in range(last)] if across else combinations_with_replacement(range(last + 1), 2)
+    ):
+        null, name = Null(), " and ".join(dict.fromkeys((tables[low].name, tables[high].name)))
+        if parameters.null == "bulk":
+            null = fit_null(correlations, rows[low], None if low == high else rows[high])
+        effective = float(null.effective(correlations.samples))
+        if null.excess:
+            context.note(
+                f"The bulk of the pairs of {name} correlate as {effective:.1f} independent samples would, not "
+                f"{correlations.samples:,}, and the Bayes factors count that many."
+            )
+        elif parameters.null == "bulk" and null.pairs < FEWEST_PAIRS:
+            context.note(f"Too few pairs in {name} to fit the null, so the samples are taken as independent.")
+        nulls[low, high] = null, Curve(effective, parameters.kappa)
+        fitted.append(
+            {"tables": name, "samples": correlations.samples, "effective_samples": effective, "spread": null.spread}
+        )
+    return Weigher(correlations, layer, nulls), pa.Table.from_pylist(fitted)

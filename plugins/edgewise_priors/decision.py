@@ -1,0 +1,132 @@
+"""The decision for each pair, and the counts that show how much it owes to the prior."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise_priors.evidence import Weighed, expit, logit
+from edgewise_priors.knowledge import Knowledge
+from edgewise_priors.update import Update
+
+LABELS = ("absent", "newly inferred", "supported, not retained", "supported")
+ODDS_BANDS = np.array([1e-3, 1e-2, 1e-1, 1, 10, 100, 1000])
+
+_TIE = 1e-12
+"""A tie excludes, whichever way its logarithms were rounded."""
+_CHUNK = 2048
+
+
+class Decision:
+    """Arrays run along the rows of `Knowledge.values`, so that 0 stands for every unlisted pair."""
+
+    def __init__(self, update: Update, knowledge: Knowledge, cost_ratio: float, candidates: int) -> None:
+        self.data_weight, self.threshold = update.data_weight, math.log(cost_ratio) + _TIE
+        self.priors = update.priors(knowledge.values)
+        self.offsets = update.offsets(self.priors)
+        self.supported = self.priors > self.priors[0]
+        uniform = self.priors[0] + (self.priors[1:] - self.priors[0]).sum() / max(candidates, len(self.priors) - 1)
+        self.alternatives = {"a uniform prior": np.broadcast_to(update.offsets(uniform), self.offsets.shape)}
+        """The offsets under other priors."""
+        for name, factor in (("/ 10", 0.1), ("/ 2", 0.5), ("x 2", 2), ("x 10", 10)):
+            self.alternatives[f"prior odds {name}"] = self.offsets + update.weights[1] * math.log(factor)
+        for column, name in enumerate(knowledge.names):
+            values = knowledge.values.copy()
+            values[:, column] = np.nan
+            self.alternatives[f"no network {column + 1} ({name})"] = update.offsets(update.priors(values))
+        cuts = [np.log(ODDS_BANDS), *(self.needed(offsets[0]) for offsets in self.alternatives.values())]
+        cuts += [self.needed(self.offsets[0] + self.threshold - band) for band in np.log(ODDS_BANDS)]
+        deciding = np.hstack([*cuts, self.needed(self.offsets[0])])
+        self._cuts = np.unique(deciding[np.isfinite(deciding)])
+
+    def needed(self, offset: float) -> float:
+        """The ln BF that a pair with this offset must exceed."""
+        if not self.data_weight:
+            return -math.inf if offset > self.threshold else math.inf
+        return float(self.threshold - offset) / self.data_weight
+
+    def log_odds(self, row: np.ndarray, log_bf: np.ndarray) -> np.ndarray:
+        return self.offsets[row] + self.data_weight * log_bf
+
+    def included(self, row: np.ndarray, log_bf: np.ndarray) -> np.ndarray:
+        return self.log_odds(row, log_bf) > self.threshold
+
+    def keep(self, rows: np.ndarray, weighed: Weighed) -> np.ndarray:
+        """The included pairs, and the databases' pairs whether included or not."""
+        return weighed.live & ((rows > 0) | (weighed.log_bf > self.needed(self.offsets[0])))
+
+    def tally(self, rows: np.ndarray, weighed: Weighed, keep: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
+        """The counts for a block, and the positions of its included cells.
+
+        The pairs that are not kept differ in ln BF alone, so one stand-in counts for all between two deciding values.
+        """
+        above = np.zeros(len(self._cuts), np.int64)
+        rest = weighed.live ^ keep
+        _count_above(weighed.log_bf.ravel(), rest.ravel(), self._cuts, above)
+        bounds = np.concatenate([self._cuts[:1] - 1, self._cuts, self._cuts[-1:] + 1])
+        at = np.flatnonzero(keep)
+        row = np.append(rows.take(at), np.zeros(len(above) + 1, np.int32))
+        log_bf = np.append(weighed.log_bf.take(at), (bounds[1:] + bounds[:-1]) / 2)
+        count = np.append(np.ones(len(at)), -np.diff(above, prepend=np.count_nonzero(rest), append=0))
+
+        log_odds, supported = self.log_odds(row, log_bf), self.supported[row]
+        included, data = log_odds > self.threshold, self.data_weight * log_bf
+        flips = [count @ ((offsets[row] + data > self.threshold) != included) for offsets in self.alternatives.values()]
+        if weighed.parts:
+            everywhere = self.included(rows, weighed.log_bf)
+            without = (self.included(rows, weighed.log_bf - part) for part in weighed.parts)
+            flips += [np.count_nonzero((other != everywhere) & weighed.live) for other in without]
+        else:
+            flips.append(count @ (self.included(row, 0 * log_bf) != included))
+        bands = [np.searchsorted(np.log(ODDS_BANDS), one) for one in (logit(self.priors[row]), log_bf, log_odds)]
+        width = len(ODDS_BANDS) + 1
+        tallies = {
+            "labels": np.bincount(2 * supported + included, count, len(LABELS)),
+            "listed": count @ (row > 0),
+            "prior_only": count @ (supported & included & (log_bf <= 0)),
+            "false": count[included] @ expit(-log_odds[included]),
+            "flips": np.array(flips, np.float64),
+            "bands": np.array([np.bincount(supported * width + band, count, 2 * width) for band in bands]),
+        }
+        return tallies, at[included[: len(at)]]
+
+    def columns(self, rows: np.ndarray, log_bf: np.ndarray) -> Mapping[str, Any]:
+        """Functions of the cells that the engine asks for."""
+        picked: list[Any] = [None]
+
+        def column(function: Any) -> Any:
+            def values(*at: np.ndarray) -> np.ndarray:
+                if picked[0] is not at[0]:
+                    picked[:] = at[0], rows[at], log_bf[at]
+                return function(*picked[1:])
+
+            return values
+
+        return {
+            "score": column(lambda row, log_bf: expit(self.log_odds(row, log_bf))),
+            "prior": column(lambda row, log_bf: self.priors[row]),
+            "log_bayes_factor": log_bf,
+            "log_odds": column(self.log_odds),
+            "label": column(lambda row, log_bf: 2 * self.supported[row] + self.included(row, log_bf)),
+            "included": column(self.included),
+            "prior_only": column(lambda row, log_bf: self.supported[row] & self.included(row, log_bf) & (log_bf <= 0)),
+        }
+
+
+@kernel
+def _count_above(values: np.ndarray, wanted: np.ndarray, cuts: np.ndarray, above: np.ndarray) -> None:
+    chunk = np.empty(_CHUNK)
+    for start in range(0, len(values), _CHUNK):
+        some, chosen = values[start : start + _CHUNK], wanted[start : start + _CHUNK]
+        for at in range(len(some)):
+            value = some[at]
+            chunk[at] = value if chosen[at] else -np.inf
+        for cut in range(len(cuts)):
+            total, bound = 0, cuts[cut]
+            for at in range(len(some)):
+                total += chunk[at] > bound
+            above[cut] += total
+            if not total:
+                break

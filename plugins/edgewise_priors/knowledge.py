@@ -1,0 +1,152 @@
+"""What the databases say of the candidates, and priors that the user states."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.analysis.matching import PairIndex, asserted_edges, file_facts, is_directed, match_nodes
+from edgewise.plugin import Context, EdgewiseError, Reading, Table, TableInput, TableSource, some, unknown
+from edgewise_priors.evidence import Evidence
+
+if TYPE_CHECKING:
+    from edgewise import Run
+
+_UNLISTED = ("unlisted", "baseline")
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    names: list[str]
+    index: PairIndex
+    values: np.ndarray
+    """A column for each database, with NaN where it lacks the pair. Row 0 is any unlisted pair, row 1 + e entry e."""
+
+
+def gather(
+    networks: list[Run], values: list[np.ndarray], evidence: Evidence, directed: bool | None, context: Context
+) -> Knowledge:
+    """Merge each database's repeats of a pair by their best value. `values` has one for each of its edges."""
+    nodes, one_way = evidence.pairs.nodes, evidence.edges.directed
+    names, rows = [], []
+    for run, value in zip(networks, values, strict=True):
+        names.append(file_facts(run)["name"])
+        position = match_nodes(run.nodes, names[-1], nodes, evidence.name, context.note)
+        source, target = (position[np.asarray(end)] for end in asserted_edges(run, ["source", "target"]).columns)
+        usable = (source >= 0) & (target >= 0)
+        source, target, value = source[usable], target[usable], value[usable]
+        if one_way and not (is_directed(run, True) if directed is None else directed):
+            context.note(f"{names[-1]} is taken as undirected: an edge supports both directions.")
+            source, target, value = np.append(source, target), np.append(target, source), np.tile(value, 2)
+        elif one_way:
+            context.note(f"{names[-1]} is taken as directed: an edge supports only its own direction.")
+        rows.append((source, target, value))
+    source, target = (np.concatenate([row[end] for row in rows]) for end in (0, 1))
+    index = PairIndex(source, target, len(nodes), one_way)
+    if not len(index):
+        raise EdgewiseError(f"No edge of {some(names)} has both its ends in {evidence.name}. Give a fuller network.")
+    return Knowledge(names, index, np.column_stack([np.append(np.nan, index.best(*row)) for row in rows]))
+
+
+def strengths(run: Run) -> np.ndarray:
+    """For each edge, a number that is higher for more confidence. An edge without a score has the lowest."""
+    ranks = run.rank(asserted_edges(run, [run.record.edges.rank_by]))
+    finite = ranks[np.isfinite(ranks)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
+    return np.nan_to_num(ranks, nan=low, neginf=low, posinf=high)
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The databases' values are probabilities already, and a pair takes the highest."""
+
+    baseline: float
+
+    def priors(self, values: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(np.fmax.reduce(values, axis=1), nan=self.baseline)
+
+
+@dataclass(frozen=True)
+class CategoriesInput(TableInput):
+    def read(self, value: Any, reading: Reading, parameters: Any) -> Any:
+        if isinstance(value, Mapping) and all(isinstance(item, int | float) for item in value.values()):
+            value = {"category": [str(key) for key in value], "probability": list(value.values())}
+        return super().read(value, reading, parameters)
+
+
+def read_categories(source: TableSource, parameters: Any) -> Table:
+    if len(source.header) < 2:
+        raise EdgewiseError(f"{source.origin} has one column, and --categories needs two: category and probability.")
+    header = source.named or not source.header[1].lstrip("0.,")[:1].isdecimal()
+    named = source.find("probability", "prior") if header else None
+    table = source.read({"category": (0, "text"), "probability": (named or 1, "number")}, header=header)
+    table.facts = {"heading": source.header[0] if header else ""}
+    seen = set()
+    for row, (category, probability) in enumerate(
+        zip(table.text("category"), table.numbers("probability"), strict=True)
+    ):
+        if not 0 < probability < 1:
+            raise table.error(row, "probability", "give a number above 0 and below 1, so that the data can revise it.")
+        if category.casefold() in seen:
+            raise table.error(row, "category", f"{category} is given twice. Keep one row for it.")
+        seen.add(category.casefold())
+    return table
+
+
+def categorised(
+    networks: list[Run], table: Table, column: str | None, unlisted: float | None
+) -> tuple[list[np.ndarray], float]:
+    """The probability of each edge of each network, and of an unlisted pair."""
+    stated = dict(zip(map(str.casefold, table.text("category")), table.numbers("probability").tolist(), strict=True))
+    baseline = unlisted or next((stated[name] for name in _UNLISTED if name in stated), None)
+    if baseline is None:
+        raise EdgewiseError(
+            f"{table.origin} has no prior for unlisted pairs. Add a row 'unlisted', or pass --unlisted."
+        )
+    values = []
+    for run in networks:
+        edges, name = asserted_edges(run), file_facts(run)["name"]
+        cells = _text(
+            edges[column or ""] if column in run.columns else edges[_column(run, edges, table, column, stated)]
+        )
+        labels = [*cells.dictionary.to_pylist(), "blank"]
+        codes = np.asarray(cells.indices.fill_null(len(labels) - 1))
+        used = np.bincount(codes, minlength=len(labels)) > 0
+        # A cell may list several, as in "genetic;physical".
+        kinds = [[label] if label.casefold() in stated else label.replace("|", ";").split(";") for label in labels]
+        lacking = sorted({kind for at in np.flatnonzero(used) for kind in kinds[at] if kind.casefold() not in stated})
+        if lacking:
+            raise EdgewiseError(
+                f"{table.origin} gives no probability for {some(lacking, 10)} of {name}. Add a row for each."
+            )
+        values.append(np.array([max(stated.get(kind.casefold(), 0) for kind in cell) for cell in kinds])[codes])
+    return values, baseline
+
+
+def _text(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    coded = column.dictionary_encode().combine_chunks()
+    return pa.DictionaryArray.from_arrays(coded.indices, coded.dictionary.cast(pa.string()))
+
+
+def _column(run: Run, edges: pa.Table, table: Table, asked: str | None, stated: Mapping[str, float]) -> str:
+    """The column named like the table's first, or else the only one that holds its categories."""
+    name, columns = file_facts(run)["name"], run.columns[3 - run.record.edges.weighted :]
+    if asked:
+        raise unknown(f"column in {name} named", asked, columns)
+    if table.facts["heading"] in columns:
+        return table.facts["heading"]
+    found = [
+        one
+        for one in columns
+        if any(text.casefold() in stated for text in _text(edges[one]).dictionary[:999].to_pylist())
+    ]
+    if len(found) != 1:
+        raise EdgewiseError(
+            f"Which column of {name} holds the categories of {table.origin}? Name it with --category-column. "
+            f"Its columns are: {some(columns, 20) or 'only the two ends'}."
+        )
+    return found[0]

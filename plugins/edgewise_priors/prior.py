@@ -1,0 +1,187 @@
+"""The scorer `prior`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.analysis.matching import asserted_edges, file_facts
+from edgewise.analysis.standard import Standard
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Plan, Scorer, Scores, Summary
+from edgewise_priors import diagnostics
+from edgewise_priors.correlation_evidence import CorrelationEvidence
+from edgewise_priors.decision import LABELS, Decision
+from edgewise_priors.evidence import NOTES, Evidence, Scored, ends_in, evidence_of, expit
+from edgewise_priors.independence import check_independence
+from edgewise_priors.knowledge import Knowledge, Stated, categorised, gather, strengths
+from edgewise_priors.options import CORRELATION_INPUTS, INPUTS, PriorParameters, check
+from edgewise_priors.pooled import Pooled
+from edgewise_priors.update import Fit, Update, fit_update, half_of, judged_blocks
+
+_COLUMNS = {
+    "prior": "the probability before the data",
+    "log_bayes_factor": "the natural logarithm of the data's Bayes factor, before any tempering",
+    "log_odds": "the posterior log odds, which still rank where the probability rounds to 1",
+    "label": "; ".join(reversed(LABELS)),
+    "included": "whether the cost rule includes the edge",
+    "prior_only": "whether it is included on the prior's strength, with no help from the data",
+}
+
+
+@dataclass(frozen=True)
+class State:
+    evidence: Evidence
+    evidence_names: list[str]
+    knowledge: Knowledge
+    decision: Decision
+    fit: Fit | None
+
+
+class Prior(Scorer[PriorParameters]):
+    """The probability of each edge, from what a database knows and what the data show.
+
+    The database gives prior odds, stated or calibrated on a reference, and the data multiply them by a Bayes factor.
+    An edge is included when that costs less than leaving it out. The database's rejected edges are kept too, labelled.
+    """
+
+    name = "prior"
+    citation = f"Bayes factors for correlations: {CorrelationEvidence.citation}"
+    inputs = INPUTS
+    parameters = PriorParameters
+
+    def prepare(self, inputs: Inputs, parameters: PriorParameters, context: Context) -> Plan:
+        check(inputs, parameters)
+        values, stated = _stated_or_scores(inputs, parameters, context)
+        check_independence(inputs, context)
+        parts = _evidence(inputs, parameters, context)
+        evidence = parts[0] if len(parts) == 1 else Pooled(parts, context)
+        knowledge = gather(inputs.networks("network"), values, evidence, parameters.directed, context)
+        fit = _fit(inputs, parameters, evidence, knowledge, stated, context) if "reference" in inputs else None
+        if fit:
+            update = fit.whole
+        else:
+            assert stated is not None
+            update = Update(stated)
+        ratio = parameters.false_positive_cost / parameters.false_negative_cost
+        decision = Decision(update, knowledge, ratio, len(evidence.pairs))
+        edges = Edges(
+            evidence.edges.relationship,
+            evidence.edges.directed,
+            "posterior probability",
+            {**_COLUMNS, **evidence.edges.columns},
+            {**evidence.edges.labels, "label": LABELS},
+            evidence.edges.keys,
+            rank_by="log_odds",
+            notes=NOTES,
+            own_rule=f"posterior > {ratio / (1 + ratio):.4g}, and the network's rejected edges",
+            bounds=(0, 1),
+        )
+        state = State(evidence, [part.name for part in parts], knowledge, decision, fit)
+        inner = evidence.prepared.plan if isinstance(evidence, Scored) else None
+        tables = inner.tables if inner and "expression" in inputs else {}
+        return Plan(state, evidence.pairs, edges, tables, block_rows=inner.block_rows if inner else None)
+
+    def score(self, state: State, block: Block) -> Scores:
+        pairs, decision = state.evidence.pairs, state.decision
+        weighed, rows = state.evidence.weigh(block), state.knowledge.index.in_block(pairs, block)
+        keep = decision.keep(rows, weighed)
+        tallies, included = decision.tally(rows, weighed, keep)
+        cells = np.unravel_index(included, block.shape) if len(included) else (included,)
+        ends = pairs.sources[block.rows][cells[0]], pairs.targets[block.columns or block.rows][cells[-1]]
+        tallies["degree"] = np.bincount(np.concatenate(ends), minlength=len(pairs.nodes)).astype(np.int32)
+        columns = {**decision.columns(rows, weighed.log_bf), **weighed.columns}
+        return Scores(columns.pop("score"), columns=columns, note=weighed.note, keep=keep, tallies=tallies)
+
+    def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
+        rows = diagnostics.of_decision(state.decision, state.evidence_names, tallies)
+        tables: dict[str, pa.Table] = {}
+        notes = []
+        if (outside := len(state.knowledge.index) - int(tallies["listed"])) > 0:
+            notes.append(f"The evidence did not test {outside:,} of the network's pairs among its nodes.")
+        if state.fit:
+            fitted, tables = diagnostics.of_fit(state.fit, state.knowledge, state.decision.threshold)
+            rows += fitted
+        tables |= {"diagnostics": diagnostics.as_table(rows), "distributions": diagnostics.distributions(tallies)}
+        shown = tuple(name for name in ("diagnostics", "reliability", "distributions") if name in tables)
+        return Summary(tuple(notes), tables, shown)
+
+    def held_out(self, state: State) -> Iterator[pa.Table]:
+        """For `evaluate`: the pairs within each half of the reference, scored by the fit to the other half."""
+        fit, evidence = state.fit, state.evidence
+        assert fit is not None
+        priors = np.array([update.priors(state.knowledge.values) for update in fit.held_out])
+        offsets = np.array([update.offsets(prior) for update, prior in zip(fit.held_out, priors, strict=True)])
+        weights = np.array([update.data_weight for update in fit.held_out])
+        for block in judged_blocks(fit.standard, evidence):
+            weighed, ends = evidence.weigh(block), ends_in(evidence.pairs, block)
+            half = half_of(fit.parts, *ends)
+            at = weighed.live & (half < 2) & fit.standard.judges(*ends)
+            half, row, log_bf = half[at], state.knowledge.index.in_block(evidence.pairs, block)[at], weighed.log_bf[at]
+            log_odds = offsets[half, row] + weights[half] * log_bf
+            source, target = (np.broadcast_to(end, block.shape)[at] for end in ends)
+            columns = {"prior": priors[half, row], "log_bayes_factor": log_bf, "log_odds": log_odds}
+            yield pa.table({"source": source, "target": target, "score": expit(log_odds), **columns})
+
+
+def _evidence(inputs: Inputs, parameters: PriorParameters, context: Context) -> list[Evidence]:
+    if "evidence" in inputs:
+        return [evidence_of(run, parameters, context) for run in inputs.networks("evidence")]
+    given = {name: inputs[name] for name in CORRELATION_INPUTS if name in inputs}
+    prepared = context.prepare(CorrelationEvidence(), given, null=parameters.null, kappa=parameters.kappa)
+    return [Scored("the data", prepared)]
+
+
+def _stated_or_scores(
+    inputs: Inputs, parameters: PriorParameters, context: Context
+) -> tuple[list[np.ndarray], Stated | None]:
+    """For each network, its edges' stated probabilities, or else the scores that are to be calibrated."""
+    networks = inputs.networks("network")
+    if "categories" in inputs:
+        values, baseline = categorised(
+            networks, inputs.table("categories"), parameters.category_column, parameters.unlisted
+        )
+        return values, Stated(baseline)
+    if parameters.listed and parameters.unlisted:
+        sizes = [len(asserted_edges(run, ["source"])) for run in networks]
+        return [np.full(size, parameters.listed) for size in sizes], Stated(parameters.unlisted)
+    for facts in map(file_facts, networks):
+        if facts.get("format") == "STRING" and "channel" not in facts:
+            raise EdgewiseError(
+                f"{facts['name']} is STRING's combined score, which contains curated complexes and pathways, so a "
+                "reference of those would calibrate itself. Read the links.detailed file with a channel, such as "
+                "--channel experimental; --channel combined_score uses it all the same."
+            )
+        if any(word in facts.get("channel", "") for word in ("combined", "database")):
+            context.note(f"The channel {facts['channel']} holds curated complexes, which the reference may hold too.")
+    return list(map(strengths, networks)), None
+
+
+def _fit(
+    inputs: Inputs,
+    parameters: PriorParameters,
+    evidence: Evidence,
+    knowledge: Knowledge,
+    stated: Stated | None,
+    context: Context,
+) -> Fit:
+    standard = Standard(
+        inputs.network("reference"),
+        evidence.pairs.nodes,
+        evidence.name,
+        evidence.edges.directed,
+        context.note,
+        groups=parameters.groups,
+        directed=parameters.directed,
+    )
+    options = parameters.model_dump(include={"temper", "prevalence", "seed"})
+    fit = fit_update(standard, evidence, knowledge, stated, context, **options)
+    if fit.whole.data_weight != 1:
+        context.note(
+            f"Tempered on the reference: ln BF counts {fit.whole.data_weight:.2g} times, and the prior's log odds "
+            f"{fit.whole.weights[1]:.2g} times."
+        )
+    if stated is None and parameters.prevalence is None and fit.judged.count.sum() < len(evidence.pairs) / 2:
+        context.note("Pairs outside the reference are taken to be like those within it; --prevalence corrects that.")
+    return fit

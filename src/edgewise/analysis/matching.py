@@ -1,0 +1,140 @@
+"""Laying one network over the nodes and pairs of another."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.errors import EdgewiseError, some
+from edgewise.inputs.id_map import next_to_none
+from edgewise.inputs.ids import heading, positions
+from edgewise.inputs.repeats import pair_keys
+from edgewise.plugin.links import is_imported, origin_of
+from edgewise.plugin.pairs import Block, Pairs
+from edgewise.workspace.importing import FILE_FACTS
+
+if TYPE_CHECKING:
+    from edgewise.workspace.run import Run
+
+_FEW_SOURCES = 1 / 3
+
+
+def file_facts(run: Run) -> dict[str, Any]:
+    """What the file behind an imported run told (see `read_edge_list`). `name` is what to call any run in messages."""
+    origin = origin_of(run)
+    facts = {"name": run.name}
+    if is_imported(run):
+        if run.name == run.record.default_name:
+            facts["name"] = origin.record.datasets[0].name
+        if FILE_FACTS in origin.record.tables:
+            told = origin.contents.table(FILE_FACTS).to_pydict()
+            facts |= dict(zip(told["fact"], map(json.loads, told["value"]), strict=True))
+    return facts
+
+
+def is_directed(run: Run, beside_directed: bool) -> bool:
+    """Whether a network's edges hold one way only, when it is laid over a directed or an undirected one.
+
+    A plain table is imported as directed for want of knowing. It is taken so unless its two ends have like headings
+    (gene1, gene2), or the other network is undirected and the sources are not a small part of the nodes.
+    """
+    facts = file_facts(run)
+    if not is_imported(run) or "directed" in facts or origin_of(run).record.parameters["directed"] is not None:
+        return run.directed
+    few_sources = np.asarray(run.node_table["is_source"]).mean() < _FEW_SOURCES
+    return "alike" not in facts and bool(beside_directed or few_sources)
+
+
+def asserted_edges(run: Run, columns: Sequence[str] | None = None) -> pa.Table:
+    """The kept edges, without those that the run keeps only to show that it did not include them."""
+    if "included" not in run.columns or run.contents.schema().field("included").type != pa.bool_():
+        return run.edges(columns)
+    edges = run.edges(None if columns is None else [*columns, "included"])
+    return edges.filter(edges["included"]).select(columns or edges.column_names)
+
+
+def match_nodes(
+    ids: Sequence[str], name: str, nodes: Sequence[str], other: str, note: Callable[[str], None], cure: str = ""
+) -> np.ndarray:
+    """The position of each id in `nodes`, or -1. Says how many match, and stops if next to none do."""
+    found = positions(ids, nodes)
+    matched = int(np.count_nonzero(found >= 0))
+    if next_to_none(matched, len(ids), len(nodes)):
+        if not next_to_none(len(set(map(heading, ids)) & set(map(heading, nodes))), len(ids), len(nodes)):
+            cure = "They differ in letter case or punctuation: spell them alike."
+        raise EdgewiseError(
+            f"Only {matched:,} of the {len(ids):,} ids of {name} are among the {len(nodes):,} of {other}. "
+            f"The first has {some(ids, 3)}; the second has {some(nodes, 3)}. "
+            + (cure or "Use the same kind of id in both, or rename them with --id-map.")
+        )
+    missed = f" (not {some((ids[at] for at in np.flatnonzero(found < 0).tolist()), 3)})" if matched < len(ids) else ""
+    note(f"{matched:,} of the {len(ids):,} ids of {name} are among the {len(nodes):,} of {other}{missed}.")
+    return found
+
+
+def distinct(keys: np.ndarray) -> np.ndarray:
+    """Sorted, each once. `numpy.unique` hashes integers first, which takes many times longer."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=keys[:1] - 1) != 0]
+
+
+def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The ranges from each start, of each length, one after another."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
+class PairIndex:
+    """A set of pairs of positions among `nodes` nodes. Each has an entry number, its place in `keys`."""
+
+    def __init__(self, source: np.ndarray, target: np.ndarray, nodes: int, directed: bool) -> None:
+        self.nodes, self.directed = nodes, directed
+        self.keys = distinct(pair_keys(source, target, nodes, directed))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.divmod(self.keys, self.nodes)
+
+    def find(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The entry of each pair, or -1."""
+        keys = pair_keys(source, target, self.nodes, self.directed)
+        at = np.searchsorted(self.keys, keys)
+        return np.where(self.keys.take(at, mode="clip") == keys, at, -1) if len(self) else at - 1
+
+    def best(self, source: np.ndarray, target: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """For each entry the highest value that these pairs give it, or NaN."""
+        best = np.full(len(self) + 1, np.nan)
+        with np.errstate(invalid="ignore"):
+            np.fmax.at(best, self.find(source, target), values)
+        return best[:-1]
+
+    def in_block(self, pairs: Pairs, block: Block) -> np.ndarray:
+        """For each cell of a block 1 + its entry, or 0. The work follows the entries, not the cells."""
+        sources = pairs.sources[block.rows]
+        if block.columns is None:
+            return (self.find(sources, pairs.targets[block.rows]) + 1).astype(np.int32)
+        column_of = np.full(self.nodes, -1)
+        column_of[pairs.targets[block.columns]] = np.arange(block.shape[1])
+        entries = np.zeros(block.shape, np.int32)
+        sides = [(self.keys, None)] + ([] if self.directed or pairs.layout == "triangle" else [self._reversed])
+        for keys, order in sides:
+            starts, stops = (np.searchsorted(keys, (sources.astype(np.int64) + step) * self.nodes) for step in (0, 1))
+            at, rows = spans(starts, stops - starts), np.repeat(np.arange(len(sources)), stops - starts)
+            columns = column_of[keys[at] % self.nodes]
+            inside = columns >= 0
+            entries[rows[inside], columns[inside]] = 1 + (at if order is None else order[at])[inside]
+        return entries
+
+    @cached_property
+    def _reversed(self) -> tuple[np.ndarray, Any]:
+        source, target = self.ends
+        keys = pair_keys(target, source, self.nodes, directed=True)
+        order = np.argsort(keys)
+        return keys[order], order
