@@ -2,24 +2,15 @@
 
 from typing import Any
 
-from edgewise.plugin import Command, Format, hookimpl
+from edgewise.plugin import Command, hookimpl
 from edgewise_epistasis import model
 
 
 @hookimpl
 def edgewise_scorers() -> dict[str, Any]:
-    return {**model.SCORERS}
+    return {"epistasis": "edgewise_epistasis.epistasis:Epistasis", "gxe": "edgewise_epistasis.gxe:Gxe", **model.SCORERS}
 
 
 @hookimpl
 def edgewise_commands() -> list[Command]:
     return [*model.COMMANDS]
-
-
-@hookimpl
-def edgewise_formats() -> list[Format]:
-    return [
-        Format("genotypes", "PLINK", (".bed", ".bim", ".fam"), "edgewise.inputs.plink:read_bed"),
-        Format("genotypes", "VCF", (".vcf", ".bcf"), "edgewise.inputs.vcf:read_vcf"),
-        Format("genotypes", "R/qtl cross", (".csv", ".tsv", ".txt", ".xlsx"), "edgewise.inputs.cross:read_cross"),
-    ]

@@ -50,7 +50,7 @@ def read_gene_map(source: TableSource, parameters: Any) -> Table:
     return source.read(columns, header=header)
 
 
-def memberships(table: Table, ids: list[str], about: pd.DataFrame) -> pd.DataFrame:
+def memberships(table: Table, ids: list[str], about: pd.DataFrame, *, required: bool = True) -> pd.DataFrame:
     """A row for each marker in each of its genes: `row` (its position in `ids`), `gene` and `weight`."""
     genes = np.array(table.text("gene", blank=True), object)
     if "marker" in table:
@@ -61,7 +61,7 @@ def memberships(table: Table, ids: list[str], about: pd.DataFrame) -> pd.DataFra
         rows, lines = _within(table, about)
         found = pd.DataFrame({"row": rows, "gene": genes[lines], "weight": np.nan})
     found = found[(found["row"] >= 0) & (found["gene"] != "")].drop_duplicates(["row", "gene"])
-    if found.empty:
+    if found.empty and required:
         raise EdgewiseError(
             f"{table.origin} puts none of the markers ({some(ids, 3)}) in a gene. Use the same marker ids as the "
             "genotypes, or for intervals the same chromosome names and genome build."

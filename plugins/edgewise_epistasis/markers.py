@@ -98,9 +98,9 @@ def markers_of(matrix: Matrix, note: Callable[[str], None]) -> Markers:
         values = _numbers(matrix, about, note)
         if ((values == np.rint(values)) | np.isnan(values)).all():
             values = np.nan_to_num(values, nan=MISSING).astype(np.int8)
-    none = np.zeros((0, values.shape[1]))
-    parts = (values, none) if values.dtype == np.int8 else (none.astype(np.int8), values)
-    return Markers(list(matrix.variables), *parts, about)
+    none = np.zeros((0, values.shape[1]), np.int8)
+    calls, dosages = (values, none.astype(np.float32)) if values.dtype == np.int8 else (none, values)
+    return Markers(list(matrix.variables), np.ascontiguousarray(calls), dosages, about)
 
 
 def _numbers(matrix: Matrix, about: pd.DataFrame, note: Callable[[str], None]) -> np.ndarray:

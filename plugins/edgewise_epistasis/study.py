@@ -119,14 +119,18 @@ class Study:
         cross = replace(self.cross, rows=self.cross.rows[rows]) if self.cross else None
         return replace(self, markers=self.markers.take(rows), cross=cross)
 
+    def shuffled(self, order: np.ndarray) -> "Study":
+        """The genotypes dealt out to the samples in another order."""
+        cross = replace(self.cross, observed=self.cross.observed[:, order]) if self.cross else None
+        return replace(self, markers=self.markers.of_samples(order), cross=cross)
+
 
 def read_study(inputs: Inputs, parameters: StudyParameters, note: Note) -> Study:
     genotypes = inputs.matrix("genotypes")
     traits = inputs.matrix("traits") if "traits" in inputs else own_traits(genotypes)
     trait_table = only(traits, [_trait_name(traits, parameters.trait)])
-    covariates = _chosen(inputs.get("covariates"), parameters.covariate, [traits])
-    fallbacks = [traits, *([inputs["covariates"]] if "covariates" in inputs else [])]
-    exposures = _chosen(inputs.get("exposures"), getattr(parameters, "exposure", ()), fallbacks)
+    covariates = _chosen(inputs, "covariates", parameters.covariate)
+    exposures = _chosen(inputs, "exposures", getattr(parameters, "exposure", ()))
     stated = parameters.family or next(
         (name for name, links in LINKS_OF.items() if links[1:].count(parameters.link)), None
     )
@@ -172,11 +176,19 @@ def _trait_name(traits: Matrix, stated: str | None) -> str:
     return candidates[0] if stated is None else stated
 
 
-def _chosen(table: Matrix | None, names: tuple[str, ...], fallbacks: list[Matrix]) -> list[Matrix]:
-    if table is not None:
-        return [only(table, names) if names else table]
+def _chosen(inputs: Inputs, role: str, names: tuple[str, ...]) -> list[Matrix]:
+    if role in inputs:
+        return [only(inputs[role], names) if names else inputs[role]]
+    return columns_named(inputs, names)
+
+
+def columns_named(inputs: Inputs, names: tuple[str, ...]) -> list[Matrix]:
+    """Each column from the first that has it among the traits, the covariates and the genotype file's own traits."""
+    tables = [inputs[role] for role in ("traits", "covariates") if role in inputs]
     parts = [part.strip() for name in names for part in name.split(",")]
-    return [only(next((one for one in fallbacks if part in one.variables), fallbacks[-1]), [part]) for part in parts]
+    if not tables or any(part in inputs["genotypes"].facts.get("traits", ()) for part in parts):
+        tables.append(own_traits(inputs["genotypes"]))
+    return [only(next((one for one in tables if part in one.variables), tables[0]), [part]) for part in parts]
 
 
 def _without(tables: list[Matrix], trait: str, note: Note) -> list[Matrix]:
@@ -208,28 +220,31 @@ def _complete(samples: list[str], tables: list[Matrix], note: Note) -> list[str]
 
 
 def _design(tables: list[Matrix], samples: list[str], note: Note) -> tuple[np.ndarray, list[str]]:
-    columns, names, aliased = [np.ones(len(samples))], ["intercept"], []
-    basis = np.full((1, len(samples)), len(samples) ** -0.5)
-    for table in tables:
-        for values, labels in named_columns(table, samples).values():
-            for column, label in zip(values.T, labels, strict=True):
-                centred = rest = column - column.mean()
-                for _ in range(2):  # once is not accurate for nearly dependent columns
-                    rest = rest - (basis @ rest) @ basis
-                if np.ptp(column) > 0 and np.linalg.norm(rest) > _ALIASED * np.linalg.norm(centred):
-                    basis = np.vstack([basis, rest / np.linalg.norm(rest)])
-                    columns.append(column)
-                    names.append(label)
-                else:
-                    aliased.append(label)
-    if aliased:
-        note(f"Left out covariates that are constant or follow from the others: {some(aliased)}.")
-    return np.column_stack(columns), names
+    parts = [part for table in tables for part in named_columns(table, samples).values()]
+    design = np.hstack([np.ones((len(samples), 1)), *(columns for columns, _ in parts)])
+    names = np.array(["intercept", *(name for _, labels in parts for name in labels)], object)
+    kept = independent(design)
+    if not kept.all():
+        note(f"Left out covariates that are constant or follow from the others: {some(names[~kept])}.")
+    return design[:, kept], names[kept].tolist()
+
+
+def independent(design: np.ndarray) -> np.ndarray:
+    """Which columns add something to those before them. The first is the intercept."""
+    basis, kept = np.full((1, len(design)), len(design) ** -0.5), [True]
+    for column in design.T[1:]:
+        centred = rest = column - column.mean()
+        for _ in range(2):  # once is not accurate for nearly dependent columns
+            rest = rest - (basis @ rest) @ basis
+        kept.append(bool(np.ptp(column) > 0 and np.linalg.norm(rest) > _ALIASED * np.linalg.norm(centred)))
+        if kept[-1]:
+            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
+    return np.array(kept)
 
 
 def _usable_markers(study: Study, inputs: Inputs, parameters: StudyParameters, note: Note) -> Study:
-    if ("genes" in inputs) != (parameters.collapse is not None):
-        raise EdgewiseError("--collapse and --genes go together: one says how to score a gene, the other its variants.")
+    if parameters.collapse and "genes" not in inputs:
+        raise EdgewiseError("--collapse needs --genes, which says what variants each gene has.")
     markers, keep = study.markers, np.ones(len(study.markers), bool)
 
     def leave_out(unusable: np.ndarray, why: str) -> None:

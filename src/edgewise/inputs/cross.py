@@ -105,7 +105,7 @@ def _codes(labels: list[str]) -> _Codes:
     mixed = [label for label in labels if len(label) == 2 and label[0] != label[1]]
     doubled = sorted(label[0] for label in labels if len(label) == 2 and label[0] == label[1])
     if labels and len(labels[0]) == 2 and (mixed or len(doubled) > 1):
-        a, b = mixed[0] if mixed else doubled[:2]
+        a, b = list(mixed[0]) if mixed else doubled[:2]
         return _Codes({a + a: 0, a + b: 1, b + a: 1, b + b: 2, f"not {b}{b}": _NOT_2, f"not {a}{a}": _NOT_0}, a, b)
     if labels and labels[0].isdecimal():
         return _Codes({"0": 0, "1": 1, "2": 2} if "0" in labels else {"1": 0, "2": 1, "3": 2, "4": _NOT_2, "5": _NOT_0})

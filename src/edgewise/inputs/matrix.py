@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from edgewise.inputs.dataset import Dataset, table_digest
+from edgewise.inputs.dataset import Dataset, bulk_digest, table_digest
 from edgewise.inputs.ids import positions
 
 MISSING_CALL = -127
@@ -70,7 +70,7 @@ class Matrix(Dataset):
     def digest(self) -> str:
         digest = hashlib.sha256(json.dumps([self._description(), str(self.values.dtype)], sort_keys=True).encode())
         for part in (self.values.data, self.values.indices, self.values.indptr) if self.is_sparse else (self.values,):
-            digest.update(np.ascontiguousarray(part).data)
+            digest.update(bulk_digest(np.ascontiguousarray(part).data).digest())
         if self.annotations is not None:
             digest.update(table_digest(self.annotations))
         return digest.hexdigest()

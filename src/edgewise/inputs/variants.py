@@ -1,7 +1,7 @@
 """What the readers of genotype formats share."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,6 @@ def variant_matrix(
     )
 
 
-def own_traits(columns: dict[str, Sequence[Any]]) -> dict[str, list[Any]]:
+def own_traits(columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
     """The traits that a genotype file carries, as plain JSON for `facts["traits"]`: numbers or labels, or None."""
     return {name: [None if cell == "" or cell != cell else cell for cell in cells] for name, cells in columns.items()}

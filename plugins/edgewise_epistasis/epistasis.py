@@ -1,0 +1,195 @@
+"""The scorer `epistasis`: a test of interaction for each pair of markers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import Field
+
+from edgewise.plugin import (
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    IdsInput,
+    Inputs,
+    NetworkInput,
+    Pairs,
+    Plan,
+    Scorer,
+    Scores,
+    Summary,
+    Triangle,
+)
+from edgewise_epistasis import lods
+from edgewise_epistasis.choosing import chosen_pairs
+from edgewise_epistasis.linkage import Linkage
+from edgewise_epistasis.null import Null
+from edgewise_epistasis.numerics.fits import EFFECTS, R2, SMALLEST
+from edgewise_epistasis.numerics.products import RATIO, WALD
+from edgewise_epistasis.numerics.simd import STRIP
+from edgewise_epistasis.permutations import Permutations
+from edgewise_epistasis.regression import Regression
+from edgewise_epistasis.relatedness import Calibration, calibrate
+from edgewise_epistasis.scanning import (
+    CITATION,
+    LN_10,
+    ScanParameters,
+    Sites,
+    common_columns,
+    edges_of,
+    permute,
+    summary_of,
+    whole,
+)
+from edgewise_epistasis.study import COVARIATES, GENES, GENOTYPES, TRAITS, Study, read_study
+from edgewise_epistasis.tester import PairTester
+
+_SURVEYED, _SURVEYED_SLOWLY = 256, 128
+_PAIRS_IN_BLOCK = 1 << 20
+_PRODUCTS = {"": "additive x additive", "_ad": "additive x dominance", "_da": "dominance x additive"}
+_PRODUCTS["_dd"] = "dominance x dominance"
+
+
+class EpistasisParameters(ScanParameters):
+    keep_linked: bool = False
+    """Test closely linked pairs too."""
+    max_r2: float | None = Field(default=None, ge=0, le=1)
+    """Leave out pairs whose r squared is above this, in place of the rule that also weighs their distance."""
+    min_distance: float = Field(default=0, ge=0)
+    """Also leave out pairs closer than this, in base pairs (centimorgans for a cross)."""
+
+    def linkage(self, study: Study) -> Linkage:
+        off = self.max_r2 is None and (self.keep_linked or self.textbook)
+        return Linkage.of(study.markers.about, np.inf if off else self.max_r2, self.min_distance)
+
+    def tester(self, study: Study, null: Null, pairs: Pairs, *, lods: bool = False) -> PairTester:
+        full = self.test == "full"
+        coding, method = ("cockerham", RATIO) if full else ("additive", WALD)
+        regression = Regression(study, null, coding, method, careful=not self.textbook, lods=lods)
+        return PairTester.of(
+            regression, pairs, pd.Index(study.markers.ids).get_indexer(pairs.nodes), self.linkage(study)
+        )
+
+
+@dataclass(frozen=True)
+class State:
+    tester: PairTester
+    calibration: Calibration
+    sites: Sites
+    edges: Edges
+    lods: lods.Lods | None
+    shuffles: Permutations | None
+
+
+class Epistasis(Scorer[EpistasisParameters]):
+    """Test pairs of markers for interaction in a trait.
+
+    Each pair's product is tested in a generalised linear model with both markers and the covariates, on the samples
+    typed at both. Closely linked pairs are left out, and related samples are detected and adjusted for.
+    """
+
+    name = "epistasis"
+    citation = CITATION
+    inputs = (
+        GENOTYPES,
+        TRAITS,
+        COVARIATES,
+        IdsInput("sources", "Test only pairs with one of these markers or genes.", required=False),
+        IdsInput("targets", "Pair the sources only with these markers or genes.", required=False),
+        NetworkInput("network", "Test only pairs that this network of markers or genes joins.", required=False),
+        replace(GENES, help=f"For --collapse, and for sets and networks of genes. {GENES.help.partition('. ')[2]}"),
+    )
+    parameters = EpistasisParameters
+
+    def prepare(self, inputs: Inputs, parameters: EpistasisParameters, context: Context) -> Plan:
+        if "genes" in inputs and not (parameters.collapse or {"network", "sources", "targets"} & set(inputs)):
+            raise EdgewiseError(
+                "--genes needs --collapse, --network or --sources. For gene edges, use roll-up afterwards."
+            )
+        study = read_study(inputs, parameters, context.note)
+        pairs, is_cross = chosen_pairs(inputs, study.markers, context), "cross" in inputs["genotypes"].facts
+        if not len(pairs):
+            raise EdgewiseError(f"Only the marker {pairs.nodes[0]} can be tested, and a pair needs two. Give more.")
+        calibration = calibration_of(study, parameters, context)
+        tester = parameters.tester(study, calibration.null, pairs, lods=is_cross)
+        highest = partial(_highest, parameters, calibration.null, pairs, is_cross)
+        shuffles = permute(study, highest, inputs, parameters, context)
+        sites, tables = Sites.of(study, tester.linkage), calibration.tables
+        single = lods.Lods.of(tester.regression) if is_cross else None
+        if single:
+            places = study.markers.about[["chromosome", "centimorgans"]].to_dict("list")
+            tables["markers"] = pa.table({"marker": study.markers.ids, **places, "lod": single.single})
+        edges = _edges(parameters, sites, is_cross)
+        state = State(replace(tester, inflation=calibration.inflation), calibration, sites, edges, single, shuffles)
+        return Plan(state, pairs, edges, tables, block_rows=_block_rows(pairs))
+
+    def score(self, state: State, block: Block) -> Scores:
+        return state.tester.test(block).scores(partial(_describe, state, block), state.edges, state.shuffles)
+
+    def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
+        return summary_of(state.shuffles)
+
+
+def calibration_of(study: Study, parameters: EpistasisParameters, context: Context) -> Calibration:
+    """The null model, with whatever the inflation of the study's pairs calls for."""
+
+    def survey(sample: Study, null: Null) -> np.ndarray:
+        tester = parameters.tester(sample, null, Triangle(sample.markers.ids))
+        everything = slice(0, len(sample.markers))
+        return replace(tester, rough=True).test(Block(everything, everything)).fits
+
+    fast = study.family.name in ("gaussian", "binomial") and not (study.cross or len(study.markers.dosages))
+    size = _SURVEYED if fast else _SURVEYED_SLOWLY
+    return calibrate(study, survey, size, parameters.adjustment, parameters.seed, context)
+
+
+def _block_rows(pairs: Pairs) -> int | None:
+    """Whole strips, since part of one costs as much."""
+    strips = min(_PAIRS_IN_BLOCK // len(pairs.targets), len(pairs.sources) // 16) // STRIP
+    return None if pairs.layout == "listed" else max(strips, 1) * STRIP
+
+
+def _highest(
+    parameters: EpistasisParameters, null: Null, pairs: Pairs, is_cross: bool, study: Study
+) -> dict[str, float]:
+    tester, least, found = parameters.tester(study, null, pairs, lods=is_cross), 0.0, []
+    for block in pairs.blocks(_block_rows(pairs)):
+        findings = tester.test(replace(block, log_p_cutoff=0.0 if is_cross else float(np.ceil(least))))
+        least = np.fmin.reduce(findings.log_p, axis=None, initial=least)
+        if is_cross:
+            found.append((findings.fits, *tester.ends(block, *np.unravel_index(findings.cells, block.shape))))
+    highest = {"score": least / -LN_10}
+    if is_cross:
+        fits, first, second = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
+        highest |= lods.Lods.of(tester.regression).highest(fits, first, second, tester.linkage.chromosomes)
+    return highest
+
+
+def _edges(parameters: EpistasisParameters, sites: Sites, is_cross: bool) -> Edges:
+    columns = {}
+    for suffix, product in list(_PRODUCTS.items())[: 4 if parameters.test == "full" else 1]:
+        columns |= {f"effect{suffix}": f"the {product} coefficient", f"se{suffix}": "its standard error"}
+    columns |= {
+        "r2": "squared correlation of the two markers",
+        "distance": f"{sites.linkage.unit} between them, if they share a chromosome",
+        "smallest_cell": "samples with the rarest pair of genotypes that occurs",
+    }
+    columns |= (lods.MEANINGS if is_cross else {}) | sites.meanings("source") | sites.meanings("target")
+    labels = sites.labels("source") | sites.labels("target")
+    return edges_of("EPISTATIC_WITH", columns, parameters, directed=False, labels=labels)
+
+
+def _describe(state: State, block: Block, fits: np.ndarray, *cells: np.ndarray) -> dict[str, Any]:
+    first, second = state.tester.ends(block, *cells)
+    columns = common_columns(fits, state.calibration)
+    for suffix, row in zip(_PRODUCTS, range(EFFECTS, len(fits), 2), strict=False):
+        columns[f"effect{suffix}"], columns[f"se{suffix}"] = state.calibration.effects(fits[row], fits[row + 1])
+    distances = state.sites.lengths(state.tester.linkage.distances(first, second))
+    columns |= {"r2": fits[R2], "distance": distances, "smallest_cell": whole(fits[SMALLEST])}
+    columns |= state.lods.columns(fits, first, second) if state.lods else {}
+    return columns | state.sites.columns("source", first) | state.sites.columns("target", second)

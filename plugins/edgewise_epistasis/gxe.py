@@ -1,0 +1,213 @@
+"""The scorer `gxe`: a test of interaction for each marker with each exposure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, Grid, Inputs, Plan, Scorer, Scores, Summary, some
+from edgewise_epistasis.codings import Coding
+from edgewise_epistasis.linkage import Linkage
+from edgewise_epistasis.null import Null, standardised
+from edgewise_epistasis.numerics.fits import EFFECTS, R2, critical_values, judge
+from edgewise_epistasis.numerics.products import RATIO, ROBUST
+from edgewise_epistasis.permutations import Permutations
+from edgewise_epistasis.regression import Regression
+from edgewise_epistasis.relatedness import Calibration, calibrate
+from edgewise_epistasis.scanning import (
+    CITATION,
+    LN_10,
+    Findings,
+    ScanParameters,
+    Sites,
+    common_columns,
+    edges_of,
+    permute,
+    summary_of,
+    whole,
+)
+from edgewise_epistasis.study import (
+    COVARIATES,
+    EXPOSURES,
+    GENES,
+    GENOTYPES,
+    TRAITS,
+    Exposure,
+    ExposureParameters,
+    Study,
+    independent,
+    read_study,
+)
+
+_SURVEYED_TESTS = 8000
+_TESTS_IN_BLOCK = 2048
+_LEVEL = EFFECTS + 4
+"""After the two effects, the row that says whose they are among the exposure's columns."""
+
+
+class GxeParameters(ScanParameters, ExposureParameters):
+    coding: Literal["additive", "codominant", "cockerham", "centred"] | None = None
+    """How genotypes become columns (default: additive, or cockerham for --test full). All but the first give one test."""
+
+    @property
+    def chosen_coding(self) -> Coding:
+        return self.coding or ("cockerham" if self.test == "full" else "additive")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An exposure made ready: standardised, and with the covariates that go with it."""
+
+    columns: np.ndarray
+    spreads: np.ndarray
+    base: np.ndarray
+    crossed: int
+    groups: np.ndarray
+    """Samples by indicators: the exposure's labels or two values, or else just whether it is known."""
+
+    @classmethod
+    def of(cls, exposure: Exposure, covariates: np.ndarray, confounders: bool) -> "Setting":
+        known = ~np.isnan(exposure.columns).any(axis=1)
+        values, spreads = exposure.columns[known], exposure.columns[known].std(axis=0)
+        columns = (exposure.columns - values.mean(axis=0)) / spreads
+        # A covariate that restates the exposure would, times the marker, take the place of the product under test.
+        others = independent(np.hstack([covariates[known, :1], values, covariates[known, 1:]]))
+        base = standardised(covariates[:, np.append(True, others[1 + len(spreads) :])])
+        crossed = len(base) - 1 if confounders else 0
+        products = base[1 : 1 + crossed, None] * np.nan_to_num(columns.T)
+        groups = known[:, None]
+        if len(np.unique(values)) == 2:
+            highs = exposure.columns == values.max()
+            groups = np.column_stack([highs, known & ~highs.any(axis=1)])
+        base = np.vstack([base, products.reshape(-1, len(known))])
+        return cls(np.ascontiguousarray(columns.T), spreads, base, crossed, groups.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class ExposureTester:
+    regression: Regression
+    settings: list[Setting]
+    inflation: float = 1.0
+
+    def on(self, study: Study, null: Null) -> "ExposureTester":
+        return replace(self, regression=replace(self.regression, study=study, null=null))
+
+    def test(self, rows: slice) -> Findings:
+        markers, width = np.arange(rows.start, rows.stop), self.regression.width
+        fits = np.full((_LEVEL + 1, len(markers), len(self.settings)), np.nan)
+        for index, setting in enumerate(self.settings):
+            null = replace(self.regression.null, base=setting.base)
+            found = replace(self.regression, null=null, crossed=setting.crossed).against(markers, setting.columns)
+            effects = found[EFFECTS:].reshape(width, len(setting.spreads), 2, len(markers))
+            level = np.nan_to_num(effects[0, :, 0] ** 2 / effects[0, :, 1]).argmax(axis=0)
+            effects = effects[:, level, :, np.arange(len(markers))] / setting.spreads[level, None, None] ** [1, 2]
+            fits[:EFFECTS, :, index], fits[_LEVEL, :, index] = found[:EFFECTS], level
+            fits[R2, :, index] = 0
+            fits[EFFECTS : EFFECTS + 2 * width, :, index] = effects.reshape(len(markers), 2 * width).T
+        shape, fits = fits.shape[1:], fits.reshape(len(fits), -1)
+        log_p, notes, wanted = np.empty(fits.shape[1]), np.zeros(fits.shape[1], np.uint8), np.ones(fits.shape[1], bool)
+        cells = judge(fits, wanted, self.inflation, self.regression.careful, critical_values(0.0), log_p, notes)
+        return Findings(log_p.reshape(shape), notes.reshape(shape), cells, fits)
+
+    def smallest_cells(self, markers: np.ndarray, exposures: np.ndarray) -> np.ndarray:
+        calls, smallest = self.regression.study.markers.calls, np.full(len(markers), np.nan)
+        for index in [] if self.regression.study.cross else np.unique(exposures):
+            at = np.flatnonzero((exposures == index) & (markers < len(calls)))
+            cells = np.hstack([(calls[markers[at]] == copies) @ self.settings[index].groups for copies in range(3)])
+            smallest[at] = np.fmin.reduce(np.where(cells > 0, cells, np.nan), axis=1)
+        return smallest
+
+
+@dataclass(frozen=True)
+class State:
+    tester: ExposureTester
+    calibration: Calibration
+    sites: Sites
+    edges: Edges
+    shuffles: Permutations | None
+
+
+class Gxe(Scorer[GxeParameters]):
+    """Test markers for interaction with exposures in a trait.
+
+    Each marker's product with each exposure is tested in a generalised linear model. The test holds when the trait's
+    variance differs with the exposure, and when a covariate is what interacts.
+    """
+
+    name = "gxe"
+    citation = CITATION
+    inputs = (GENOTYPES, TRAITS, EXPOSURES, COVARIATES, GENES)
+    parameters = GxeParameters
+
+    def prepare(self, inputs: Inputs, parameters: GxeParameters, context: Context) -> Plan:
+        if "genes" in inputs and not parameters.collapse:
+            raise EdgewiseError("--genes needs --collapse. For gene edges, use roll-up afterwards.")
+        if parameters.coding == "additive" and parameters.test == "full":
+            raise EdgewiseError("--test full needs two columns for a marker, and --coding additive has one.")
+        study = read_study(inputs, parameters, context.note)
+        exposures, careful = _usable(study, context), not parameters.textbook
+        null = Null.of(study.trait, study.covariates, study.family)
+        method = ROBUST if careful and study.family.name != "binomial" else RATIO
+        settings = [Setting.of(exposure, study.covariates, careful) for exposure in exposures]
+        tester = ExposureTester(Regression(study, null, parameters.chosen_coding, method, careful), settings)
+
+        def whole_scan(sample: Study, null: Null) -> Findings:
+            return tester.on(sample, null).test(slice(0, len(sample.markers)))
+
+        surveyed = max(min(_SURVEYED_TESTS // len(settings), len(study.markers) // 10), 1000 // len(settings), 8)
+        survey = lambda sample, null: whole_scan(sample, null).fits  # noqa: E731
+        calibration = calibrate(study, survey, surveyed, parameters.adjustment, parameters.seed, context)
+
+        def highest(shuffled: Study) -> dict[str, float]:
+            return {"score": np.fmin.reduce(whole_scan(shuffled, calibration.null).log_p, None, initial=0) / -LN_10}
+
+        shuffles = permute(study, highest, inputs, parameters, context)
+        sites = Sites.of(study, Linkage.of(study.markers.about))
+        edges = _edges(parameters, sites, exposures)
+        adjusted = replace(tester.on(study, calibration.null), inflation=calibration.inflation)
+        pairs = Grid(study.markers.ids, [exposure.name for exposure in exposures])
+        state = State(adjusted, calibration, sites, edges, shuffles)
+        return Plan(state, pairs, edges, calibration.tables, block_rows=max(_TESTS_IN_BLOCK // len(settings), 16))
+
+    def score(self, state: State, block: Block) -> Scores:
+        return state.tester.test(block.rows).scores(partial(_describe, state, block), state.edges, state.shuffles)
+
+    def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
+        return summary_of(state.shuffles)
+
+
+def _usable(study: Study, context: Context) -> list[Exposure]:
+    if not study.exposures:
+        raise EdgewiseError("gxe needs exposures: a table with --exposures, or columns of the traits with --exposure.")
+    if clashes := [one.name for one in study.exposures if one.name in set(study.markers.ids)]:
+        raise EdgewiseError(f"{some(clashes)} names both a marker and an exposure. Rename the exposure.")
+    constant = [one.name for one in study.exposures if len(np.unique(one.columns[~np.isnan(one.columns)])) < 2]
+    if len(constant) == len(study.exposures):
+        raise EdgewiseError(f"No exposure differs between the samples: {some(constant)}. Give one that does.")
+    if constant:
+        context.note(f"Left out exposures that do not differ between the samples: {some(constant)}.")
+    return [one for one in study.exposures if one.name not in constant]
+
+
+def _edges(parameters: GxeParameters, sites: Sites, exposures: list[Exposure]) -> Edges:
+    columns = {"effect": "the coefficient of the marker's column a times the exposure", "se": "its standard error"}
+    if parameters.chosen_coding != "additive":
+        columns |= {"effect_d": "the coefficient of its column d times the exposure", "se_d": "its standard error"}
+    labels = sites.labels("source")
+    if any(one.column_names != [one.name] for one in exposures):
+        columns["level"] = "whose effects these are: of an exposure's labels, the one that differs most from its first"
+        labels["level"] = tuple(name for one in exposures for name in one.column_names)
+    columns["smallest_cell"] = "samples with the rarest genotype, within each label of an exposure that has labels"
+    return edges_of("MODIFIED_BY", columns | sites.meanings("source"), parameters, directed=True, labels=labels)
+
+
+def _describe(state: State, block: Block, fits: np.ndarray, rows: np.ndarray, exposures: np.ndarray) -> dict[str, Any]:
+    markers, columns = rows + block.rows.start, common_columns(fits, state.calibration)
+    columns["effect"], columns["se"] = state.calibration.effects(fits[EFFECTS], fits[EFFECTS + 1])
+    columns["effect_d"], columns["se_d"] = state.calibration.effects(fits[EFFECTS + 2], fits[EFFECTS + 3])
+    starts = np.cumsum([0, *(len(setting.spreads) for setting in state.tester.settings)])
+    columns["level"] = starts[exposures] + fits[_LEVEL].astype(np.intp)
+    columns["smallest_cell"] = whole(state.tester.smallest_cells(markers, exposures))
+    return columns | state.sites.columns("source", markers)

@@ -1,0 +1,1 @@
+"""The compiled parts of the scans. They see arrays and nothing else."""

@@ -1,0 +1,157 @@
+"""One generalised linear model over samples, by iteratively weighted least squares.
+
+Designs are (columns, samples). A sample is left out by a zero in `used`, and its columns must then be finite.
+"""
+
+import math
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise_epistasis.families import GAUSSIAN, LOGIT, response, unit_deviance, variance
+from edgewise_epistasis.numerics.lanes import ALIASED
+from edgewise_epistasis.numerics.simd import exp, log
+
+Y, OFFSET, USED, ETA, WEIGHT, SCORE, SCRATCH = range(7)
+"""The rows of `samples`. The caller sets the first three; SCORE is the weight times the working residual."""
+CONVERGED, DIVERGED, UNSETTLED = range(3)
+
+_MOST_STEPS = 120
+_TOLERANCE = 1e-13
+_CAUCHY_SCALE = 2.5
+
+
+@kernel(fast=True)
+def dot(rows: np.ndarray, i: int, others: np.ndarray, j: int) -> float:
+    total = 0.0
+    for sample in range(rows.shape[1]):
+        total += rows[i, sample] * others[j, sample]
+    return total
+
+
+@kernel(fast=True)
+def add_multiple(rows: np.ndarray, i: int, factor: float, others: np.ndarray, j: int) -> None:
+    for sample in range(rows.shape[1]):
+        rows[i, sample] += factor * others[j, sample]
+
+
+@kernel(fast=True)
+def _weigh(design: np.ndarray, beta: np.ndarray, family: int, link: int, samples: np.ndarray) -> float:
+    """Set ETA, WEIGHT and SCORE at these coefficients, and return the deviance."""
+    count, deviance = samples.shape[1], 0.0
+    for s in range(count):
+        samples[ETA, s] = samples[OFFSET, s]
+    for k in range(len(design)):
+        if beta[k]:
+            add_multiple(samples, ETA, beta[k], design, k)
+    if family == GAUSSIAN:
+        for s in range(count):
+            residual = samples[USED, s] * (samples[Y, s] - samples[ETA, s])
+            samples[WEIGHT, s], samples[SCORE, s] = samples[USED, s], residual
+        return dot(samples, SCORE, samples, SCORE)
+    if link == LOGIT:
+        for s in range(count):
+            side = 2 * samples[Y, s] - 1
+            against = exp(min(max(-side * samples[ETA, s], -300.0), 300.0))
+            right = 1.0 / (1.0 + against)
+            wrong = samples[USED, s] * against * right
+            samples[WEIGHT, s], samples[SCORE, s] = wrong * right, side * wrong
+            deviance += 2 * samples[USED, s] * log(1.0 + against)
+        return deviance
+    for s in range(count):
+        samples[WEIGHT, s] = samples[SCORE, s] = 0.0
+        if samples[USED, s]:
+            mean, slope = response(link, samples[ETA, s])
+            ratio = slope / variance(family, mean)
+            samples[WEIGHT, s], samples[SCORE, s] = ratio * slope, ratio * (samples[Y, s] - mean)
+            deviance += unit_deviance(family, samples[Y, s], mean)
+    return deviance
+
+
+@kernel(fast=True)
+def _normal_equations(design: np.ndarray, samples: np.ndarray, factor: np.ndarray) -> None:
+    size = len(design)
+    for i in range(0, size, 2):  # Two rows by two columns at a time, to spare loads.
+        i2 = min(i + 1, size - 1)
+        for j in range(0, i + 1, 2):
+            j2, a, b, c, d = min(j + 1, size - 1), 0.0, 0.0, 0.0, 0.0
+            for s in range(design.shape[1]):
+                one, two = samples[WEIGHT, s] * design[i, s], samples[WEIGHT, s] * design[i2, s]
+                a += one * design[j, s]
+                b += one * design[j2, s]
+                c += two * design[j, s]
+                d += two * design[j2, s]
+            factor[i, j], factor[i, j2], factor[i2, j], factor[i2, j2] = a, b, c, d
+    for k in range(size):
+        factor[size, k] = dot(design, k, samples, SCORE)
+
+
+@kernel
+def _cholesky(factor: np.ndarray, size: int) -> float:
+    """Factor in place, zeroing aliased columns. Row `size` becomes the whitened scores; return their sum of squares."""
+    gain = 0.0
+    for k in range(size):
+        whole = factor[k, k]
+        for i in range(k, size + 1):
+            for j in range(k):
+                factor[i, k] -= factor[i, j] * factor[k, j]
+        scale = 1.0 / math.sqrt(factor[k, k]) if factor[k, k] > ALIASED * (whole + 1e-9) else 0.0
+        for i in range(k, size + 1):
+            factor[i, k] *= scale
+        gain += factor[size, k] ** 2
+    return gain
+
+
+@kernel
+def fit(
+    design: np.ndarray, family: int, link: int, shrunk: int, samples: np.ndarray, beta: np.ndarray, factor: np.ndarray
+) -> tuple[float, int, int]:
+    """Improve `beta` in place. Return the deviance, the rank and how it ended; `factor` keeps the Cholesky factor.
+
+    The columns from `shrunk` on have a Cauchy prior. For a Gaussian trait `samples` is left as it was at the start.
+    """
+    size, rank, before = len(design), 0, math.inf
+    step = np.zeros(size)
+    for taken in range(_MOST_STEPS):
+        deviance = _weigh(design, beta, family, link, samples)
+        for k in range(shrunk, size):
+            deviance += 2 * math.log1p((beta[k] / _CAUCHY_SCALE) ** 2)
+        if not deviance <= before + 1e-9 * (before + 1):
+            for k in range(size):
+                step[k] /= 2
+                beta[k] -= step[k]
+            continue
+        _normal_equations(design, samples, factor)
+        for k in range(shrunk, size):
+            precision = 2 / (beta[k] ** 2 + _CAUCHY_SCALE**2) if factor[k, k] else 0.0
+            factor[k, k] += precision
+            factor[size, k] -= precision * beta[k]
+        gain, before, kept, longest = _cholesky(factor, size), deviance, 0, 0.0
+        for k in range(size - 1, -1, -1):
+            step[k] = factor[size, k]
+            for i in range(k + 1, size):
+                step[k] -= factor[i, k] * step[i]
+            step[k] = step[k] / factor[k, k] if factor[k, k] else 0.0
+            beta[k] += step[k]
+            kept += factor[k, k] > 0
+            longest = max(longest, abs(step[k]))
+        rank = rank if taken else kept
+        if family == GAUSSIAN:
+            return deviance - gain, rank, CONVERGED
+        # Under separation the deviance settles while the steps stay long, until a column's weight vanishes.
+        if gain < _TOLERANCE * min(deviance + 1e-3, 1.0) or (gain < 1e-9 and longest > 1e-2):
+            return deviance, rank, DIVERGED if longest > 1e-2 or kept < rank else CONVERGED
+    return before, rank, UNSETTLED
+
+
+@kernel
+def inverse_row(factor: np.ndarray, size: int, k: int, row: np.ndarray) -> float:
+    """Coefficient k in terms of the whitened columns, into `row`. Return its variance for a dispersion of 1."""
+    total = 0.0
+    for i in range(k, size):
+        rest = 1.0 if i == k else 0.0
+        for j in range(k, i):
+            rest -= factor[i, j] * row[j]
+        row[i] = rest / factor[i, i] if factor[i, i] else 0.0
+        total += row[i] ** 2
+    return total if factor[k, k] else math.nan

@@ -1,0 +1,139 @@
+"""The interaction test of any two sets of columns, for any family, fitted over the samples."""
+
+import math
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise_epistasis.families import GAMMA, GAUSSIAN
+from edgewise_epistasis.numerics import fits as row
+from edgewise_epistasis.numerics import glm
+from edgewise_epistasis.numerics.glm import SCORE, USED, WEIGHT, add_multiple, dot, fit, inverse_row
+from edgewise_epistasis.numerics.lanes import ALIASED
+from edgewise_epistasis.numerics.sandwich import robust_test
+
+WALD, RATIO, ROBUST = range(3)
+
+
+@kernel
+def decode(calls: np.ndarray, markers: np.ndarray, contrasts: np.ndarray, columns: np.ndarray) -> None:
+    """Fill (markers, columns, samples) from each marker's (3, columns) contrasts, with NaN for a missing call."""
+    for at in range(len(markers)):
+        marker = markers[at]
+        for k in range(columns.shape[1]):
+            zero, one, two = contrasts[at, 0, k], contrasts[at, 1, k], contrasts[at, 2, k]
+            for s in range(calls.shape[1]):
+                call = calls[marker, s]
+                columns[at, k, s] = zero if call == 0 else one if call == 1 else two if call == 2 else math.nan
+
+
+@kernel(fast=True)
+def _lay_out(
+    left: np.ndarray, right: np.ndarray, start: int, crossed: int, design: np.ndarray, samples: np.ndarray
+) -> float:
+    """From `start`: left, right, left times the `crossed` covariates, left times right. Return r squared."""
+    count, last = design.shape[1], right if len(right) else left
+    for s in range(count):
+        samples[USED, s] = 0.0 if math.isnan(left[0, s] + last[0, s]) else 1.0
+    at = start
+    for side in (left, right):
+        for k in range(len(side)):
+            for s in range(count):
+                design[at, s] = side[k, s] if samples[USED, s] else 0.0
+            at += 1
+    for first, others in ((1, crossed), (start + len(left), len(right))):
+        for i in range(start, start + len(left)):
+            for j in range(first, first + others):
+                for s in range(count):
+                    design[at, s] = design[i, s] * design[j, s]
+                at += 1
+    if not len(right):
+        return 0.0
+    other, n = start + len(left), dot(samples, USED, samples, USED)
+    a, b = dot(design, start, samples, USED), dot(design, other, samples, USED)
+    spread_a, spread_b = n * dot(design, start, design, start) - a * a, n * dot(design, other, design, other) - b * b
+    return (n * dot(design, start, design, other) - a * b) ** 2 / (spread_a * spread_b)
+
+
+@kernel
+def product_tests(
+    base: np.ndarray,
+    samples: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    pairs: np.ndarray,
+    joint: np.ndarray,
+    options: tuple[int, int, int, int, bool, bool],
+    fits: np.ndarray,
+) -> None:
+    """Test `left[i]` times `right[j]` for each (i, j) of `pairs`, given `base`; with no right columns, `left[i]` itself.
+
+    `joint`, if not empty, gives each pair's products. The options are the family, the link, the kind of test, how many
+    covariates are crossed with the left columns, whether separated coefficients get a prior, and whether to give LODs.
+    """
+    family, link, method, crossed, careful, lods = options
+    start, tested = len(base), (len(fits) - row.EFFECTS) // 2
+    size = start + left.shape[1] * (1 + crossed + right.shape[1]) + right.shape[1]
+    main, dispersed = size - tested, family in (GAUSSIAN, GAMMA)
+    design, beta, factor = np.zeros((size, base.shape[1])), np.zeros(size), np.zeros((size + 1, size + 1))
+    variances, work = np.empty(tested), np.empty(size)
+    for pair in range(len(pairs)):
+        for k in range(start if pair == 0 or method == ROBUST else 0):
+            for s in range(base.shape[1]):
+                design[k, s] = base[k, s]
+        fits[row.R2, pair] = _lay_out(left[pairs[pair, 0]], right[pairs[pair, 1]], start, crossed, design, samples)
+        for k in range(tested if len(joint) else 0):
+            for s in range(base.shape[1]):
+                design[main + k, s] = joint[pair, k, s]
+        n = dot(samples, USED, samples, USED)
+        beta.fill(0.0)
+        full, rank, ending = fit(design, family, link, size, samples, beta, factor)
+        dispersion, df, wald = 1.0, 0, 0.0
+        if dispersed:
+            spread = full if family == GAUSSIAN else _pearson(samples)
+            dispersion = spread / (n - rank) if n > rank and spread > ALIASED * n else math.nan
+        separated = ending == glm.DIVERGED and not dispersed
+        if separated and careful:
+            beta.fill(0.0)
+            fit(design, family, link, start, samples, beta, factor)
+        for k in range(main, size):
+            variances[k - main] = dispersion * inverse_row(factor, size, k, work)
+            fits[row.EFFECTS + 2 * (k - main), pair] = beta[k]
+            df += factor[k, k] > 0
+            whitened = 0.0
+            for i in range(k, size):
+                whitened += factor[i, k] * beta[i]
+            wald += whitened**2
+        reduced, statistic = full + wald, wald / dispersion
+        if family != GAUSSIAN and (method == RATIO or separated or lods):
+            work.fill(0.0)
+            reduced, smaller, also = fit(design[:main], family, link, size, samples.copy(), work, factor.copy())
+            df, ending = rank - smaller, max(ending, also)
+            if method == RATIO or separated:
+                statistic = max(reduced - full, 0.0) / dispersion
+        if lods:
+            work.fill(0.0)
+            bare = fit(design[:start], family, link, size, samples.copy(), work, factor.copy())[0]
+            for at, deviance in ((row.LOD_ADD, reduced), (row.LOD_FULL, full)):
+                gain = n * math.log(bare / deviance) if family == GAUSSIAN else (bare - deviance) / dispersion
+                fits[at, pair] = gain / (2 * math.log(10.0))
+        robust = method == ROBUST and not separated and dispersion > 0
+        if robust:
+            for k in range(size if family == GAUSSIAN else 0):
+                add_multiple(samples, SCORE, -beta[k], design, k)
+            statistic = robust_test(design, beta, factor, dispersion, samples, variances)
+        withheld = separated and not careful
+        for k in range(tested):
+            fits[row.EFFECTS + 2 * k + 1, pair] = math.nan if withheld else variances[k]
+        fits[row.STATISTIC, pair] = math.nan if ending == glm.UNSETTLED or (withheld and method == WALD) else statistic
+        fits[row.N, pair], fits[row.DF, pair], fits[row.SEPARATED, pair] = n, df, separated
+        fits[row.DF_RESIDUAL, pair] = n - rank if dispersed and not robust else math.inf
+        fits[row.SMALLEST, pair] = math.nan
+
+
+@kernel
+def _pearson(samples: np.ndarray) -> float:
+    total = 0.0
+    for s in range(samples.shape[1]):
+        total += samples[SCORE, s] ** 2 / samples[WEIGHT, s] if samples[WEIGHT, s] else 0.0
+    return total

@@ -1,0 +1,87 @@
+"""Tests fitted over the samples: right for any family and any kind of marker, and the slowest route."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise_epistasis import codings
+from edgewise_epistasis.codings import Coding
+from edgewise_epistasis.null import Null
+from edgewise_epistasis.numerics.fits import new_fits
+from edgewise_epistasis.numerics.products import RATIO, decode, product_tests
+from edgewise_epistasis.study import Study
+
+_VALUES_IN_BATCH = 1 << 21
+
+
+@dataclass(frozen=True)
+class Regression:
+    study: Study
+    null: Null
+    coding: Coding
+    method: int = RATIO
+    careful: bool = True
+    """Whether a separated fit gets finite coefficients, from a Cauchy prior."""
+    crossed: int = 0
+    """How many of the base columns after the intercept are also multiplied by the marker."""
+    lods: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(codings.EFFECTS[self.coding])
+
+    def pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The interaction of each pair of markers."""
+        fits, cross = new_fits(self.width**2, len(first)), self.study.cross
+        chained = cross.linked(first, second) if cross else np.zeros(len(first), bool)
+        batches = self._batches(np.flatnonzero(~chained))
+        for marker in np.unique(first[chained]):
+            batches += self._batches(np.flatnonzero(chained & (first == marker)))
+        for batch in batches:
+            left, i = np.unique(first[batch], return_inverse=True)
+            right, j = np.unique(second[batch], return_inverse=True)
+            joint = None
+            if cross and chained[batch[0]]:
+                contrasts = codings.contrasts(self.coding)
+                joint = cross.joint(left[0], right).reshape(len(right), -1, 9) @ np.kron(contrasts, contrasts)
+                joint = np.ascontiguousarray(joint.transpose(0, 2, 1)[j])
+            fits[:, batch] = self._test(self.columns(left), self.columns(right), np.column_stack([i, j]), joint)
+        return fits
+
+    def against(self, markers: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The interaction of each marker with these columns by samples; with no columns, the marker's own effect."""
+        fits = new_fits(self.width * max(len(columns), 1), len(markers))
+        for batch in self._batches(np.arange(len(markers))):
+            pairs = np.column_stack([np.arange(len(batch)), np.zeros_like(batch)])
+            fits[:, batch] = self._test(self.columns(markers[batch]), columns[None], pairs, None)
+        return fits
+
+    def alone(self, markers: np.ndarray) -> np.ndarray:
+        return self.against(markers, np.zeros((0, len(self.null.trait))))
+
+    def columns(self, rows: np.ndarray) -> np.ndarray:
+        """Markers by columns by samples. A dosage or score has zeros in place of a second column."""
+        markers, cross = self.study.markers, self.study.cross
+        called = rows < len(markers.calls)
+        contrasts = np.tile(codings.contrasts(self.coding), (len(rows), 1, 1))
+        if self.coding == "centred":
+            frequencies = np.nanmean(self.study.counts(rows), axis=1) / 2
+            contrasts = np.array([codings.contrasts(self.coding, frequency) for frequency in frequencies])
+        if cross:
+            return np.ascontiguousarray((cross.probabilities(rows) @ contrasts).transpose(0, 2, 1))
+        columns = np.empty((len(rows), self.width, len(self.null.trait)))
+        if called.any():
+            decode(markers.calls, np.where(called, rows, 0), contrasts, columns)
+        columns[~called, 0], columns[~called, 1:] = markers.dosages[rows[~called] - len(markers.calls)], 0
+        return columns
+
+    def _batches(self, positions: np.ndarray) -> list[np.ndarray]:
+        size = max(_VALUES_IN_BATCH // (len(self.null.trait) * self.width), 8)
+        return [positions[start : start + size] for start in range(0, len(positions), size)]
+
+    def _test(self, left: np.ndarray, right: np.ndarray, pairs: np.ndarray, joint: np.ndarray | None) -> np.ndarray:
+        fits = new_fits(left.shape[1] * max(right.shape[1], 1), len(pairs))
+        options = (*self.null.family.codes, self.method, self.crossed, self.careful, self.lods)
+        joint = np.zeros((0, 0, 0)) if joint is None else joint
+        product_tests(self.null.base, self.null.samples(), left, right, pairs, joint, options, fits)
+        return fits

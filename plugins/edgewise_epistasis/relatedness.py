@@ -1,0 +1,106 @@
+"""Measuring how far a scan's statistics are inflated, and putting that right."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.plugin import Context, EdgewiseError
+from edgewise_epistasis.kinship import Kinship
+from edgewise_epistasis.null import Null
+from edgewise_epistasis.numerics.fits import DF, STATISTIC, chi2_quantile
+from edgewise_epistasis.study import Study
+
+Relatedness = Literal["auto", "kinship", "divide", "ignore"]
+Survey = Callable[[Study, Null], np.ndarray]
+"""Gives the fits of every test among a study's markers."""
+
+_TOLERATED = 1.05
+_FEWEST_TESTS = 100
+_SHUFFLES, _SPREADS = 10, 4.0
+_PRODUCTS = 64
+
+
+@dataclass(frozen=True)
+class Calibration:
+    null: Null
+    inflation: float = 1.0
+    """What every statistic is divided by."""
+    retained: float = 1.0
+    """The share of an interaction's effect that is left in the trait once the polygenic part is out."""
+    steps: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def tables(self) -> dict[str, pa.Table]:
+        columns = {"model": [name for name, _ in self.steps], "inflation": [value for _, value in self.steps]}
+        return {"inflation": pa.table(columns)} if self.steps else {}
+
+    def effects(self, coefficients: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Effects and standard errors in the trait's units. An effect with no standard error is no estimate."""
+        scale = self.null.unit / self.retained
+        return np.where(np.isnan(variances), np.nan, coefficients * scale), np.sqrt(variances * self.inflation) * scale
+
+
+def calibrate(study: Study, survey: Survey, markers: int, how: Relatedness, seed: int, context: Context) -> Calibration:
+    """Survey up to `markers` random markers; if they are inflated, fit the kinship, and divide out what is left."""
+    result = Calibration(Null.of(study.trait, study.covariates, study.family))
+    if how == "ignore":
+        return result
+    random = np.random.default_rng(seed)
+    sample = study.with_markers(np.sort(random.permutation(len(study.markers))[:markers]))
+    orders = [random.permutation(len(study.samples)) for _ in range(_SHUFFLES)]
+
+    def is_inflated(measured: float, null: Null) -> bool:
+        """Beyond chance too, which with few or linked markers moves the median a long way."""
+        if not measured > _TOLERATED:
+            return False
+        chance = np.log(context.map(lambda order: _inflation(survey(sample.shuffled(order), null))[0], orders))
+        return not math.log(measured) <= _SPREADS * chance.std(ddof=1)
+
+    measured, tests = _inflation(survey(sample, result.null))
+    if tests < _FEWEST_TESTS and how != "kinship":
+        context.note("The markers are too few to measure inflation, so the samples are taken to be unrelated.")
+        return result
+    said, steps = [f"Inflation is {measured:.2f} in a sample of {tests:,} tests."], [("unadjusted", measured)]
+    inflated = is_inflated(measured, result.null)
+    if how == "kinship" or (how == "auto" and inflated):
+        context.progress.say("Fitting a kinship model, since the samples may be related.")
+        if kinship := Kinship.fitted(study, result.null):
+            retained = 1 - kinship.absorbed(_products(sample, random))
+            result = Calibration(kinship.added_to(result.null), retained=retained)
+            measured = _inflation(survey(sample, result.null))[0]
+            inflated, steps = is_inflated(measured, result.null), [*steps, ("kinship", measured)]
+            said.append(
+                f"Adjusted for kinship, from {kinship.markers:,} markers (heritability {kinship.heritability:.2f}), "
+                f"which leaves {measured:.2f}."
+            )
+        elif how == "kinship" and len(study.markers) < _FEWEST_TESTS:
+            raise EdgewiseError("--relatedness kinship needs at least 100 markers. Give genome-wide genotypes.")
+        else:
+            said.append("A kinship model does not account for the trait.")
+    if inflated:
+        result = replace(result, inflation=measured)
+        said.append(f"Divided every statistic by {measured:.2f}.")
+    elif len(said) == 1:
+        said.append("That is no sign of related samples, so nothing was adjusted.")
+    context.note(" ".join(said))
+    return replace(result, steps=tuple(steps))
+
+
+def _inflation(fits: np.ndarray) -> tuple[float, int]:
+    """The median of the statistics over that of their null distributions, and how many there are."""
+    statistics, df = fits[[STATISTIC, DF]][:, (fits[DF] > 0) & np.isfinite(fits[STATISTIC])]
+    for one in np.unique(df):
+        statistics[df == one] /= chi2_quantile(math.log(0.5), int(one))
+    return float(np.median(statistics)) if len(df) else math.nan, len(df)
+
+
+def _products(study: Study, random: np.random.Generator) -> np.ndarray:
+    """Typical interaction columns: products of two centred markers."""
+    counts = study.counts(random.integers(len(study.markers), size=2 * _PRODUCTS))
+    counts = np.nan_to_num(counts - np.nanmean(counts, axis=1, keepdims=True))
+    products = counts[::2] * counts[1::2]
+    return products[products.std(axis=1) > 0] - products[products.std(axis=1) > 0].mean(axis=1, keepdims=True)

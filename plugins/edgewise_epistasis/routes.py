@@ -1,0 +1,170 @@
+"""The routes from two-locus tables to a pair's test. Each fills in what it can, and says which pairs it leaves."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from edgewise_epistasis.null import Null
+from edgewise_epistasis.numerics import logistic
+from edgewise_epistasis.numerics.fits import DF, DF_RESIDUAL, EFFECTS, MAIN, SEPARATED, STATISTIC
+from edgewise_epistasis.numerics.linear import least_squares
+from edgewise_epistasis.numerics.simd import LANES
+from edgewise_epistasis.panel import ADDITIVE_TERMS, FULL_TERMS, CellSums, Panel, Strip, Terms, cell_design
+
+SCREEN_MARGIN = 0.7
+"""A pair is fitted exactly when its score test reaches this share of the critical value."""
+_ADDITIVE, _FULL = cell_design(ADDITIVE_TERMS), cell_design(FULL_TERMS)
+_ADDITIVE_MAIN, _FULL_MAIN = _ADDITIVE[:, :3].copy(), _FULL[:, :5].copy()
+_FEW_STEPS, _MOST_STEPS = 5, 80
+
+
+@dataclass(frozen=True)
+class Work:
+    """Some pairs with their tables. `fits` is (rows, pairs), and `wanted` marks the pairs that count."""
+
+    tables: np.ndarray
+    fits: np.ndarray
+    wanted: np.ndarray
+    critical: np.ndarray
+    """For each df, the statistic below which a pair is of no interest."""
+    screen: np.ndarray
+    """For each df, the score test below which a pair need not be fitted."""
+    grid: tuple[Strip, slice] | None = None
+
+    @property
+    def lanes(self) -> np.ndarray:
+        return self.fits.reshape(len(self.fits), -1, LANES)
+
+    def passing(self, information: float) -> np.ndarray:
+        """The pairs that a score test cannot dismiss. It holds only while the main effects leave the weights alone."""
+        fits = self.fits
+        passed = fits[STATISTIC] >= (self.screen[1] if len(fits) == EFFECTS + 2 else self.screen[fits[DF].astype(int)])
+        passed |= fits[MAIN] > information**0.5
+        if len(fits) == EFFECTS + 2:
+            passed |= fits[SEPARATED] > 0
+        return passed & self.wanted
+
+
+class Route(Protocol):
+    def __call__(self, work: Work) -> np.ndarray | None:
+        """Fill in the tests. Return a mask of the pairs that must be fitted over the samples."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Least squares: exact for a Gaussian trait, and with the null model's weights a screen for a binary one."""
+
+    design: np.ndarray
+    sums: CellSums
+    moments: CellSums
+    weights: CellSums | None
+    information: float
+
+    @classmethod
+    def of(cls, null: Null, terms: Terms, rows: Panel, columns: Panel) -> "Linear":
+        weights, residuals = null.working()
+        vectors = np.vstack([null.base[1:], residuals])
+        one, other = np.tril_indices(len(vectors))
+        return cls(
+            cell_design(terms),
+            CellSums.of(vectors * weights, terms, rows, columns),
+            CellSums.of(vectors[one] * vectors[other] * weights, terms[:1], rows, columns),
+            None if null.family.name == "gaussian" else CellSums.of(weights[None], FULL_TERMS, rows, columns),
+            float(weights.sum()),
+        )
+
+    def __call__(self, work: Work) -> np.ndarray | None:
+        if work.grid is None:
+            return work.wanted
+        cells = work.tables[0]
+        if self.weights:
+            cells = (np.linalg.inv(_FULL.T) @ self.weights(*work.grid).reshape(9, -1)).reshape(cells.shape)
+            cells *= work.tables[0] > 0  # or rounding would leave an empty cell a little weight
+        sums, moments = self.sums(*work.grid), self.moments(*work.grid)[0]
+        least_squares(cells, sums, moments, self.design, self.weights is None, work.lanes)
+        return work.passing(self.information) if self.weights else None
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """A binary trait with no covariates, for which the table says everything."""
+
+    full: bool
+    careful: bool
+    information: float
+
+    def __call__(self, work: Work) -> np.ndarray | None:
+        work.fits[DF_RESIDUAL] = np.inf
+        unsettled = self._four_df(work) if self.full else self._one_df(work)
+        return unsettled if unsettled.any() else None
+
+    def _one_df(self, work: Work) -> np.ndarray:
+        fits, tables, unsettled = work.fits, work.tables, np.zeros(len(work.wanted), bool)
+        found = _steps(tables, _ADDITIVE, 0, 1, 0.0)
+        fits[STATISTIC], fits[DF] = found[logistic.LAST_GAIN], found[logistic.RANK] == 4
+        np.subtract(found[logistic.GAIN], found[logistic.LAST_GAIN], out=fits[MAIN])
+        at = np.flatnonzero(work.passing(self.information) & (fits[DF] > 0))
+        found, unsettled[at] = _converged(_some(tables, at), len(at), _ADDITIVE, 1, 1e-11)
+        effect, variance = fits[EFFECTS:, at] = found[logistic.COEFFICIENTS :]
+        fits[STATISTIC, at], fits[SEPARATED, at] = effect**2 / variance, found[logistic.DIVERGED] > 0
+        at = at[found[logistic.DIVERGED] > 0]
+        if self.careful and len(at):
+            tables = _some(tables, at)
+            (main, failed), (full, too) = (
+                _converged(tables, len(at), one, 0, 1e-8) for one in (_ADDITIVE_MAIN, _ADDITIVE)
+            )
+            fits[STATISTIC, at] = np.maximum(main[logistic.DEVIANCE] - full[logistic.DEVIANCE], 0)
+            unsettled[at] = failed | too
+            self._effects(work, at, _ADDITIVE)
+        else:
+            fits[STATISTIC, at] = fits[EFFECTS + 1, at] = np.nan
+        return unsettled
+
+    def _four_df(self, work: Work) -> np.ndarray:
+        """The full model fits every cell, so the likelihood ratio is the deviance of the main effects."""
+        fits = work.fits
+        found, unsettled = _converged(work.tables, len(work.wanted), _FULL_MAIN, 0, 1e-8, work.critical[1])
+        np.maximum(found[logistic.DEVIANCE], 0, out=fits[STATISTIC])
+        np.subtract(found[logistic.OCCUPIED], found[logistic.RANK], out=fits[DF])
+        at = np.flatnonzero((fits[STATISTIC] >= work.critical[fits[DF].astype(int)]) & work.wanted)
+        self._effects(work, at, _FULL)
+        if not self.careful:
+            fits[EFFECTS + 1 :: 2, at[fits[SEPARATED, at] > 0]] = np.nan
+        return unsettled & work.wanted
+
+    def _effects(self, work: Work, at: np.ndarray, design: np.ndarray) -> None:
+        """A separated table gets half a case and half a control in each occupied cell: for 4 df, Firth's estimate."""
+        tables = _some(work.tables, at)
+        cells = tables.reshape(2, 9, -1)[:, :, : len(at)]
+        added = (cells[0] > 0) * work.fits[SEPARATED, at]
+        cells[0] += added
+        cells[1] += added / 2
+        found, _ = _converged(tables, len(at), design, (len(work.fits) - EFFECTS) // 2, 1e-11)
+        work.fits[EFFECTS:, at] = found[logistic.COEFFICIENTS :]
+
+
+def _some(tables: np.ndarray, at: np.ndarray) -> np.ndarray:
+    padded = np.concatenate([at, at[:1].repeat(-len(at) % LANES)])
+    return tables.reshape(18, -1).take(padded, axis=1).reshape(2, 9, -1, LANES)
+
+
+def _steps(tables: np.ndarray, design: np.ndarray, reported: int, steps: int, tolerance: float) -> np.ndarray:
+    found = np.empty((logistic.COEFFICIENTS + 2 * reported, *tables.shape[2:]))
+    logistic.fit_tables(tables, design, steps, tolerance, found)
+    return found.reshape(len(found), -1)
+
+
+def _converged(
+    tables: np.ndarray, count: int, design: np.ndarray, reported: int, tolerance: float, floor: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The fits, and which never settled. The slow ones are gathered, so as not to hold up their neighbours.
+
+    A deviance can only fall, so a fit that is already below `floor` is left there.
+    """
+    found = _steps(tables, design, reported, _FEW_STEPS, tolerance)[:, :count]
+    slow = ~(found[logistic.GAIN] <= tolerance) & ~(found[logistic.DEVIANCE] < floor)
+    if len(at := np.flatnonzero(slow)):
+        found[:, at] = _steps(_some(tables, at), design, reported, _MOST_STEPS, tolerance)[:, : len(at)]
+        slow[at] = ~(found[logistic.GAIN, at] <= tolerance)
+    return found, slow
