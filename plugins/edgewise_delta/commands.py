@@ -1,0 +1,160 @@
+"""The commands that compare two measures of one screen."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from edgewise.plugin import EdgewiseError, Parameters, counted, unknown
+from edgewise_delta.agreement import CLASSES, classify, degrees, spreads
+from edgewise_delta.common import group_means
+
+if TYPE_CHECKING:
+    from edgewise import Run, Workspace
+
+
+class _Limits(Parameters):
+    sds: float = Field(gt=0)
+    fold: float = Field(default=10, ge=1)
+    min_degree: int = Field(default=0, ge=0)
+    max_pvalue: float | None = Field(default=None, gt=0, le=1)
+
+
+def screen_run(workspace: Workspace, run: Any) -> Run:
+    """A run as it is; a file or a table scored with an edge for each row."""
+    if workspace.is_run(run) or (isinstance(run, str) and workspace.path and not Path(run).expanduser().exists()):
+        return workspace.run(run)
+    return workspace.score("delta-fitness", fitness=run, combine="none")
+
+
+def compared_rows(run: Run, first: str, second: str, *more: str) -> tuple[pa.Table, list[str]]:
+    """Every pair of a run, kept or not, that has both measures, with any of the columns `more`; and notes."""
+    numeric = [field.name for field in run.contents.schema() if pa.types.is_floating(field.type)]
+    for name in (first, second):
+        if name not in numeric:
+            raise unknown(f"measure in the run {run.name} named", name, numeric)
+    if first == second:
+        raise EdgewiseError(f"--first and --second are both {first}. Choose two measures.")
+    names = [name for name in dict.fromkeys((first, second, *more)) if name in run.columns]
+    whole = run.unfiltered
+    rows = whole.edges(names) if whole.complete else pa.concat_tables(part.select(names) for part in run.all_pairs())
+    defined = np.isfinite(rows[first]) & np.isfinite(rows[second])
+    if np.count_nonzero(defined) < 2:
+        raise EdgewiseError(f"The run {run.name} has fewer than two pairs with both {first} and {second}.")
+    missing = len(rows) - np.count_nonzero(defined)
+    notes = [f"Left out {counted(missing, 'pair')} without both measures."] if missing else []
+    return rows.filter(defined), notes
+
+
+def disagreement(
+    workspace: Workspace, run: Any, *, first: str = "additive", second: str = "multiplicative", sds: float = 1.0
+) -> pd.DataFrame:
+    """Count the pairs that two measures call alike, oppositely, or one without the other.
+
+    Parameters
+    ----------
+    run
+        A run, or a file for delta-fitness. All its pairs count, kept or not.
+    first
+        The column of one measure.
+    second
+        The column of the other.
+    sds
+        A measure calls a pair whose score is more than this many of its own standard deviations from 0.
+    """
+    _Limits.checked(sds=sds)
+    rows, notes = compared_rows(screen_run(workspace, run), first, second)
+    scores = np.asarray(rows[first]), np.asarray(rows[second])
+    neither, both, opposite, *only = np.bincount(classify(*scores, sds), minlength=len(CLASSES)).tolist()
+    result = {"pairs": len(rows), **dict(zip((f"sd_{first}", f"sd_{second}"), spreads(*scores), strict=True))}
+    result |= {"both": both, "opposite": opposite, f"{first}_only": only[0], f"{second}_only": only[1]}
+    called = len(rows) - neither
+    frame = pd.DataFrame([result | {"neither": neither, "disagreement": 1 - both / called if called else np.nan}])
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def degree_table(run: Run, first: str, second: str, sds: float = 2.0, max_pvalue: float | None = None) -> pd.DataFrame:
+    """For every gene of a fitness run: its degree by either measure and by both, and its single mutant's fitness."""
+    if "fitness_a" not in run.columns:
+        raise EdgewiseError(
+            f"The run {run.name} has no single mutants' fitness. Give a run of delta-fitness (of CRISPR counts, "
+            "one made with --doublings)."
+        )
+    if max_pvalue is not None and "file_pvalue" not in run.columns:
+        raise EdgewiseError(f"--max-pvalue needs the file's own p-values, and the run {run.name} has none.")
+    further = ("source", "target", "fitness_a", "fitness_b", "kind", *(["file_pvalue"] if max_pvalue else []))
+    rows, notes = compared_rows(run, first, second, *further)
+    if "kind" in rows.column_names:
+        digenic = np.asarray(pc.equal(rows["kind"], "digenic"))
+        notes.append(f"Left out {counted(len(rows) - np.count_nonzero(digenic), 'trigenic row')}.")
+        rows = rows.filter(digenic)
+        if len(rows) < 2:
+            raise EdgewiseError(
+                f"The run {run.name} has no digenic pairs with a score. Give their singles with --singles."
+            )
+    thresholds = tuple(sds * spread for spread in spreads(np.asarray(rows[first]), np.asarray(rows[second])))
+    ends = np.concatenate([rows["source"], rows["target"]])
+    fitness, _, sizes = group_means(ends, np.concatenate([rows["fitness_a"], rows["fitness_b"]]), len(run.nodes))
+    if max_pvalue is not None:
+        rows = rows.filter(np.asarray(rows["file_pvalue"]) < max_pvalue)
+    source, target, *scores = (np.asarray(rows[name]) for name in ("source", "target", first, second))
+    counts = degrees(len(run.nodes), source, target, tuple(scores), thresholds)
+    columns = dict(zip((f"degree_{first}", f"degree_{second}", "shared"), counts, strict=True))
+    frame = pd.DataFrame({"gene": run.nodes, **columns, "single_fitness": fitness})[sizes > 0].reset_index(drop=True)
+    frame["sickness_rank"] = frame["single_fitness"].rank(method="min").astype(int)
+    limits = f"|{first}| > {thresholds[0]:.4g} or |{second}| > {thresholds[1]:.4g}"
+    frame.attrs["notes"] = [*notes, f"A partner has {limits}. Sickness is ranked among {counted(len(frame), 'gene')}."]
+    return frame
+
+
+def hubs(
+    workspace: Workspace,
+    run: Any,
+    *,
+    first: str = "additive",
+    second: str = "multiplicative",
+    sds: float = 2.0,
+    fold: float = 10.0,
+    min_degree: int = 30,
+    max_pvalue: float | None = None,
+) -> pd.DataFrame:
+    """List the genes that are hubs by one measure and not by the other, each with its single mutant's fitness.
+
+    Parameters
+    ----------
+    run
+        A run of delta-fitness, or a file for it. All its pairs count, kept or not.
+    first
+        One measure.
+    second
+        The other.
+    sds
+        A partner's score is more than this many standard deviations from 0.
+    fold
+        A hub has more than this many times the partners by one measure that it has by the other.
+    min_degree
+        A hub has more partners than this.
+    max_pvalue
+        Count only the rows whose p-value in the file is below this.
+    """
+    _Limits.checked(sds=sds, fold=fold, min_degree=min_degree, max_pvalue=max_pvalue)
+    genes = degree_table(screen_run(workspace, run), first, second, sds, max_pvalue)
+    one, other = genes[f"degree_{first}"], genes[f"degree_{second}"]
+    most = np.maximum(one, other)
+    genes.insert(1, "hub_of", np.where(one > other, first, second))
+    frame = genes[(most > min_degree) & (most > fold * np.minimum(one, other))]
+    frame = frame.loc[(-most[frame.index]).sort_values(kind="stable").index].reset_index(drop=True)
+    found = (
+        "Low fitness alone makes hubs of the additive score, so read each beside its single_fitness."
+        if len(frame)
+        else f"No gene has more than {min_degree} partners by one measure and {fold:g} times fewer by the other."
+    )
+    frame.attrs["notes"] = [*genes.attrs["notes"], found]
+    return frame

@@ -1,0 +1,1 @@
+"""Drug interactions from dose matrices."""

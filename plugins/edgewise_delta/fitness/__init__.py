@@ -1,0 +1,1 @@
+"""Genetic interactions from the fitness of single and double mutants."""

@@ -1,0 +1,144 @@
+"""Paired-guide CRISPR counts as a screen. A single mutant is a guide beside a control."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from edgewise.plugin import Context, EdgewiseError, Table, TableSource, counted, some, unknown
+from edgewise_delta.common import amounts, distinct_rows, group_means, shared_codes, split_names
+from edgewise_delta.fitness.options import FitnessParameters
+from edgewise_delta.fitness.screen import Screen
+
+LAYOUT = "paired guides"
+_PSEUDOCOUNT = 0.5
+_GENE = r"(?i)(.*[\W_])?(gene|target)([\W_]?(symbol|name))?([\W_]?[ab12])?"
+_GUIDE = r"(?i)(.*[\W_])?(guide|s?grna|spacer)([\W_]?(id|seq|sequence))?([\W_]?[ab12])?"
+_START = r"(?i)pdna|plasmid|t0|day[\W_]?0"
+_REPLICATE = r"(?i)[\W_]+(rep(licate)?[\W_]?([a-z]|\d+)|r\d+)$"
+
+
+def _named(source: TableSource, pattern: str) -> list[int]:
+    return [at for at, name in enumerate(source.header) if re.fullmatch(pattern, name)]
+
+
+def is_guide_counts(source: TableSource) -> bool:
+    return len(_named(source, _GENE)) == 2 and not _named(source, "(?i).*fitness.*")
+
+
+def read_guide_counts(source: TableSource, parameters: FitnessParameters) -> Table:
+    genes, guides = _named(source, _GENE), _named(source, _GUIDE)
+    starts = [source.column(parameters.start)] if parameters.start else _named(source, _START)
+    if len(starts) != 1:
+        raise EdgewiseError(
+            f"{source.origin} looks like paired-guide counts. Name the column of the starting pool with --start. "
+            f"Its columns are: {some(source.header, 20)}."
+        )
+    columns: dict[str, Any] = {"gene_a": (genes[0], "text"), "gene_b": (genes[1], "text")}
+    if len(guides) == 2:
+        columns |= {"guide_a": (guides[0], "text"), "guide_b": (guides[1], "text")}
+    columns[source.header[starts[0]]] = (starts[0], "number")
+    lines = {
+        name: re.sub(_REPLICATE, "", name)
+        for at, name in enumerate(source.header)
+        if name and at not in (*genes, *guides, *starts)
+    }
+    known = [*dict.fromkeys([*lines.values(), *lines])]
+    for name in (wanted := split_names(parameters.samples, known)):
+        if name not in known:
+            raise unknown(f"sample or cell line in {source.origin} named", name, known)
+    lines = {name: line for name, line in lines.items() if not wanted or name in wanted or line in wanted}
+    table = source.read(columns | {name: (source.column(name), "number" if wanted else "auto") for name in lines})
+    for name in [name for name in lines if not table.is_numeric(name)]:
+        if any(re.fullmatch(r"\d+", label) for label in table.codes(name, blank=True)[1]):
+            table.numbers(name)  # counts with a slip among them: this names it
+        table.notes.append(f"{source.name}: the column {name!r} holds no counts and was not used.")
+        del lines[name]
+    if not lines:
+        raise EdgewiseError(f"{source.origin} has no counts beside the starting pool. Add the final samples.")
+    table.facts |= {"layout": LAYOUT, "start": source.header[starts[0]], "lines": lines}
+    return table
+
+
+def screen_of_counts(table: Table, parameters: FitnessParameters, context: Context) -> Screen:
+    gene_a, gene_b, genes = shared_codes(table, "gene_a", "gene_b")
+    control = np.isin(genes, _controls(table, genes, parameters))
+    control_a, control_b = control[gene_a], control[gene_b]
+    wild, doubles = control_a & control_b, np.flatnonzero(~control_a & ~control_b)
+    a, b, strains, strain_genes = _guides(table, gene_a, gene_b, genes)
+    pair, firsts = distinct_rows(np.minimum(gene_a, gene_b)[doubles], np.maximum(gene_a, gene_b)[doubles])
+    start = amounts(table, table.facts["start"])
+    scarce = ~(start >= parameters.min_reads)
+    if not (wild & ~scarce).any():
+        raise EdgewiseError(
+            f"{table.origin} has no pair of two controls with {parameters.min_reads} reads in the starting pool, so "
+            "the wild type is unknown. Name every control with --controls, or lower --min-reads."
+        )
+    if scarce.any():
+        context.note(
+            f"Not used: {counted(int(scarce.sum()), 'guide pair')} with under {parameters.min_reads} starting reads."
+        )
+    lines, parts, zeros = sorted(set(table.facts["lines"].values())), [], 0
+    for line in lines:
+        counts = np.array([amounts(table, name) for name, of in table.facts["lines"].items() if of == line])
+        zeros += np.count_nonzero(counts[:, ~scarce] == 0)
+        change = _fold_change(counts, np.where(scarce, np.nan, start), wild) / (parameters.doublings or 1)
+        _, wild_variance, wild_size = group_means(np.zeros(wild.sum(), int), change[wild], 1)
+        part = {"fitness_ab": 1 + change[doubles]}
+        # A guide may work better in one position than in the other, so each position has its own single.
+        for side, guide, alone in (("a", a, ~control_a & control_b), ("b", b, control_a & ~control_b)):
+            means, variances, sizes = group_means(guide[alone], change[alone], len(strains))
+            part[f"fitness_{side}"] = 1 + means[guide[doubles]]
+            part[f"se_{side}"] = np.sqrt(variances / sizes.clip(1))[guide[doubles]]
+        part["se_a"] = np.sqrt(part["se_a"] ** 2 + wild_variance / wild_size.clip(1))
+        excess = part["fitness_ab"] - part["fitness_a"] - part["fitness_b"]
+        part["se_ab"] = np.sqrt(group_means(pair, excess, len(firsts))[1])[pair]
+        parts.append(part)
+    if zeros:
+        context.note(f"{counted(zeros, 'final count')} of 0 stay in: {_PSEUDOCOUNT} is added to every count.")
+    context.note(f"{counted(len(start) - len(doubles), 'guide pair')} with a control gave the singles and wild type.")
+    return Screen(
+        strains,
+        strain_genes,
+        np.tile(a[doubles], len(lines)),
+        np.tile(b[doubles], len(lines)),
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
+        np.repeat(np.arange(len(lines)), len(doubles)),
+        lines,
+        pooled=True,
+        relative=parameters.doublings is not None,
+    )
+
+
+def _controls(table: Table, genes: list[str], parameters: FitnessParameters) -> list[str]:
+    controls = split_names(parameters.controls, genes)
+    if not controls:
+        raise EdgewiseError(
+            f"{table.origin} holds paired-guide counts, whose singles are the guides beside a control. Name the "
+            f"control targets with --controls. The targets are: {some(sorted(genes), 40)}."
+        )
+    for name in controls:
+        if name not in genes:
+            raise unknown(f"target in {table.origin} named", name, sorted(genes))
+    return controls
+
+
+def _guides(
+    table: Table, gene_a: np.ndarray, gene_b: np.ndarray, genes: list[str]
+) -> tuple[np.ndarray, np.ndarray, list[str], list[str]]:
+    """Each row's two guides, and the guides' names and genes. A name may recur under another gene."""
+    if "guide_a" not in table:
+        return gene_a, gene_b, genes, genes
+    guide_a, guide_b, names = shared_codes(table, "guide_a", "guide_b")
+    gene, guide = np.concatenate([gene_a, gene_b]), np.concatenate([guide_a, guide_b])
+    numbers, firsts = distinct_rows(gene, guide)
+    strains = [f"{genes[gene[row]]}_{names[guide[row]]}" for row in firsts]
+    return numbers[: len(table)], numbers[len(table) :], strains, [genes[code] for code in gene[firsts]]
+
+
+def _fold_change(counts: np.ndarray, start: np.ndarray, wild: np.ndarray) -> np.ndarray:
+    """The log2 fold change against the wild type's, which cancels the depth, averaged over the replicates."""
+    changes = np.log2((counts + _PSEUDOCOUNT) / (start + _PSEUDOCOUNT))
+    replicate, construct = np.indices(changes.shape)
+    changes -= group_means(replicate[:, wild].ravel(), changes[:, wild].ravel(), len(changes))[0][:, None]
+    return group_means(construct.ravel(), changes.ravel(), len(start))[0]

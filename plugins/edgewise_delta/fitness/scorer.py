@@ -1,0 +1,191 @@
+"""The `delta-fitness` scorer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise.plugin import (
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Inputs,
+    Note,
+    Plan,
+    Scorer,
+    Scores,
+    TableInput,
+    counted,
+)
+from edgewise_delta.common import CITATION, RELATIONSHIP
+from edgewise_delta.fitness import crispr
+from edgewise_delta.fitness.combining import combined
+from edgewise_delta.fitness.grouping import Grouping, group_rows
+from edgewise_delta.fitness.layouts import read_fitness, read_singles
+from edgewise_delta.fitness.measures import MEANINGS
+from edgewise_delta.fitness.options import FitnessParameters
+from edgewise_delta.fitness.screen import Screen, screen_of
+
+_BLOCK_ROWS = 1 << 16  # a block's columns then stay in the processor's cache
+_NOTES = (
+    Note("no score, since the double mutant's fitness is missing"),
+    Note("no score, since a single mutant's fitness is missing"),
+    Note("trigenic, so the source is a double mutant and the score is not the three-way tau"),
+    Note("a fitness is 0 or less, so there is no log score"),
+    Note("the singles sum to less than 1, so even a dead double mutant has a positive additive score"),
+)
+_FROM_FILE = {
+    "file_pvalue": "the file's own p-value, which concerns the multiplicative score; of several rows, the least",
+    "file_adjusted": "the file's adjusted score: epsilon, or tau for a trigenic row",
+}
+_FITNESS = {"a": "the source alone", "b": "the target alone", "ab": "the double mutant"}
+
+
+@dataclass(frozen=True)
+class _State:
+    screen: Screen
+    grouping: Grouping
+    parameters: FitnessParameters
+    trigenic: np.ndarray
+    """For each strain, whether it is a double mutant."""
+    columns: tuple[str, ...]
+
+
+class DeltaFitness(Scorer[FitnessParameters]):
+    """Genetic interactions from the fitness of double mutants: additive, multiplicative, log and minimum scores.
+
+    The additive score f_ab + 1 - f_a - f_b is the delta measure. Positive is fitter than expected, and synthetic
+    sickness is negative. As profiles for pcc or csi, a run gives its multiplicative scores, query by array.
+    """
+
+    name = "delta-fitness"
+    citation = CITATION
+    parameters = FitnessParameters
+    inputs = (
+        TableInput(
+            "fitness",
+            "A Costanzo or Kuzmin file, a table (a, b, fitness_a, fitness_b, fitness_ab), or paired-guide counts.",
+            layout=read_fitness,
+            restated=True,
+        ),
+        TableInput(
+            "singles",
+            "Single mutants' fitness and errors where the screen lacks them: the Costanzo strain table, or id, "
+            "fitness, se.",
+            required=False,
+            layout=read_singles,
+        ),
+    )
+
+    def prepare(self, inputs: Inputs, parameters: FitnessParameters, context: Context) -> Plan:
+        screen = _screen(inputs, parameters, context)
+        grouping = group_rows(screen, parameters, context)
+        context.note(_rule(screen, grouping, parameters, inputs.table("fitness").facts["layout"]))
+        trigenic = np.array([screen.double_queries and "+" in gene for gene in screen.genes])
+        edges = _edges(screen, grouping, parameters, bool(trigenic.any()))
+        state = _State(screen, grouping, parameters, trigenic, tuple(edges.columns))
+        return Plan(state, grouping.pairs, edges, block_rows=_BLOCK_ROWS)
+
+    def score(self, state: _State, block: Block) -> Scores:
+        screen, measure = state.screen, state.parameters.measure
+        strongest = measure if state.parameters.combine == "strongest" else None
+        columns, rows = combined(screen, state.grouping, block.rows, _measures(screen), strongest)
+        a, b, ab = (columns[f"fitness_{side}"] for side in _FITNESS)
+        reasons = {1: np.isnan(ab), 2: np.isnan(columns["additive"])}
+        if "kind" in state.columns:
+            reasons[3] = state.trigenic[screen.a[rows]] | state.trigenic[screen.b[rows]]
+            columns["kind"] = reasons[3].astype(np.int8)
+        if screen.relative:
+            reasons |= {4: np.isnan(columns["log"]), 5: a + b < 1}
+        else:
+            columns |= {"lfc_a": a - 1, "lfc_b": b - 1, "lfc_ab": ab - 1}
+        if "row" in state.columns:
+            columns |= {"row": rows + 1, "strain_a": screen.a[rows], "strain_b": screen.b[rows]}
+        if screen.condition is not None and (name := _condition(screen)) in state.columns:
+            columns[name] = screen.condition[rows]
+        if screen.has_errors:
+            columns["se"] = columns[f"{measure}_se"]
+        note = np.zeros(len(rows), np.int8)
+        for code in sorted(reasons, reverse=True):
+            note[reasons[code]] = code
+        return Scores(columns[measure], columns={name: columns[name] for name in state.columns}, note=note)
+
+
+def _screen(inputs: Inputs, parameters: FitnessParameters, context: Context) -> Screen:
+    table = inputs.table("fitness")
+    pooled = table.facts["layout"] == crispr.LAYOUT
+    foreign = ("temperature", "replicates") if pooled else ("controls", "start", "samples", "doublings", "min_reads")
+    stated = [name for name in foreign if name in parameters.model_dump(exclude_defaults=True)]
+    if stated or (pooled and "singles" in inputs):
+        raise EdgewiseError(
+            f"--{[*stated, 'singles'][0].replace('_', '-')} does not apply to {table.origin}, whose layout is "
+            f"{table.facts['layout']!r}. Leave it out."
+        )
+    if not pooled:
+        return screen_of(table, inputs.get("singles"), parameters, context)
+    if parameters.measure != "additive" and parameters.doublings is None:
+        raise EdgewiseError(
+            f"--measure {parameters.measure} needs fitness, and counts give only fold changes. Say with --doublings "
+            "how often the controls doubled during the screen."
+        )
+    return crispr.screen_of_counts(table, parameters, context)
+
+
+def _measures(screen: Screen) -> tuple[str, ...]:
+    return tuple(MEANINGS) if screen.relative else ("additive",)
+
+
+def _condition(screen: Screen) -> str:
+    return "cell_line" if screen.pooled else "temperature"
+
+
+def _rule(screen: Screen, grouping: Grouping, parameters: FitnessParameters, layout: str) -> str:
+    how = {
+        "mean": "a pair's score is the mean over its rows",
+        "strongest": "a pair's score is that of its strongest row",
+        "none": "each row is an edge",
+    }[parameters.combine]
+    return (
+        f"Used {counted(len(grouping.rows), 'row')} (layout: {layout}) at {parameters.level} level: {how}"
+        f"{' in each cell line' if screen.pooled else ''}, with the two orientations "
+        f"{'merged' if grouping.merged else 'apart'}."
+    )
+
+
+def _edges(screen: Screen, grouping: Grouping, parameters: FitnessParameters, trigenic: bool) -> Edges:
+    columns: dict[str, str] = {}
+    labels: dict[str, tuple[str, ...]] = {}
+    keys = ("cell_line",) if screen.pooled else ()
+    if screen.pooled or (parameters.combine == "none" and screen.condition is not None):
+        columns[_condition(screen)], labels[_condition(screen)] = "where it was measured", tuple(screen.conditions)
+    if parameters.combine == "none":
+        columns |= {"strain_a": "the query or first guide", "strain_b": "the array strain or second guide"}
+        columns["row"] = "the measurement's number, in the file's order"
+        labels["strain_a"] = labels["strain_b"] = tuple(screen.strains)
+        keys += ("row",)
+    if trigenic:
+        columns["kind"], labels["kind"] = (
+            "digenic, or trigenic if the query is a double mutant",
+            ("digenic", "trigenic"),
+        )
+    meanings = MEANINGS if screen.relative else {"additive": "lfc_ab - lfc_a - lfc_b, the delta measure in log2 units"}
+    if screen.has_errors:
+        columns["se"] = "the standard error of the score"
+    columns |= meanings
+    if screen.has_errors:
+        columns |= {f"{name}_se": f"the standard error of the {name} score" for name in meanings}
+    prefix, kind = ("fitness", "fitness") if screen.relative else ("lfc", "log2 fold change, less the controls',")
+    columns |= {f"{prefix}_{side}": f"the {kind} of {mutant}" for side, mutant in _FITNESS.items()}
+    columns |= {name: meaning for name, meaning in _FROM_FILE.items() if name in screen.values}
+    columns["measurements"] = "the number of rows behind the score"
+    return Edges(
+        RELATIONSHIP,
+        directed=not grouping.merged,
+        score=meanings[parameters.measure],
+        columns=columns,
+        labels=labels,
+        keys=keys,
+        magnitude=True,
+        notes=_NOTES,
+        profile="multiplicative" if screen.relative else "score",
+    )

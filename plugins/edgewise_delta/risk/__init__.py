@@ -1,0 +1,1 @@
+"""Interactions of exposures, from subjects, counts, rates or risks."""

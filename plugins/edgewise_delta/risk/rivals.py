@@ -1,0 +1,61 @@
+"""The measures that stand beside delta: RERI, AP, the synergy index, the multiplicative ratio and the neutral model."""
+
+import numpy as np
+
+from edgewise_delta.common import SIGNS
+
+CELLS = ("00", "01", "10", "11")
+
+
+def by_cell(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"{name}_{cell}": values[:, index] for index, cell in enumerate(CELLS)}
+
+
+def spread(gradient: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """A standard error by the delta method. `covariance` is a matrix for each row, or just the variances."""
+    if covariance.ndim == 2:
+        return np.sqrt((gradient * gradient * covariance) @ np.ones(4))
+    return np.sqrt(np.einsum("...i,...ij,...j->...", gradient, covariance, gradient))
+
+
+def rivals(values: np.ndarray, covariance: np.ndarray, z: float) -> dict[str, np.ndarray]:
+    """From the risks, rates or odds of the four cells. Each measure has limits, the last two from their logarithms."""
+    r00, r01, r10, r11 = values.T
+    contrast, apart, together = -(values @ SIGNS), r10 + r01 - 2 * r00, r11 - r00
+    reri, share, one = contrast / r00, contrast / r11, np.ones(len(values))
+    measures = {
+        "reri": (reri, np.column_stack([1 - reri, -one, -one, one]) / r00[:, None]),
+        "ap": (share, np.column_stack([one, -one, -one, 1 - share]) / r11[:, None]),
+        "synergy_index": (
+            together / apart,
+            np.array([2 / apart - 1 / together, -1 / apart, -1 / apart, 1 / together]).T,
+        ),
+        "ratio": (r11 * r00 / (r10 * r01), -SIGNS / values),
+    }
+    columns = {"contrast": contrast}
+    for name, (value, gradient) in measures.items():
+        margin = z * spread(gradient, covariance)
+        if name in ("reri", "ap"):
+            low, high = value - margin, value + margin
+        else:
+            low, high = np.exp(np.log(value) - margin), np.exp(np.log(value) + margin)
+        columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return columns
+
+
+def protective(values: np.ndarray) -> np.ndarray:
+    """Where an exposure on its own does not raise the risk, as RERI, AP and the synergy index presume."""
+    return np.minimum(values[:, 1], values[:, 2]) <= values[:, 0]
+
+
+def neutral_risks(events: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The neutral model of equation 15, for tables whose last two axes are the factors' levels."""
+    spared = sizes - events
+    survival = np.where(sizes > 0, spared / sizes, 0)
+    of_a, of_b = sizes.sum(axis=-1, keepdims=True), sizes.sum(axis=-2, keepdims=True)
+    b_given_a, a_given_b = np.where(of_a > 0, sizes / of_a, 0), np.where(of_b > 0, sizes / of_b, 0)
+    both = b_given_a @ survival.swapaxes(-1, -2) @ a_given_b
+    neutral = spared.sum(axis=-1, keepdims=True) / of_a * spared.sum(axis=-2, keepdims=True) / of_b / both
+    # The sum for a cell needs the risk of every cell that shares subjects' levels with it.
+    unknown = b_given_a @ (sizes == 0).swapaxes(-1, -2) @ a_given_b > 0
+    return np.where(unknown, np.nan, 1 - neutral)
