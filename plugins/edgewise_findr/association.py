@@ -1,6 +1,7 @@
 """Association: the linkage test alone, with each variant or grouping as a source."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from edgewise.plugin import (
     some,
 )
 from edgewise_findr import study
-from edgewise_findr.frames import Frame, frame_of
+from edgewise_findr.frames import Frames, frames_of
 from edgewise_findr.instruments import Instruments, classify
 from edgewise_findr.likelihood import LINKAGE
 from edgewise_findr.normalise import normalise
@@ -37,9 +38,8 @@ class State:
     variants: np.ndarray
 
 
-def _frames(instruments: Instruments, variants: np.ndarray, covariates: np.ndarray) -> list[Frame | None]:
-    kinds = instruments.discrete[variants].tolist()
-    return [frame_of(covariates, None, *pair) for pair in zip(instruments.values(variants), kinds, strict=True)]
+def _frames(instruments: Instruments, variants: np.ndarray, covariates: np.ndarray) -> Frames:
+    return frames_of(covariates, None, instruments.values(variants), instruments.discrete[variants])
 
 
 class Association(Scorer[study.InstrumentParameters]):
@@ -65,10 +65,8 @@ class Association(Scorer[study.InstrumentParameters]):
         variants = study.chosen_rows(inputs, genotypes.variables, genotypes.name, context)
         instruments = classify(genotypes, variants, samples, parameters.instrument, context)
 
-        def testable(start: int) -> list[bool]:
-            return [
-                frame is not None for frame in _frames(instruments, variants[start : start + _AT_A_TIME], covariates)
-            ]
+        def testable(start: int) -> np.ndarray:
+            return _frames(instruments, variants[start : start + _AT_A_TIME], covariates).sound
 
         usable = np.concatenate(context.map(testable, range(0, len(variants), _AT_A_TIME)))
         if not usable.all():
@@ -95,10 +93,6 @@ class Association(Scorer[study.InstrumentParameters]):
 
     def score(self, state: State, block: Block) -> Scores:
         frames = _frames(state.instruments, state.variants[block.rows], state.scene.covariates)
-        rows = Rows(state.scene, block, [frame for frame in frames if frame is not None])
-        return Scores(
-            rows.column(lambda row, columns: row.probability(LINKAGE, columns)),
-            *rows.log_p((LINKAGE,)),
-            {"r2": rows.column(lambda row, columns: row.shares(LINKAGE, columns))},
-            rows.note,
-        )
+        rows = Rows(state.scene, block, frames, (LINKAGE,))
+        columns = {"r2": partial(rows.shares, LINKAGE)}
+        return Scores(partial(rows.probability, LINKAGE), rows.log_p, rows.weights, columns, rows.note)

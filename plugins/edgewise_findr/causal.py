@@ -25,13 +25,12 @@ from edgewise.plugin import (
 )
 from edgewise_findr import study
 from edgewise_findr.eqtls import choose_instruments, read_eqtls, variants_by_gene
-from edgewise_findr.frames import Frame
+from edgewise_findr.frames import frames_of
 from edgewise_findr.instruments import classify
 from edgewise_findr.likelihood import LINKAGE, MEDIATION, PLEIOTROPY, RELEVANCE
 from edgewise_findr.linkage import Linkage, Places, read_positions
 from edgewise_findr.normalise import normalise
-from edgewise_findr.null_law import log_tails
-from edgewise_findr.rows import Row, Rows, Scene
+from edgewise_findr.rows import Rows, Scene
 from edgewise_findr.study import Combination
 from edgewise_findr.weights import halves_of
 
@@ -72,8 +71,9 @@ class CausalParameters(study.InstrumentParameters):
 class State:
     scene: Scene
     parameters: CausalParameters
-    frames: list[Frame]
+    sources: np.ndarray
     instruments: np.ndarray
+    discrete: np.ndarray
     linkage: Linkage
     places: Places | None
 
@@ -123,11 +123,11 @@ class Causal(Scorer[CausalParameters]):
 
         targets = normalise(measured, None, samples, covariates, context)
         sources = normalise(expression, chosen, samples, covariates, context)
-        columns, variants, frames = choose_instruments(sources, eqtls, instruments, covariates, context)
+        columns, variants, strength = choose_instruments(sources, eqtls, instruments, covariates, context)
         pairs = Grid([sources.ids[column] for column in columns.tolist()], targets.ids)
         source_ids = [pairs.nodes[node] for node in pairs.sources.tolist()]
         study.note_few_targets(targets, "targets" not in inputs, context)
-        if weak := [name for name, frame in zip(source_ids, frames, strict=True) if frame.instrument_f < _WEAK_F]:
+        if weak := [name for name, f in zip(source_ids, strength, strict=True) if f < _WEAK_F]:
             context.note(f"{counted(len(weak), 'source')} with a weak instrument (F < {_WEAK_F}): {some(weak)}.")
         places = None
         if "positions" in inputs:
@@ -136,48 +136,58 @@ class Causal(Scorer[CausalParameters]):
             pairs, targets, covariates, parameters.method, halves_of(targets.ids) if qvalue == "weighted" else None
         )
         linkage = Linkage.of(targets.ids, eqtls, instruments)
-        state = State(scene, parameters, frames, instruments.values(variants), linkage, places)
+        state = State(
+            scene,
+            parameters,
+            sources.with_gaps(columns),
+            instruments.values(variants),
+            instruments.discrete[variants],
+            linkage,
+            places,
+        )
         edges = _edges(parameters, tuple(genotypes.variables[row] for row in variants.tolist()), qvalue, context)
-        return Plan(state, pairs, edges, block_rows=study.block_rows(len(frames), len(targets.ids)))
+        return Plan(state, pairs, edges, block_rows=study.block_rows(len(columns), len(targets.ids)))
 
     def score(self, state: State, block: Block) -> Scores:
         parameters, linkage = state.parameters, state.linkage
         combination = COMBINATIONS[parameters.combination]
-        rows = Rows(state.scene, block, state.frames[block.rows])
-        r2 = linkage.r2(state.instruments[block.rows])
-        linked_rows, linked = np.nonzero(r2 > parameters.max_linkage)
+        instruments = state.instruments[block.rows]
+        r2 = linkage.r2(instruments)
+        note = np.zeros(block.shape, np.uint8)
         if state.places:
-            rows.note[state.places.within(block.rows, parameters.cis_window) & (rows.note == 0)] = _IN_CIS
-        cells = linked_rows, linkage.targets[linked]
-        rows.note[cells] = np.where(np.isin(rows.note[cells], (1, 2)), rows.note[cells], _LINKED)
+            note[state.places.within(block.rows, parameters.cis_window)] = _IN_CIS
+        linking, linked = np.nonzero(r2 > parameters.max_linkage)
+        elsewhere = linkage.targets[linked] != state.scene.pairs.own_column[block.rows][linking]
+        note[linking[elsewhere], linkage.targets[linked[elsewhere]]] = _LINKED
+        frames = frames_of(state.scene.covariates, state.sources[block.rows], instruments, state.discrete[block.rows])
+        rows = Rows(state.scene, block, frames, combination.tested, note)
+
         slot_of = np.full(len(state.scene.targets.ids), -1)
         slot_of[linkage.targets] = np.arange(len(linkage.targets))
         r2 = np.column_stack([r2, np.full(len(r2), np.nan)])
         columns: dict[str, Any] = {
-            "correlation": rows.column(Row.correlation),
+            "correlation": rows.correlation,
             "instrument": np.arange(block.rows.start, block.rows.stop)[:, None],
-            "instrument_f": np.array([[row.frame.instrument_f] for row in rows.rows]),
+            "instrument_f": frames.instrument_f()[:, None],
             "linkage_r2": lambda sources, targets: r2[sources, slot_of[targets]],
         }
         for test in _TESTS if parameters.tests else ():
-            for name, values_of in (("p", _probability), ("pvalue", _pvalue), ("llr", _likelihood_ratio)):
-                columns[f"{name}{test}"] = rows.column(partial(values_of, test=test))
-        score = rows.column(lambda row, targets: combination.score(partial(_probability, row, targets)))
-        log_p, weight = rows.log_p(combination.tested) if combination.tested else (None, None)
-        return Scores(score, log_p, weight, columns, rows.note)
+            for name, values_of in (("p", _probability), ("pvalue", Rows.pvalue), ("llr", _likelihood_ratio)):
+                columns[f"{name}{test}"] = partial(values_of, rows, test)
+
+        def score(*cells: np.ndarray) -> np.ndarray:
+            return combination.score(lambda test: _probability(rows, test, *cells))
+
+        return Scores(score, rows.log_p, rows.weights, columns, rows.note)
 
 
-def _probability(row: Row, targets: np.ndarray, test: int) -> np.ndarray:
+def _probability(rows: Rows, test: int, *cells: np.ndarray) -> np.ndarray:
     """In the mediation test it is the null that speaks for an edge."""
-    return 1 - row.probability(test, targets) if test == MEDIATION else row.probability(test, targets)
+    return 1 - rows.probability(test, *cells) if test == MEDIATION else rows.probability(test, *cells)
 
 
-def _pvalue(row: Row, targets: np.ndarray, test: int) -> np.ndarray:
-    return np.exp(log_tails(row.shares(test, targets), row.frame.law(test)))
-
-
-def _likelihood_ratio(row: Row, targets: np.ndarray, test: int) -> np.ndarray:
-    return -0.5 * np.log1p(-row.shares(test, targets))
+def _likelihood_ratio(rows: Rows, test: int, *cells: np.ndarray) -> np.ndarray:
+    return -0.5 * np.log1p(-rows.shares(test, *cells))
 
 
 def _edges(parameters: CausalParameters, instruments: tuple[str, ...], qvalue: str, context: Context) -> Edges:

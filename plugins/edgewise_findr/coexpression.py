@@ -1,6 +1,7 @@
 """Coexpression: the correlation test alone."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -19,11 +20,11 @@ from edgewise.plugin import (
     Triangle,
 )
 from edgewise_findr import study
-from edgewise_findr.frames import Frame, frame_of
+from edgewise_findr.frames import frames_of
 from edgewise_findr.likelihood import CORRELATION
 from edgewise_findr.normalise import Variables, normalise
 from edgewise_findr.posterior import Curve, probability
-from edgewise_findr.rows import Column, Rows, Scene
+from edgewise_findr.rows import Rows, Scene
 from edgewise_findr.weights import halves_of
 
 _SYMMETRISED = {
@@ -43,18 +44,13 @@ class CoexpressionParameters(study.FindrParameters):
 class State:
     scene: Scene
     sources: Variables
-    source_columns: np.ndarray
     combination: str
     fits: tuple[tuple[Curve, int], ...] = ()
     """To symmetrise: each gene's curve as a source, and its degrees of freedom."""
 
     def rows(self, block: Block) -> Rows:
-        frames: list[Frame] = []
-        for column in self.source_columns[block.rows].tolist():
-            frame = frame_of(self.scene.covariates, self.sources.column(column), None, False)
-            assert frame is not None  # normalising left out the genes that cannot be sources
-            frames.append(frame)
-        return Rows(self.scene, block, frames)
+        frames = frames_of(self.scene.covariates, self.sources.with_gaps(block.rows), None, None)
+        return Rows(self.scene, block, frames, () if self.combination == "anti" else (CORRELATION,))
 
 
 class Coexpression(Scorer[CoexpressionParameters]):
@@ -85,10 +81,10 @@ class Coexpression(Scorer[CoexpressionParameters]):
         study.note_few_targets(targets, "targets" not in inputs, context)
         halves = halves_of(targets.ids) if qvalue == "weighted" and directed else None
         scene = Scene(pairs, targets, covariates, parameters.method, halves)
-        state = State(scene, sources, np.arange(len(sources.ids)), combination)
+        state = State(scene, sources, combination)
         rows = study.block_rows(len(sources.ids), len(targets.ids))
         if combination != "none":
-            fits = context.map(lambda block: _fits(state.rows(block)), pairs.blocks(rows), "Fitting each gene")
+            fits = context.map(partial(_fits, state), pairs.blocks(rows), "Fitting each gene")
             state = replace(state, fits=tuple(fit for part in fits for fit in part))
         edges = Edges(
             "COEXPRESSED_WITH",
@@ -103,37 +99,34 @@ class Coexpression(Scorer[CoexpressionParameters]):
 
     def score(self, state: State, block: Block) -> Scores:
         rows = state.rows(block)
-        assert block.columns is not None
-        start = block.columns.start
-        score = rows.column(lambda row, columns: row.probability(CORRELATION, columns + start))
-        if state.combination != "none":
-            score = _symmetrised(state, rows, block)
-        log_p, weight = rows.log_p((CORRELATION,)) if state.combination != "anti" else (None, None)
+        start = block.columns.start if block.columns else 0
+
+        def score(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+            if state.combination == "none":
+                return rows.probability(CORRELATION, sources, targets)
+            shares = rows.shares(CORRELATION, sources, targets + start)
+            return _symmetrised(state, sources + block.rows.start, targets + start, shares)
+
         return Scores(
             score,
-            None if log_p is None else np.ascontiguousarray(log_p[:, start:]),
-            weight,
-            {"correlation": rows.column(lambda row, columns: row.correlation(columns + start))},
+            None if rows.log_p is None else np.ascontiguousarray(rows.log_p[:, start:]),
+            rows.weights,
+            {"correlation": lambda sources, targets: rows.correlation(sources, targets + start)},
             rows.note[:, start:],
         )
 
 
-def _fits(rows: Rows) -> list[tuple[Curve, int]]:
-    return [(row.curve(CORRELATION), row.frame.free) for row in rows.rows]
+def _fits(state: State, block: Block) -> list[tuple[Curve, int]]:
+    rows = state.rows(replace(block, log_p_cutoff=-np.inf))
+    laws = rows.frames.laws(CORRELATION)
+    return [(rows.curve(CORRELATION, source, laws), free) for source, free in enumerate(rows.frames.free.tolist())]
 
 
-def _symmetrised(state: State, rows: Rows, block: Block) -> Column:
-    def score(sources: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        assert block.columns is not None
-        columns = columns + block.columns.start
-        shares = rows.column(lambda row, columns: row.shares(CORRELATION, columns))(sources, columns)
-        sources = sources + block.rows.start
-        # Missing values give the two genes different null laws, between which the total likelihood ratio carries over.
-        free = np.array([free for _, free in state.fits])
-        reverse = np.where(free[sources] == free[columns], shares, 1 - (1 - shares) ** (free[sources] / free[columns]))
-        return _SYMMETRISED[state.combination](_by_gene(state, sources, shares), _by_gene(state, columns, reverse))
-
-    return score
+def _symmetrised(state: State, sources: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    # Missing values give the two genes different null laws, between which the total likelihood ratio carries over.
+    free = np.array([free for _, free in state.fits])
+    reverse = np.where(free[sources] == free[targets], shares, 1 - (1 - shares) ** (free[sources] / free[targets]))
+    return _SYMMETRISED[state.combination](_by_gene(state, sources, shares), _by_gene(state, targets, reverse))
 
 
 def _by_gene(state: State, genes: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.kernels.tails import log_f_tail
 from edgewise.plugin import Context, EdgewiseError, Matrix, Table, TableSource, counted, some
-from edgewise_findr.frames import Frame, frame_of
+from edgewise_findr.frames import frames_of
 from edgewise_findr.instruments import Instruments
-from edgewise_findr.likelihood import LINKAGE
 from edgewise_findr.normalise import Variables
-from edgewise_findr.null_law import log_tails
 
 VARIANT_COLUMNS = ("variant", "variant_id", "snp", "snp_id", "snps", "rsid", "marker", "instrument", "eqtl")
 GENE_COLUMNS = ("gene", "gene_id", "phenotype_id", "gene_name", "symbol", "mirna", "feature", "probe", "source")
+_AT_A_TIME = 512
 
 
 def read_eqtls(source: TableSource, parameters: Any) -> Table:
@@ -66,34 +66,29 @@ def choose_instruments(
     instruments: Instruments,
     covariates: np.ndarray,
     context: Context,
-) -> tuple[np.ndarray, np.ndarray, list[Frame]]:
-    """The sources that have a usable variant, the one most strongly associated with each, and their frames."""
-    columns, variants, frames, unusable, several = [], [], [], [], 0
-    for column, gene in enumerate(sources.ids):
-        rows, expression = np.array(candidates[gene]), sources.column(column)
-        options = [
-            (row, frame)
-            for row, values in zip(rows.tolist(), instruments.values(rows), strict=True)
-            if (frame := frame_of(covariates, expression, values, bool(instruments.discrete[row]))) is not None
-        ]
-        if not options:
-            unusable.append(gene)
-            continue
-        several += len(options) > 1
-        row, frame = options[0] if len(options) == 1 else min(options, key=lambda option: _log_p(option[1]))
-        columns.append(column)
-        variants.append(row)
-        frames.append(frame)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sources that have a usable variant, the one most strongly associated with each, and its F statistic."""
+    pairs = np.array([(source, row) for source, gene in enumerate(sources.ids) for row in candidates[gene]])
+
+    def judge(part: np.ndarray) -> np.ndarray:
+        distinct, repeats = np.unique(part[:, 0], return_inverse=True)
+        expression, variants = sources.with_gaps(distinct)[repeats], part[:, 1]
+        frames = frames_of(covariates, expression, instruments.values(variants), instruments.discrete[variants])
+        return np.array([frames.sound, frames.instrument_f(), frames.contrasts, frames.free - frames.contrasts])
+
+    sound, *tests = np.hstack(context.map(judge, np.array_split(pairs, 1 + len(pairs) // _AT_A_TIME)))
+    pairs, strength = pairs[sound > 0], np.array(tests).T[sound > 0]
+    options = np.bincount(pairs[:, 0], minlength=len(sources.ids))
+    unusable = [sources.ids[source] for source in np.flatnonzero(options == 0).tolist()]
     why = "is monomorphic, has too few samples, or determines the gene exactly"
-    if not frames:
+    if not len(pairs):
         raise EdgewiseError(f"No source has a usable instrument: the variant of each ({some(unusable)}) {why}.")
     if unusable:
         context.note(f"Left out {counted(len(unusable), 'source')} whose variant {why}: {some(unusable)}.")
-    if several:
-        context.note(f"Used the strongest of several variants for {counted(several, 'source')}.")
-    return np.array(columns), np.array(variants), frames
-
-
-def _log_p(frame: Frame) -> float:
-    # Rounded, so that variants in full linkage tie and the first by id wins on any machine.
-    return round(float(log_tails(np.array([max(frame.instrument_share, 0)]), frame.law(LINKAGE))[0]), 7)
+    if options.max() > 1:
+        context.note(f"Used the strongest of several variants for {counted(int((options > 1).sum()), 'source')}.")
+        # Rounded, so that variants in full linkage tie and the first by id wins on any machine.
+        order = np.lexsort([np.round([log_f_tail(*test) for test in strength.tolist()], 7), pairs[:, 0]])
+        best = order[np.unique(pairs[order, 0], return_index=True)[1]]
+        pairs, strength = pairs[best], strength[best]
+    return pairs[:, 0], pairs[:, 1], strength[:, 0]

@@ -4,51 +4,83 @@ The vectors are the contrasts of the source's instrument, followed by what is le
 are orthogonal to the covariates, and 0 for a sample that lacks the source or its instrument.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise_findr.normalise import FEWEST_FREE, Variables, skewness
-from edgewise_findr.null_law import CERTAIN, Law, null_law
+from edgewise_findr.normalise import FEWEST_FREE
+from edgewise_findr.null_law import Laws, null_laws
 
 _ALIASED = 1e-10
-_NOTHING = np.empty(0)
 
 
-class Frame(NamedTuple):
+class Frames(NamedTuple):
     vectors: np.ndarray
-    contrasts: int
     loadings: np.ndarray
-    """The source's expression, of length 1, in terms of the vectors."""
+    """Each source's expression, of length 1, in terms of its vectors."""
+    starts: np.ndarray
+    """Where each source's vectors start, and where the last one's end."""
+    contrasts: np.ndarray
     present: np.ndarray
-    free: int
+    free: np.ndarray
     """The samples present, less the rank of the covariates and the intercept."""
+    sound: np.ndarray
+    """False where the source or its instrument does not vary, or they leave too few samples to test."""
 
-    def law(self, test: int) -> Law:
-        contrasts, rest = self.contrasts, self.free - self.contrasts - 1
-        degrees = {0: (1, self.free - 1), 2: (contrasts, rest + 1), 3: (contrasts, rest), 4: (contrasts + 1, rest)}
-        return null_law(*degrees.get(test, (1, rest)))
+    def laws(self, test: int) -> Laws:
+        contrasts, rest, one = self.contrasts, self.free - self.contrasts - 1, np.ones_like(self.free)
+        degrees = {0: (one, self.free - 1), 2: (contrasts, rest + 1), 3: (contrasts, rest), 4: (contrasts + 1, rest)}
+        return null_laws(*degrees.get(test, (one, rest)))
 
-    @property
-    def instrument_share(self) -> float:
-        """The share of the source's variance that its instrument explains."""
-        return float(1 - self.loadings[-1] ** 2)
-
-    @property
-    def instrument_f(self) -> float:
-        return self.instrument_share / (1 - self.instrument_share) * (self.free - self.contrasts) / self.contrasts
+    def instrument_f(self) -> np.ndarray:
+        """The F statistic of each instrument's effect on its source."""
+        unexplained = np.where(self.sound, np.append(self.loadings, 1)[self.starts[1:] - 1] ** 2, 1)
+        return (1 / unexplained - 1).clip(0) * (self.free - self.contrasts) / self.contrasts.clip(1)
 
 
-def frame_of(
-    covariates: np.ndarray, source: np.ndarray | None, instrument: np.ndarray | None, discrete: bool
-) -> Frame | None:
-    """None if the source or its instrument does not vary, or they leave too few samples to test."""
-    given = [_NOTHING if values is None else values for values in (source, instrument)]
-    frame = Frame(*_frame(covariates, given[0], given[1], discrete))
-    sound = (instrument is None or frame.contrasts > 0) and (source is None or len(frame.vectors) > frame.contrasts)
-    return frame if sound and frame.free - frame.contrasts >= FEWEST_FREE - 2 else None
+def frames_of(
+    covariates: np.ndarray, sources: np.ndarray | None, instruments: np.ndarray | None, discrete: np.ndarray | None
+) -> Frames:
+    """From a row of expression, a row of instrument values, or both, for each source; NaN marks a missing value."""
+    count = len(next(given for given in (sources, instruments) if given is not None))
+    sources, instruments = (np.empty((count, 0)) if given is None else given for given in (sources, instruments))
+    discrete = np.zeros(count, bool) if discrete is None else discrete
+    return Frames(*_frames(covariates, sources, instruments, discrete))
+
+
+@kernel
+def _frames(covariates: np.ndarray, sources: np.ndarray, instruments: np.ndarray, discrete: np.ndarray) -> tuple:
+    count, samples = len(sources), covariates.shape[1]
+    vectors, loadings = np.empty((3 * count, samples)), np.empty(3 * count)
+    starts, contrasts, free = np.zeros(count + 1, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)
+    present, sound = np.ones((count, samples), np.bool_), np.zeros(count, np.bool_)
+    for index in range(count):
+        own, own_loadings, contrasts[index], free[index] = _frame(
+            covariates, sources[index], instruments[index], discrete[index], present[index]
+        )
+        start = starts[index]
+        starts[index + 1] = start + len(own)
+        if start + len(own) > len(vectors):
+            filled, filled_loadings = vectors, loadings
+            vectors, loadings = np.empty((2 * (start + len(own)), samples)), np.empty(2 * (start + len(own)))
+            _copy(filled[:start], filled_loadings, vectors, loadings)
+        _copy(own, own_loadings, vectors[start:], loadings[start:])
+        sound[index] = (
+            (contrasts[index] > 0 or not instruments.shape[1])
+            and (len(own) > contrasts[index] or not sources.shape[1])
+            and free[index] - contrasts[index] >= FEWEST_FREE - 2
+        )
+    return vectors[: starts[count]], loadings[: starts[count]], starts, contrasts, present, free, sound
+
+
+@kernel
+def _copy(vectors: np.ndarray, loadings: np.ndarray, to_vectors: np.ndarray, to_loadings: np.ndarray) -> None:
+    """Numba takes seconds to compile an assignment of slices."""
+    for row in range(len(vectors)):
+        to_loadings[row] = loadings[row]
+        for sample in range(vectors.shape[1]):
+            to_vectors[row, sample] = vectors[row, sample]
 
 
 @kernel(fast=True)
@@ -77,9 +109,11 @@ def _extend(basis: np.ndarray, size: int, overlaps: np.ndarray) -> int:
 
 
 @kernel
-def _frame(covariates: np.ndarray, source: np.ndarray, instrument: np.ndarray, discrete: bool) -> tuple:
+def _frame(
+    covariates: np.ndarray, source: np.ndarray, instrument: np.ndarray, discrete: bool, present: np.ndarray
+) -> tuple:
     samples = covariates.shape[1]
-    present, count, complete = np.ones(samples, np.bool_), 0, True
+    count, complete = 0, True
     levels, sizes, groups = np.empty(samples), np.zeros(samples), 0
     for sample in range(samples):
         if (len(source) and np.isnan(source[sample])) or (len(instrument) and np.isnan(instrument[sample])):
@@ -120,53 +154,4 @@ def _frame(covariates: np.ndarray, source: np.ndarray, instrument: np.ndarray, d
         length += overlaps[row] ** 2
     for row in range(nuisance, size):
         overlaps[row] /= np.sqrt(length)
-    return basis[nuisance:size], contrasts, overlaps[nuisance:size], present, count - nuisance
-
-
-def project(frames: Sequence[Frame], targets: Variables, covariates: np.ndarray) -> list[np.ndarray]:
-    """For each frame, the correlation of each of its vectors (rows) with each target (columns)."""
-    vectors = np.concatenate([frame.vectors for frame in frames])
-    bounds = np.cumsum([len(frame.vectors) for frame in frames])[:-1]
-    projections = np.split(vectors @ targets.values, bounds)
-    for frame, projection in zip(frames, projections, strict=True):
-        if not frame.present.all():
-            projection /= _length_on(frame.present, targets, covariates)
-    if len(targets.incomplete):
-        coverage = np.split(vectors**2 @ targets.observed, bounds)
-        present = np.array([frame.present for frame in frames], np.float64)
-        overlap = present @ targets.observed - len(covariates)
-        for frame, projection, covered, shared in zip(frames, projections, coverage, overlap, strict=True):
-            # The correlation over the shared samples, shrunk so that it follows the null law of all the frame's.
-            scale = np.sqrt(shared.clip(0) / frame.free / covered.clip(1e-12))
-            projection[:, targets.incomplete] *= np.where(shared >= FEWEST_FREE - 2, scale, np.nan)
-    if targets.skew.any():
-        for frame, projection in zip(frames, projections, strict=True):
-            _temper(projection, skewness(frame.vectors, len(targets.values)), targets.skew)
-    return projections
-
-
-def _length_on(present: np.ndarray, targets: Variables, covariates: np.ndarray) -> np.ndarray:
-    """The length of each target over these samples alone, once adjusted for the covariates there; NaN if it is none."""
-    lost, lost_covariates = targets.values[~present], covariates[:, ~present]
-    weights, axes = np.linalg.eigh(np.eye(len(covariates)) - lost_covariates @ lost_covariates.T)
-    shift = (axes[:, weights > _ALIASED] / np.sqrt(weights[weights > _ALIASED])).T @ lost_covariates @ lost
-    squares = 1 - np.einsum("ij,ij->j", lost, lost) - np.einsum("ij,ij->j", shift, shift)
-    return np.sqrt(np.where(squares > 1e-9, squares, np.nan))
-
-
-@kernel
-def _temper(projection: np.ndarray, vector_skew: np.ndarray, target_skew: np.ndarray) -> None:
-    """Shrink correlations between skewed variables, whose null has a long tail on one side.
-
-    Two genes that are mostly zero correlate strongly whenever a few of their counts happen to coincide. Bernstein's
-    bound for a sum of such products is the normal tail at r / sqrt(1 + skew * skew * r / 3).
-    """
-    explained = np.zeros(len(target_skew))
-    for row in range(len(projection)):
-        for target in range(len(target_skew)):
-            explained[target] += projection[row, target] ** 2
-    for row in range(len(projection)):
-        for target in range(len(target_skew)):
-            value = projection[row, target]
-            lean = max(0.0, vector_skew[row] * target_skew[target] * value)
-            projection[row, target] = value / np.sqrt(1 + lean / 3 * (explained[target] < CERTAIN or lean > 9))
+    return basis[nuisance:size], overlaps[nuisance:size], contrasts, count - nuisance

@@ -20,19 +20,43 @@ class Histogram(NamedTuple):
     heights: np.ndarray
 
     def __call__(self, shares: np.ndarray) -> np.ndarray:
-        return np.interp(-0.5 * np.log1p(-shares), self.middles, self.heights)
+        return heights_at(shares, self.middles, self.heights)
 
 
 def fit_histogram(shares: np.ndarray, law: Law) -> Histogram:
-    """Shares that are NaN or certain are passed over."""
+    return Histogram(*histogram_of(shares, law))
+
+
+@kernel
+def histogram_of(shares: np.ndarray, law: Law) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and the posterior of each bin; no bins if the targets are too few. NaN and certain shares do not count."""
     count, largest = _extent(shares)
     bins = min(100, int(math.exp(math.log(max(count, 1)) / 2.5)))
+    middles, share_edges = np.empty(bins), np.zeros(bins + 1)
     if bins < 5 or largest <= 0:
-        return Histogram(np.zeros(1), np.zeros(1))
+        return middles[:0], middles[:0]
     edges = _widened(_equal_mass_edges(law, bins, -0.5 * (1 + 1e-6) * math.log1p(-largest)))
-    share_edges = -np.expm1(-2 * edges)
-    heights = _smoothed(_heights(_counts(shares, share_edges), edges, share_edges, law))
-    return Histogram((edges[1:] + edges[:-1]) / 2, heights)
+    for index in range(bins):
+        middles[index], share_edges[index + 1] = (
+            (edges[index] + edges[index + 1]) / 2,
+            -math.expm1(-2 * edges[index + 1]),
+        )
+    return middles, _smoothed(_heights(_counts(shares, share_edges), edges, share_edges, law))
+
+
+@kernel
+def heights_at(shares: np.ndarray, middles: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    found = np.empty(len(shares))
+    for index, share in enumerate(shares):
+        ratio, left, right = -0.5 * math.log1p(-share), 0, len(middles) - 1
+        while right - left > 1:
+            middle = (left + right) // 2
+            left, right = (middle, right) if middles[middle] <= ratio else (left, middle)
+        part = min(max((ratio - middles[left]) / (middles[right] - middles[left]), 0.0), 1.0)
+        found[index] = (
+            heights[left] + part * (heights[right] - heights[left]) if 0 < share < CERTAIN else np.rint(share)
+        )
+    return found
 
 
 @kernel
@@ -64,7 +88,7 @@ def _equal_mass_edges(law: Law, bins: int, top: float) -> np.ndarray:
     for attempt in range(5):
         for edge in range(1, bins, 1 if attempt == 4 else bins - 2):
             mass = edge * (total + first_error + last_error) / bins - first_error
-            edges[edge] = -0.5 * math.log1p(-share_at(math.log1p(-mass), law, 36))
+            edges[edge] = -0.5 * math.log1p(-share_at(math.log1p(-mass), law))
         first_error = zeta * math.exp(power * math.log(2 * edges[1] / _CELLS_IN_BIN) - law.log_beta) if zeta else 0.0
         # Cells wider than the density's own scale would make the rule meaningless, so they count as that wide.
         cell = min((top - edges[bins - 1]) / _CELLS_IN_BIN, 1 / law.b)

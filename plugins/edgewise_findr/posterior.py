@@ -41,7 +41,7 @@ class Calibrated(NamedTuple):
 
 
 def fit(shares: np.ndarray, law: Law, method: Method) -> Curve:
-    if method == "hist" and len(shares) > FEWEST_TARGETS and len((curve := fit_histogram(shares, law)).middles) > 1:
+    if method == "hist" and len((curve := fit_histogram(shares, law)).middles):
         return curve
     shares = shares[shares < CERTAIN]
     pvalues = np.exp(log_tails(shares, law))
@@ -50,8 +50,6 @@ def fit(shares: np.ndarray, law: Law, method: Method) -> Curve:
         return Calibrated(law, math.log((clear + 0.5) / (len(shares) - clear + 0.5)))
     if method == "moments":
         return fit_mixture(shares, law, null_share(pvalues), null_moments(law)) or fit_histogram(shares, law)
-    if method == "hist":
-        return fit_histogram(shares, law)
     # A lone strong target hardly moves the estimate, and a null share of 1 would give it no chance.
     nulls = min(null_share(pvalues), 1 - clear / len(shares))
     return fit_density(shares[shares > 0], law, nulls) if nulls < 1 else np.zeros_like

@@ -1,19 +1,19 @@
 """A block of sources against all targets: p-values for every pair, and other columns where they are asked for."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from edgewise.kernels import kernel
 from edgewise.plugin import Block, Grid
-from edgewise_findr.frames import Frame, project
-from edgewise_findr.likelihood import RELEVANCE, larger_log_p, shares_of
+from edgewise_findr.frames import Frames
+from edgewise_findr.histogram import heights_at, histogram_of
+from edgewise_findr.likelihood import RELEVANCE, explain
 from edgewise_findr.normalise import Variables
-from edgewise_findr.null_law import CERTAIN
+from edgewise_findr.null_law import Laws, law_at, log_tails
 from edgewise_findr.posterior import Curve, Method, fit, probability
-from edgewise_findr.weights import log_p_of_signal, weights_of
-
-Column = Callable[[np.ndarray, np.ndarray], np.ndarray]
+from edgewise_findr.projection import project
+from edgewise_findr.pvalues import scan_pairs
 
 
 @dataclass(frozen=True)
@@ -28,72 +28,110 @@ class Scene:
     """The half of each target, if q-values are weighted."""
 
 
-class Row:
-    """One source."""
-
-    def __init__(self, frame: Frame, projection: np.ndarray, method: Method) -> None:
-        self.frame, self.projection, self.method = frame, projection, method
-        self._curves: dict[int, Curve] = {}
-
-    def shares(self, test: int, columns: np.ndarray | None = None) -> np.ndarray:
-        return shares_of(
-            test, self.frame, self.projection if columns is None else self.projection.take(columns, axis=1)
-        )
-
-    def curve(self, test: int) -> Curve:
-        if test not in self._curves:
-            self._curves[test] = fit(self.shares(test), self.frame.law(test), self.method)
-        return self._curves[test]
-
-    def probability(self, test: int, columns: np.ndarray) -> np.ndarray:
-        """That the test's alternative is true."""
-        return probability(self.curve(test), self.shares(test, columns))
-
-    def correlation(self, columns: np.ndarray) -> np.ndarray:
-        return (self.frame.loadings @ self.projection[:, columns]).clip(-1, 1)
-
-
 class Rows:
-    def __init__(self, scene: Scene, block: Block, frames: Sequence[Frame]) -> None:
-        self.scene, self.block = scene, block
-        projections = project(frames, scene.targets, scene.covariates)
-        self.rows = [
-            Row(frame, projection, scene.method) for frame, projection in zip(frames, projections, strict=True)
-        ]
-        self.note = np.zeros((len(frames), len(scene.targets.ids)), np.uint8)
-        """1 for a pair that cannot be tested, and 2 for a target that the source determines."""
-        for row, own, note in zip(self.rows, scene.pairs.own_column[block.rows], self.note, strict=True):
-            if own >= 0:
-                row.projection[:, own] = np.nan
-            explained = row.shares(RELEVANCE)
-            odd = np.flatnonzero(~(explained < CERTAIN))
-            note[odd] = np.where(np.isnan(explained[odd]), 1, 2)
+    """The methods that take `sources` and `targets` give a value for each of those cells, which come in row order."""
 
-    def log_p(self, tests: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray | None]:
-        """The largest log p of these tests, exact where it might pass the block's cutoff; and the weights."""
-        halves, cutoff = self.scene.halves, self.block.log_p_cutoff
-        log_p, weights = np.zeros(self.note.shape), None
-        for index, row in enumerate(self.rows):
-            each = [(row.shares(test), row.frame.law(test)) for test in tests]
-            larger_log_p(*each[0], *each[-1], max(cutoff, log_p_of_signal(log_p.shape[1])), log_p[index])
-            counted = log_p[index] if not self.note[index].any() else np.where(self.note[index] > 1, 0, log_p[index])
-            if halves is not None and (by_half := weights_of(counted, halves)) is not None:
-                weights = np.ones(log_p.shape, np.float32) if weights is None else weights
-                weights[index] = by_half[0] + (by_half[1] - by_half[0]).astype(np.float32) * halves
-                if cutoff:
-                    larger_log_p(*each[0], *each[-1], cutoff + np.log(by_half.max()), log_p[index])
-        log_p[self.note == 1] = np.nan
-        return log_p, weights
+    def __init__(
+        self, scene: Scene, block: Block, frames: Frames, tests: tuple[int, ...], note: np.ndarray | None = None
+    ) -> None:
+        """The p-value is the largest of those of `tests`. `note` marks the pairs that the caller has a note for."""
+        self.method, self.frames = scene.method, frames
+        self.projections = project(frames, scene.targets, scene.covariates)
+        shape = len(frames.free), len(scene.targets.ids)
+        self.note = np.zeros(shape, np.uint8) if note is None else note
+        log_p, weights = np.empty(shape), np.empty(shape, np.uint8)
+        first, last = (tests[0], tests[-1]) if tests else (RELEVANCE, RELEVANCE)
+        scan_pairs(
+            frames,
+            self.projections,
+            scene.pairs.own_column[block.rows],
+            (first, last),
+            (frames.laws(first), frames.laws(last)),
+            block.log_p_cutoff if tests else -np.inf,
+            np.empty(0, np.uint8) if scene.halves is None else scene.halves,
+            (self.note, log_p, weights),
+        )
+        self.log_p = log_p if tests else None
+        self.weights = None if scene.halves is None else weights
 
-    def column(self, values_of: Callable[[Row, np.ndarray], np.ndarray]) -> Column:
-        """A column that the engine asks for only where it needs it."""
+    def curve(self, test: int, source: int, laws: Laws) -> Curve:
+        shares = _row_shares(test, self.frames, self.projections, source)
+        return fit(shares, law_at(laws, source), self.method)
 
-        def values(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-            found = np.empty(len(rows))
-            bounds = np.searchsorted(rows, np.arange(len(self.rows) + 1)).tolist()
-            for row, start, stop in zip(self.rows, bounds, bounds[1:], strict=False):
-                if stop > start:
-                    found[start:stop] = values_of(row, columns[start:stop])
-            return found
+    def shares(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return _cell_shares(test, self.frames, self.projections, self._bounds(sources), targets)
 
-        return values
+    def probability(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """That the test's alternative is true."""
+        bounds, laws = self._bounds(sources), self.frames.laws(test)
+        found, pending = np.empty(len(targets)), np.diff(bounds) > 0
+        if self.method == "hist":  # the default, in one call for the block
+            _by_histogram(test, self.frames, self.projections, laws, bounds, targets, found, pending)
+        shares = self.shares(test, sources, targets) if pending.any() else found
+        for source in np.flatnonzero(pending).tolist():
+            cells = slice(bounds[source], bounds[source + 1])
+            found[cells] = probability(self.curve(test, source, laws), shares[cells])
+        return found
+
+    def pvalue(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        laws = self.frames.laws(test)
+        by_source = np.split(self.shares(test, sources, targets), self._bounds(sources)[1:-1])
+        return np.exp(np.concatenate([log_tails(shares, law_at(laws, at)) for at, shares in enumerate(by_source)]))
+
+    def correlation(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        first, sizes = self.frames.starts[sources], np.diff(self.frames.starts)[sources]
+        found = np.zeros(len(sources))
+        for offset in range(sizes.max(initial=0)):
+            row = first + np.minimum(offset, sizes - 1)
+            found += (offset < sizes) * self.frames.loadings[row] * self.projections[row, targets]
+        return found.clip(-1, 1)
+
+    def _bounds(self, sources: np.ndarray) -> np.ndarray:
+        return np.searchsorted(sources, np.arange(len(self.note) + 1))
+
+
+@kernel
+def _row_shares(test: int, frames: Frames, projections: np.ndarray, source: int) -> np.ndarray:
+    vectors, shares = slice(frames.starts[source], frames.starts[source + 1]), np.empty(projections.shape[1])
+    explain(test, projections[vectors], frames.contrasts[source], frames.loadings[vectors], shares)
+    return shares
+
+
+@kernel
+def _cell_shares(
+    test: int, frames: Frames, projections: np.ndarray, bounds: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    shares = np.empty(len(targets))
+    for source in range(len(bounds) - 1):
+        start, stop, cells = frames.starts[source], frames.starts[source + 1], slice(bounds[source], bounds[source + 1])
+        picked = np.empty((stop - start, len(targets[cells])))
+        for row in range(len(picked)):
+            for index, target in enumerate(targets[cells]):
+                picked[row, index] = projections[start + row, target]
+        explain(test, picked, frames.contrasts[source], frames.loadings[start:stop], shares[cells])
+    return shares
+
+
+@kernel
+def _by_histogram(
+    test: int,
+    frames: Frames,
+    projections: np.ndarray,
+    laws: Laws,
+    bounds: np.ndarray,
+    targets: np.ndarray,
+    found: np.ndarray,
+    pending: np.ndarray,
+) -> None:
+    """Fill in `found`. A source stays pending if it has too few targets."""
+    for source in range(len(pending)):
+        if pending[source]:
+            shares = _row_shares(test, frames, projections, source)
+            middles, heights = histogram_of(shares, law_at(laws, source))
+            if len(middles):
+                cells = found[bounds[source] : bounds[source + 1]]
+                for index in range(len(cells)):
+                    cells[index] = shares[targets[bounds[source] + index]]
+                for index, height in enumerate(heights_at(cells, middles, heights)):
+                    cells[index] = height
+                pending[source] = False

@@ -36,7 +36,7 @@ SOURCES = IdsInput("sources", "Use only these sources: ids with commas between t
 
 UNTESTABLE = Note("no test, since the target does not vary over the samples that it shares with the source")
 
-_PAIRS_IN_BLOCK = 1 << 21
+_PAIRS_IN_BLOCK = 1_400_000
 
 
 class FindrParameters(Parameters):
@@ -125,6 +125,6 @@ def note_few_targets(targets: Variables, own: bool, context: Context) -> None:
 
 
 def block_rows(sources: int, targets: int) -> int:
-    """Twice the usual block, since each block streams the whole target matrix through BLAS; and an even number."""
+    """Large blocks, since each block streams the whole target matrix through BLAS, and an even number of them."""
     blocks = 2 * -(-sources * targets // (2 * _PAIRS_IN_BLOCK))
     return min(-(-sources // max(blocks, 4)), 2048) if sources > 64 else 16

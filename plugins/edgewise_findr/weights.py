@@ -8,9 +8,13 @@ import math
 
 import numpy as np
 
-MOST_WEIGHT = 10.0
+from edgewise.kernels import kernel
+
 _EXPECTED_BY_CHANCE = 0.05
-_PRIOR_TARGETS = 1.0
+# A few clear targets say little about a source, and weights that follow such noise cost power.
+_ORDINARY_TARGETS = 2
+_TARGETS_PER_WEIGHT = 4
+_MOST_WEIGHT = 20
 
 
 def halves_of(ids: list[str]) -> np.ndarray:
@@ -20,14 +24,12 @@ def halves_of(ids: list[str]) -> np.ndarray:
     return halves
 
 
-def log_p_of_signal(targets: int) -> float:
+@kernel(inline=True)
+def clear_log_p(targets: int) -> float:
     """Only clear targets count: correlated ones would pass a looser limit together, by chance."""
-    return math.log(_EXPECTED_BY_CHANCE / max(targets, 1))
+    return math.log(_EXPECTED_BY_CHANCE / targets)
 
 
-def weights_of(log_p: np.ndarray, halves: np.ndarray) -> np.ndarray | None:
-    """The weight of each half for one source, or None if both are 1."""
-    clear = halves[log_p <= log_p_of_signal(len(log_p))]
-    if not len(clear):
-        return None
-    return np.minimum(1 + np.bincount(clear, minlength=2)[::-1] / _PRIOR_TARGETS, MOST_WEIGHT)
+@kernel(inline=True)
+def weight_for(clear_in_other_half: int) -> int:
+    return min(1 + max(clear_in_other_half - _ORDINARY_TARGETS, 0) // _TARGETS_PER_WEIGHT, _MOST_WEIGHT)

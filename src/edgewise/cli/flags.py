@@ -68,6 +68,6 @@ def report(workspace: Workspace, result: Any, format: TableFormat = "table") -> 
     elif isinstance(result, pd.DataFrame):
         for note in result.attrs.get("notes", ()):
             workspace.progress.say(note)
-        result = render(result, format)
+        result = (format == "table" and result.attrs.get("text")) or render(result, format)
     if result is not None:
         sys.stdout.write(f"{result}\n")

@@ -68,47 +68,71 @@ class Census:
         return wanted | (self._least_rates(correction) <= np.maximum.accumulate(np.where(wanted, highest_q, -1)))
 
 
+class _Pile:
+    """Numbers that arrive piece by piece: held in memory if at most `count` are few enough, else in a temporary file."""
+
+    def __init__(self, count: int, scratch: Path | None) -> None:
+        self._pieces = [np.empty(0)]
+        self._file = tempfile.TemporaryFile(dir=scratch) if count > MOST_IN_MEMORY else None  # noqa: SIM115
+
+    def add(self, piece: np.ndarray) -> None:
+        if self._file:
+            self._file.write(np.ascontiguousarray(piece).data)
+        else:
+            self._pieces.append(piece)
+
+    def joined(self) -> np.ndarray:
+        if self._file:
+            with self._file as file:
+                file.flush()
+                if file.tell():
+                    return np.memmap(file, np.float64, "r+")
+        return np.concatenate(self._pieces)
+
+
 class QValues:
     """The q-value as a step function of the error."""
 
     def __init__(
-        self, correction: Correction, ordered: np.ndarray, weight: float, left_out: tuple[np.ndarray, np.ndarray] | None
+        self,
+        correction: Correction,
+        errors: Iterable[np.ndarray],
+        count: int,
+        weight: float,
+        left_out: tuple[np.ndarray, np.ndarray] | None,
+        scratch: Path | None,
     ) -> None:
-        """`left_out` holds, by bin, the counts and sums of the errors that are not among the `ordered` ones."""
+        """From up to `count` errors. `left_out` holds, by bin, the counts and sums of those that are not among them."""
+        pile = _Pile(count, scratch)
+        for part in errors:
+            pile.add(part)
+        ordered = pile.joined()
+        ordered.sort()
+        ordered = ordered[: np.searchsorted(ordered, np.nan)]
         starts = range(0, len(ordered), _CHUNK)
         sums_before = np.cumsum([0.0, *(ordered[start : start + _CHUNK].sum() for start in starts)])
         skipped = left_out and (np.cumsum(left_out[0]), np.cumsum(left_out[1]))
-        steps, least, following = [(np.array([np.inf]), np.array([1.0]))], 1.0, np.inf
+        # The steps are found from the largest error down, so they are stored under its negative.
+        bounds, heights, least, following = _Pile(count, scratch), _Pile(count, scratch), 1.0, np.inf
+        bounds.add(np.array([-np.inf]))
+        heights.add(np.array([least]))
         for start in reversed(starts):
-            errors = np.asarray(ordered[start : start + _CHUNK])
-            last_of_tie = np.flatnonzero(np.append(errors[:-1] != errors[1:], errors[-1] != following))
-            distinct, following = errors[last_of_tie], errors[0]
+            chunk = np.asarray(ordered[start : start + _CHUNK])
+            last_of_tie = np.flatnonzero(np.append(chunk[:-1] != chunk[1:], chunk[-1] != following))[::-1]
+            distinct, following = chunk[last_of_tie], chunk[0]
             ranks = start + last_of_tie + 1 + (skipped[0][bin_of(distinct)] if skipped else 0)
             if correction == "bh":
                 rates = weight * distinct / ranks
             else:
-                sums = sums_before[start // _CHUNK] + np.cumsum(errors)[last_of_tie]
+                sums = sums_before[start // _CHUNK] + np.cumsum(chunk)[last_of_tie]
                 rates = (sums + (skipped[1][bin_of(distinct)] if skipped else 0)) / ranks
-            qvalues = np.minimum.accumulate(np.append(least, rates[::-1]))[::-1]
-            step_ends = qvalues[:-1] != qvalues[1:]
-            steps.append((distinct[step_ends], qvalues[:-1][step_ends]))
-            least = qvalues[0]
-        self._up_to, self._qvalues = (np.concatenate(part[::-1]) for part in zip(*steps, strict=True))
-        self._qvalues = np.append(self._qvalues, np.nan)  # where a search puts the NaN of an untested pair
+            qvalues = np.minimum.accumulate(np.append(least, rates))
+            falls, least = qvalues[1:] != qvalues[:-1], qvalues[-1]
+            bounds.add(-distinct[falls])
+            heights.add(qvalues[1:][falls])
+        heights.add(np.array([np.nan]))
+        bounds.add(np.array([np.nan]))  # where a search puts the NaN of an untested pair
+        self._bounds, self._heights = bounds.joined(), heights.joined()
 
     def __call__(self, errors: np.ndarray) -> np.ndarray:
-        return self._qvalues[np.searchsorted(self._up_to, errors)]
-
-
-def in_rising_order(parts: Iterable[np.ndarray], count: int, scratch: Path | None) -> np.ndarray:
-    """Sort up to `count` errors, leaving out NaN; in a temporary file if they are too many for memory."""
-    if count > MOST_IN_MEMORY:
-        with tempfile.TemporaryFile(dir=scratch) as file:
-            for part in parts:
-                file.write(np.ascontiguousarray(part).data)
-            file.flush()
-            errors: np.ndarray = np.memmap(file, np.float64, "r+") if file.tell() else np.empty(0)
-    else:
-        errors = np.concatenate([np.empty(0), *parts])
-    errors.sort()
-    return errors[: np.searchsorted(errors, np.nan)]
+        return np.asarray(self._heights[np.searchsorted(self._bounds, -errors, "right") - 1])

@@ -8,14 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from edgewise.engine.cells import as_arrow
+from edgewise.engine.memory import require_memory
 from edgewise.engine.prepared import Context, Prepared
-from edgewise.engine.qvalues import BINS, Census, QValues, bin_of, in_rising_order
+from edgewise.engine.qvalues import BINS, Census, QValues, bin_of
 from edgewise.engine.shelf import Shelf
 from edgewise.engine.sieve import Harvest, Order, Sieve, rank_of
 from edgewise.plugin.contract import Selection
+from edgewise.plugin.pairs import Block
 
 if TYPE_CHECKING:
-    from edgewise.engine.top import Top
+    from edgewise.engine.top import Floors, Top
 
 
 class Executor(Protocol):
@@ -31,25 +33,36 @@ class Scan:
         context: Context,
         executor: Executor | None = None,
         scratch: Path | None = None,
+        blocks: list[Block] | None = None,
     ) -> None:
         self.plan, self.selection, self.context = prepared.plan, selection, context
         self.pairs = 0
         self.note_counts = np.zeros(len(self.plan.edges.notes), np.int64)
         self.tallies: dict[str, Any] = {}
         self._sieve = Sieve(prepared, selection)
-        self._blocks = prepared.blocks()
+        self._blocks = blocks or prepared.blocks()
         self._executor = executor or context.threads
         self._shelf = Shelf(scratch)
         self._census = Census.empty()
         self._last_bins = np.zeros(len(self._blocks), np.int64)
         self._top: Top | None = None
+        self._floors: Floors | None = None
         if selection.top:
             from edgewise.engine import top
 
+            owners = len(self.plan.pairs.sources if self.plan.edges.directed else self.plan.pairs.nodes)
+            held = min(selection.top * owners, 2 * len(self.plan.pairs))
+            require_memory(12 * held, f"--top {selection.top}", "Choose a smaller --top, or use --min-score.")
             self._top = top.Top(self.plan.pairs, selection.top, self.plan.edges.directed)
 
     def edges(self) -> Iterator[pa.Table]:
-        """Score every block, then yield the kept edges block by block. The counts are final once it has begun to."""
+        """Score every block, then yield the kept edges block by block. The counts are final once it is exhausted."""
+        if self.plan.pairs.layout == "listed" and not (self.plan.edges.correction or self._top):
+            # No block waits for another, so each goes straight to the writer, and the table is never held whole.
+            for harvest in self._run("Scoring", range(len(self._blocks))):
+                self._absorb(harvest)
+                yield harvest.edges
+            return
         self._score_all()
         qvalues = self._qvalues() if self.plan.edges.correction else None
         indices = range(len(self._blocks))
@@ -71,14 +84,21 @@ class Scan:
 
     def _run(self, stage: str, indices: Iterable[int], **instructions: Any) -> Iterator[Harvest]:
         sizes = {index: int(np.prod(self._blocks[index].shape)) for index in indices}
-        top = self._top if self._sieve.streams_top and self.plan.pairs.layout != "listed" else None
-        orders = (Order(index, self._blocks[index], top.floors() if top else None, **instructions) for index in sizes)
+        orders = (Order(index, self._blocks[index], self._latest_floors(), **instructions) for index in sizes)
         with self.context.progress.stage(stage, sum(sizes.values())) as advance:
             for harvest in self._executor.map(self._sieve, orders) if sizes else ():
                 yield harvest
                 advance(sizes[harvest.index])
 
+    def _latest_floors(self) -> "Floors | None":
+        """One copy for all the orders between two results, so that a bundle of them carries it once."""
+        if self._floors is None and self._top and self._sieve.streams_top and self.plan.pairs.layout != "listed":
+            self._floors = self._top.floors()
+        return self._floors
+
     def _absorb(self, harvest: Harvest) -> None:
+        if self.selection.all and harvest.index == 0 and len(harvest.edges):
+            self._shelf.require_room(harvest.edges, len(self.plan.pairs))
         self.pairs += int(harvest.pairs)
         self.note_counts += harvest.note_counts
         self.tallies |= {name: self.tallies.get(name, 0) + value for name, value in harvest.tallies.items()}
@@ -89,7 +109,7 @@ class Scan:
         self._last_bins[harvest.index] = harvest.last_bin
         if self._top and self._sieve.streams_top:
             self._top.offer(*self._ranked(harvest.edges))
-            harvest.edges = self._held(harvest.edges)
+            harvest.edges, self._floors = self._held(harvest.edges), None
 
     def _ranked(self, edges: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values = np.asarray(edges[self.plan.edges.rank_by], np.float64)
@@ -135,4 +155,4 @@ class Scan:
             revisited = self._run("Settling q-values", everywhere if deciding.any() else (), gather=deciding)
             parts, count = (harvest.errors for harvest in revisited), int(census.counts[deciding].sum())
             left_out = np.where(deciding, 0, census.counts), np.where(deciding, 0, census.sums)
-        return QValues(correction, in_rising_order(parts, count, self._shelf.folder), census.weight, left_out)
+        return QValues(correction, parts, count, census.weight, left_out, self._shelf.folder)

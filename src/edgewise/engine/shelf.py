@@ -1,5 +1,6 @@
 """Where finished blocks wait: in memory, and on disk once a scan is long or large, so that it can be resumed."""
 
+import shutil
 import time
 import zipfile
 from dataclasses import fields
@@ -8,11 +9,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from edgewise.engine.memory import require_memory, size
 from edgewise.engine.sieve import Harvest
+from edgewise.errors import EdgewiseError
 
 CHECKPOINT_AFTER_SECONDS = 5.0
 MOST_BYTES_HELD = 1 << 29
 
+_KEEP_FEWER = "Keep fewer with --top, --fdr or --min-score."
+_USE_A_WORKSPACE = " Or score in a workspace, which keeps the edges on disk."
 _PLAIN_FIELDS = [field.name for field in fields(Harvest) if field.name not in ("edges", "tallies")]
 
 
@@ -25,11 +30,26 @@ class Shelf:
 
     def put(self, harvest: Harvest) -> None:
         self._held[harvest.index] = harvest
-        self._bytes += harvest.edges.nbytes
+        self._bytes += harvest.edges.nbytes + harvest.errors.nbytes
         late = time.monotonic() - self._started >= CHECKPOINT_AFTER_SECONDS
         if self.folder and (late or self._bytes > MOST_BYTES_HELD):
             while self._held:
                 self._write(self._held.popitem()[1])
+        elif self._bytes > MOST_BYTES_HELD:
+            require_memory(MOST_BYTES_HELD, "Holding still more edges", _KEEP_FEWER + _USE_A_WORKSPACE)
+            self._bytes = 0
+
+    def require_room(self, sample: pa.Table, count: int) -> None:
+        """Refuse now, rather than hours from now, if `count` edges like these cannot be held."""
+        needed, purpose = count * sample.nbytes / len(sample), f"Keeping all {count:,} pairs"
+        needed += 16 * count * ("qvalue" in sample.column_names)
+        if self.folder is None:
+            require_memory(needed, purpose, _KEEP_FEWER + _USE_A_WORKSPACE)
+        elif needed > MOST_BYTES_HELD and 2 * needed > (free := shutil.disk_usage(self.folder).free):
+            raise EdgewiseError(
+                f"{purpose} needs about {size(2 * needed)} of disk while it runs, and {size(free)} is free. "
+                f"{_KEEP_FEWER} Or put the --workspace on a larger disk."
+            )
 
     def __getitem__(self, index: int) -> Harvest:
         return self._held.get(index) or self._read(index)

@@ -53,6 +53,28 @@ def rank_of(values: np.ndarray, edges: Edges) -> np.ndarray:
     return -values if edges.rank_by == "pvalue" else np.abs(values) if edges.magnitude else values
 
 
+def _small_pvalues(block: Block, scores: Scores, live: np.ndarray, cutoff: float) -> tuple[np.ndarray, float]:
+    """The tested cells that may pass the cutoff, and the weight of all tested cells."""
+    from edgewise.engine.small_pvalues import list_small
+
+    def as_rows(values: np.ndarray) -> np.ndarray:
+        rows = np.atleast_2d(np.ascontiguousarray(values)).view()
+        rows.flags.writeable = False  # or Numba would compile for both kinds
+        return rows
+
+    log_p = as_floats(block_array(scores.log_p, block, "log_p"), "log_p")
+    weights = (
+        np.empty((0, 0), np.uint8)
+        if scores.weight is None or not live.size
+        else block_array(scores.weight, block, "weight")
+    )
+    at = np.empty(live.size + 1, np.intp)
+    count, weight, least = list_small(as_rows(log_p), as_rows(live), as_rows(weights), cutoff, at)
+    if not least >= 1:
+        raise Misshapen("a weight is below 1")
+    return at[:count], weight
+
+
 @dataclass(frozen=True)
 class Sieve:
     prepared: Prepared
@@ -121,24 +143,21 @@ class Sieve:
         """Record the block's errors in the harvest, and return the cells that might pass --fdr."""
         correction, fdr = self.prepared.plan.edges.correction, self.selection.fdr
         assert correction is not None
-        basis = block_array(scores.log_p, block, "log_p") if correction == "bh" else scores.score
-        tested = keep & ~np.isnan(basis)
-        harvest.weight, cutoff = float(np.count_nonzero(tested)), block.log_p_cutoff
-        if scores.weight is not None and correction == "bh" and keep.size:
-            weights = block_array(scores.weight, block, "weight")
-            if not scores.weight.min() >= 1:
-                raise Misshapen("a weight is below 1")
-            harvest.weight = float(weights.sum(dtype=np.float64) - weights[~tested].sum(dtype=np.float64))
-            cutoff += np.log(weights.max(axis=-1, keepdims=True), dtype=np.float64)
+        if correction == "bh":
+            cutoff = -math.inf if self.selection.all else block.log_p_cutoff or math.inf
+            at, harvest.weight = _small_pvalues(block, scores, keep, cutoff)
+        else:
+            at = np.flatnonzero(keep & ~np.isnan(scores.score))
         if self.selection.all:
             return keep
-        cells = Cells(block, np.flatnonzero(tested & (basis <= cutoff) if block.log_p_cutoff else tested))
+        cells = Cells(block, at)
         errors = self._errors(scores, cells)
         if not self.counts_errors or order.gather is not None:
             harvest.errors = errors if order.gather is None else errors[order.gather[bin_of(errors)]]
             return keep
         bins = bin_of(errors)
-        census = Census(np.bincount(bins, minlength=BINS), np.bincount(bins, errors, BINS), harvest.weight)
+        sums = np.bincount(bins, errors, BINS) if correction == "posterior" else np.zeros(BINS)
+        census = Census(np.bincount(bins, minlength=BINS), sums, harvest.weight)
         occupied = np.flatnonzero(census.counts)
         harvest.histogram = np.array([occupied, census.counts[occupied], census.sums[occupied]])
         if fdr is None:

@@ -66,13 +66,13 @@ def single_threaded_blas() -> Iterator[None]:
                 _BlasLimit.limits.pop().restore_original_limits()
 
 
-def in_order(submit: Callable[[T], Any], items: Iterable[T], window: int) -> Iterator[Any]:
-    """Results in the order of the items, with at most `window` futures under way, so that memory stays bounded."""
+def in_order(submit: Callable[[T], Any], items: Iterable[T], window: Callable[[], int]) -> Iterator[Any]:
+    """Results in the order of the items, with at most `window()` futures under way, so that memory stays bounded."""
     pending: deque[Future[Any]] = deque()
     try:
         for item in items:
             pending.append(submit(item))
-            if len(pending) >= window:
+            while len(pending) >= window():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -87,4 +87,4 @@ class Threads:
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         with single_threaded_blas(), ThreadPoolExecutor(self.count, "edgewise") as pool:
-            yield from in_order(lambda item: pool.submit(function, item), items, 2 * self.count)
+            yield from in_order(lambda item: pool.submit(function, item), items, lambda: 2 * self.count)

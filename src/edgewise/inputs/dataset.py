@@ -1,12 +1,12 @@
 """What every parsed input has in common."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, Self
 
 import pyarrow as pa
+import xxhash
 
 
 @dataclass(eq=False, kw_only=True)
@@ -34,7 +34,7 @@ class Dataset(ABC):
 
     @abstractmethod
     def digest(self) -> str:
-        """SHA-256 of the parsed content, the same however the file was saved."""
+        """A digest of the parsed content, the same however the file was saved."""
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
@@ -49,14 +49,20 @@ def base_name(origin: str) -> str:
     return PurePath(origin).name
 
 
+def bulk_digest(start: bytes | memoryview) -> xxhash.xxh3_128:
+    """For large arrays, where SHA-256 would take a noticeable share of a whole run."""
+    return xxhash.xxh3_128(start)
+
+
 def table_digest(table: pa.Table) -> bytes:
-    digest = hashlib.sha256(repr((table.column_names, table.num_rows)).encode())
+    digest = bulk_digest(repr((table.column_names, table.num_rows)).encode())
     for column in table.columns:
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             for chunk in column.chunks:
                 digest.update(chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False).data)
         else:
-            coded = column.dictionary_encode().combine_chunks()
+            column = column.dictionary_encode()
+            coded = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
             digest.update(repr(coded.dictionary.to_pylist()).encode())
             digest.update(coded.indices.fill_null(-1).to_numpy().data)
     return digest.digest()

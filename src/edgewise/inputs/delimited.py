@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
@@ -143,8 +144,10 @@ class DelimitedSource(TableSource):
         def skip_if_blank(row: Any) -> str:
             return "error" if row.text.strip(f'{self.delimiter} \t"') else "skip"
 
+        # Read whole, a large table would be held twice: in Arrow's pieces, and joined.
+        streamed = numeric and self.width <= _WIDE
         with self._explained(), open_bytes(self.path) as file:
-            table = arrow_csv.read_csv(
+            table = (arrow_csv.open_csv if streamed else arrow_csv.read_csv)(
                 file,
                 arrow_csv.ReadOptions(
                     column_names=[str(column) for column in range(self.width)],
@@ -164,7 +167,32 @@ class DelimitedSource(TableSource):
                     null_values=MISSING,
                 ),
             )
-        return table.columns
+            if not streamed:
+                return table.columns
+            head_bytes = sum(len(cell) + 1 for row in self.head for cell in row)
+            return _joined(table, int(1.2 * len(self.head) * self.path.stat().st_size / head_bytes))
+
+
+def _joined(batches: pa.RecordBatchReader, likely_rows: int) -> list[pa.ChunkedArray]:
+    """A stream's columns, each number column in one piece with NaN for missing. Room not written to costs nothing."""
+    floats = [field.type == pa.float64() for field in batches.schema]
+    columns: list[Any] = [np.empty(min(likely_rows, 1 << 25)) if is_float else [] for is_float in floats]
+    rows = 0
+    for batch in batches:
+        end = rows + len(batch)
+        for index, cells in enumerate(batch.columns):
+            if not floats[index]:
+                columns[index].append(cells)
+                continue
+            if end > len(columns[index]):
+                filled, columns[index] = columns[index][:rows], np.empty(2 * end)
+                columns[index][:rows] = filled
+            columns[index][rows:end] = cells.to_numpy(zero_copy_only=False)
+        rows = end
+    return [
+        pa.chunked_array([column[:rows]] if is_float else column, field.type)
+        for column, is_float, field in zip(columns, floats, batches.schema, strict=True)
+    ]
 
 
 def _records(lines: Iterator[str] | list[str], delimiter: str, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:

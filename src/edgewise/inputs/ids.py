@@ -54,7 +54,7 @@ def encode(cells: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
             pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells
         ).dictionary_encode()
     if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()  # which would copy even one
     labels = pc.utf8_trim_whitespace(cells.dictionary.cast(pa.string()))
     labels = pc.replace_substring_regex(labels, r"^'([=@+-])", r"\1")  # the guard that our CSV puts before a formula
     labels = pc.if_else(pc.equal(labels, ""), None, labels).dictionary_encode()

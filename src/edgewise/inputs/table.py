@@ -43,7 +43,7 @@ class Table(Dataset):
     def codes(self, column: str, *, blank: bool = False) -> tuple[np.ndarray, list[str]]:
         """A column as positions in its distinct labels. A blank cell is an error, or -1 if `blank` allows it."""
         coded = encode(self.data[column])
-        codes = np.asarray(coded.indices.fill_null(-1))
+        codes = np.asarray(coded.indices.fill_null(-1) if coded.null_count else coded.indices)
         if coded.null_count and not blank:
             raise self.error(int(np.argmin(codes)), column, "the cell is empty. Fill it in or remove the row.")
         return codes, coded.dictionary.to_pylist()

@@ -202,7 +202,7 @@ class Scorer(ABC, Generic[P]):
 
     def code(self) -> str:
         """A digest of the scorer's code, which is part of every run's fingerprint."""
-        return code_digest(type(self))
+        return code_digest(self)
 
     @property
     def description(self) -> str:
@@ -213,7 +213,18 @@ class Scorer(ABC, Generic[P]):
             raise TypeError(f"it follows contract {self.contract}, and this edgewise has {CONTRACT_VERSION}")
         if self.name != registered_as:
             raise TypeError(f"it calls itself {self.name!r}")
-        taken = {*Selection.model_fields, "name", "replace", "out", "threads", "workspace", "progress", "dry_run"}
+        taken = {
+            *Selection.model_fields,
+            "name",
+            "replace",
+            "out",
+            "threads",
+            "workspace",
+            "neo4j",
+            "dask",
+            "progress",
+            "dry_run",
+        }
         for name in [*(declared.name for declared in self.inputs), *self.parameters.model_fields]:
             if name in taken:
                 raise TypeError(f"its option {name!r} is already taken")

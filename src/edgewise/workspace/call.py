@@ -6,9 +6,13 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from edgewise.engine.threads import Threads
 from edgewise.errors import EdgewiseError, flag, unknown
@@ -81,9 +85,12 @@ class Call:
                 parents += [(role, run) for run in runs]
         files = {role: value for role, value in given.items() if role not in inputs}
         nodes = (node for _, run in parents for node in run.nodes)
-        parsed = read_inputs(scorer.inputs, files, reading, parameters, nodes)
-        digests = iter(list(threads.map(_digest, [one for role in parsed for one in (parsed[role], files[role])])))
-        datasets = [_describe(role, dataset, next(digests), next(digests)) for role, dataset in parsed.items()]
+        with ThreadPoolExecutor(1) as aside:  # parsing leaves a processor idle much of the time
+            checksums = {role: aside.submit(_digest, value) for role, value in files.items()}
+            parsed = read_inputs(scorer.inputs, files, reading, parameters, nodes)
+        pa.default_memory_pool().release_unused()
+        digests = dict(zip(parsed, threads.map(_digest, parsed.values()), strict=True))
+        datasets = [_describe(role, parsed[role], digests[role], checksums[role].result()) for role in parsed]
         inputs.update(parsed)
         stated = {role: inputs[role] if role not in parsed else value for role, value in given.items()}
         # The options for reading a network belong to the command that imported it.
@@ -91,13 +98,17 @@ class Call:
         stated |= parameters.model_dump(mode="json", exclude_defaults=True) | how
         return cls(scorer, parameters, selection, inputs, datasets, parents, _command(scorer, stated, selection))
 
+    @cached_property
+    def code(self) -> str:
+        return self.scorer.code()
+
     def parent_records(self) -> list[ParentRecord]:
         return [ParentRecord(role=role, fingerprint=run.fingerprint, name=run.name) for role, run in self.parents]
 
     def fingerprint(self) -> str:
         identity = {
             "edgewise": __version__,
-            "scorer": [self.scorer.name, self.scorer.version, self.scorer.code()],
+            "scorer": [self.scorer.name, self.scorer.version, self.code],
             "parameters": self.parameters.model_dump(mode="json"),
             "selection": self.selection.model_dump(mode="json"),
             "datasets": [(dataset.role, dataset.content) for dataset in self.datasets],

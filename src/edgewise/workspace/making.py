@@ -3,18 +3,23 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace as altered
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from edgewise.engine.estimate import Estimate, estimate
 from edgewise.engine.prepared import Context, Prepared, blaming
 from edgewise.engine.rule import describe, selection_for
-from edgewise.engine.scan import Executor, Scan
+from edgewise.engine.scan import Scan
 from edgewise.errors import counted
 from edgewise.inputs.declared import TableInput
+from edgewise.lazy import require
+from edgewise.plugin.contract import Selection
 from edgewise.plugin.pairs import Pairs
 from edgewise.version import __version__
 from edgewise.workspace.call import Call
@@ -27,23 +32,21 @@ from edgewise.workspace.store import Store
 _LIBRARIES = ("numpy", "numba", "scipy", "pandas", "pyarrow")
 
 
-def make_in_memory(call: Call, context: Context, executor: Executor | None, name: str | None) -> Run:
+def make_in_memory(call: Call, context: Context, dask: Any, name: str | None) -> Run:
     chunks: list[pa.Table] = []
 
     def hold(edges: Iterator[pa.Table]) -> int:
         chunks.extend(edges)
         return sum(map(len, chunks))
 
-    record, nodes, tables = _compute(call, call.fingerprint(), context, executor, None, hold)
+    record, nodes, tables = _compute(call, call.fingerprint(), context, dask, None, hold)
     datasets = {dataset.role: call.inputs[dataset.role] for dataset in call.datasets}
     parents = {run.fingerprint: run for _, run in call.parents}
     contents = InMemory(call.scorer, nodes, pa.concat_tables(chunks), tables, datasets, parents)
     return Run(name or record.default_name, record, contents)
 
 
-def make_stored(
-    call: Call, context: Context, executor: Executor | None, store: Store, name: str | None, replace: bool
-) -> Run:
+def make_stored(call: Call, context: Context, dask: Any, store: Store, name: str | None, replace: bool) -> Run:
     fingerprint = call.fingerprint()
     if name is None:
         name = default_name(call.scorer.name, fingerprint)
@@ -55,7 +58,7 @@ def make_stored(
             context.progress.say(f"The workspace already holds this result, so {name} was not computed again.")
         else:
             record, nodes, tables = _compute(
-                call, fingerprint, context, executor, bench, lambda edges: write_edges(bench / "run", edges)
+                call, fingerprint, context, dask, bench, lambda edges: write_edges(bench / "run", edges)
             )
             write_rest(bench / "run", record, nodes, tables)
             restated = {one.name for one in call.scorer.inputs if isinstance(one, TableInput) and one.restated}
@@ -84,24 +87,43 @@ def adopt(run: Run, store: Store, name: str | None = None, replace: bool = False
         return store.publish(run.record, name, replace, bench, inputs)
 
 
+def dry_run(call: Call, context: Context, stored: bool) -> Estimate:
+    with context.progress.announcing_compilation():
+        started = time.perf_counter()
+        prepared, selection = _prepare(call, context)
+        return estimate(prepared, selection, context, time.perf_counter() - started, stored)
+
+
+def _prepare(call: Call, context: Context) -> tuple[Prepared, Selection]:
+    imported = [run for _, run in call.parents if run.record.scorer in ("import", "rename")]
+    for read in [*imported, *(call.inputs[dataset.role] for dataset in call.datasets)]:
+        for note in read.notes:
+            context.note(note)
+    prepared = Prepared.of(call.scorer, call.inputs, call.parameters, context)
+    return prepared, selection_for(prepared.plan, call.selection, call.scorer.name)
+
+
+def _executor(dask: Any, context: Context) -> Any:
+    if dask is None:
+        return nullcontext()
+    require("distributed", "dask")
+    from edgewise.engine.cluster import Cluster
+
+    return Cluster(dask, context.progress)
+
+
 def _compute(
     call: Call,
     fingerprint: str,
     context: Context,
-    executor: Executor | None,
+    dask: Any,
     scratch: Path | None,
     consume: Callable[[Iterator[pa.Table]], int],
 ) -> tuple[RunRecord, pa.Table, dict[str, pa.Table]]:
     started = time.perf_counter()
-    imported = [run for _, run in call.parents if run.record.scorer in ("import", "rename")]
-    for read in [*imported, *(call.inputs[dataset.role] for dataset in call.datasets)]:
-        for remark in read.notes:
-            context.note(remark)
-    with context.progress.announcing_compilation():
-        prepared = Prepared.of(call.scorer, call.inputs, call.parameters, context)
-        plan = prepared.plan
-        selection = selection_for(plan, call.selection, call.scorer.name)
-        scan = Scan(prepared, selection, context, executor, scratch)
+    with context.progress.announcing_compilation(), _executor(dask, context) as executor:
+        prepared, selection = _prepare(call, context)
+        plan, scan = prepared.plan, Scan(prepared, selection, context, executor, scratch)
         kept = consume(scan.edges())
     with blaming(call.scorer):
         summary = call.scorer.summarise(plan.state, scan.tallies)
@@ -113,6 +135,7 @@ def _compute(
         fingerprint=fingerprint,
         scorer=call.scorer.name,
         version=call.scorer.version,
+        code=call.code,
         citation=call.scorer.citation,
         parameters=call.parameters.model_dump(mode="json"),
         selection=selection.model_dump(exclude_defaults=True),

@@ -39,6 +39,8 @@ class RunRecord(_Frozen):
     fingerprint: str
     scorer: str
     version: str
+    code: str
+    """The digest of the scorer's code."""
     citation: str
     parameters: dict[str, Any]
     selection: dict[str, Any]

@@ -5,7 +5,8 @@
     runs/FINGERPRINT/    record.json, edges.parquet, nodes.parquet and side tables
     inputs/DIGEST/       parsed inputs, each once
     work/FINGERPRINT/    a run under way, with the blocks from which it can resume
-    graph/               snapshots for the embedded graph, which can always be rebuilt
+    annotations.parquet  properties of nodes, from `annotate`
+    graph/               snapshots for the embedded graph and indexes for `neighbours`, which can always be rebuilt
 
 A run's files stay for as long as a name leads to them, directly or through a run derived from them.
 """
@@ -208,6 +209,10 @@ class Store:
                 shutil.rmtree(folder.rename(folder.with_name(f"{DRAFT_PREFIX}{time.time_ns()}")))
         for snapshot in (self.path / "graph").glob("*.kgl"):
             snapshot.unlink(missing_ok=True)
+        for index in (self.path / "graph").glob("[0-9a-f]*.arrow"):
+            if not self.run_folder(index.stem).exists():
+                with suppress(PermissionError):  # Windows, while a reader has it mapped
+                    index.unlink(missing_ok=True)
         for folder in (self.path / "work").glob("*/"):
             with suppress(Timeout, FileNotFoundError), FileLock(folder.with_suffix(".lock"), blocking=False):
                 if time.time() - folder.stat().st_mtime > _SECONDS_TO_RESUME:

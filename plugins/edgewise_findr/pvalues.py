@@ -1,0 +1,92 @@
+"""The pass over every pair of a block: notes, p-values and weights."""
+
+import math
+
+import numpy as np
+
+from edgewise.kernels import kernel
+from edgewise_findr.frames import Frames
+from edgewise_findr.likelihood import RELEVANCE, explain
+from edgewise_findr.null_law import CERTAIN, Law, Laws, law_at, log_tail, share_at
+from edgewise_findr.weights import clear_log_p, weight_for
+
+UNTESTABLE, DETERMINED = 1, 2
+
+
+@kernel
+def scan_pairs(
+    frames: Frames,
+    projections: np.ndarray,
+    own_column: np.ndarray,
+    tests: tuple[int, int],
+    laws: tuple[Laws, Laws],
+    cutoff: float,
+    halves: np.ndarray,
+    results: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Write the larger log p of two tests, which may be the same, wherever it might pass the cutoff; 0 elsewhere.
+
+    The pairs that `note` already marks do not count towards the weights. A target that its source and instrument
+    determine is blanked in the projections if there are both, since it then says nothing about regulation.
+    """
+    note, log_p, weights = results
+    targets = projections.shape[1]
+    shares, near = np.empty((3, targets)), np.empty(targets + 1, np.uint32)
+    for source in range(len(note)):
+        vectors = slice(frames.starts[source], frames.starts[source + 1])
+        projection, loadings, contrasts = projections[vectors], frames.loadings[vectors], frames.contrasts[source]
+        if own_column[source] >= 0:
+            _blank(projection, own_column[source])
+        explained, tails, odd = shares[0], log_p[source], 0
+        explain(np.int64(RELEVANCE), projection, contrasts, loadings, explained)
+        for target in range(targets):
+            odd += not explained[target] < CERTAIN
+            tails[target] = 0.0
+        for target in range(targets if odd > (own_column[source] >= 0) else 0):
+            if not explained[target] < CERTAIN and target != own_column[source]:
+                note[source, target] = DETERMINED if explained[target] > 0 else UNTESTABLE
+                tails[target] = 0.0 if explained[target] > 0 else np.nan
+                if 0 < contrasts < len(projection):
+                    _blank(projection, target)
+        first = second = explained
+        if 0 < contrasts < len(projection):  # otherwise there is only one test, and it explains all that can be
+            first, second = shares[1], shares[2]
+            explain(tests[0], projection, contrasts, loadings, first)
+            explain(tests[1], projection, contrasts, loadings, second)
+        pair = law_at(laws[0], source), law_at(laws[1], source)
+        count = _write_tails(first, second, pair[0], pair[1], max(cutoff, clear_log_p(targets)), near, tails)
+        if len(halves):
+            limit, clear, clear_in_second = clear_log_p(targets), 0, 0
+            for target in near[:count]:
+                if tails[target] <= limit and not note[source, target]:
+                    clear, clear_in_second = clear + 1, clear_in_second + halves[target]
+            of_first, of_second, row = weight_for(clear_in_second), weight_for(clear - clear_in_second), weights[source]
+            for target in range(targets):
+                row[target] = of_second if halves[target] else of_first
+            if cutoff and max(of_first, of_second) > 1:
+                _write_tails(first, second, pair[0], pair[1], cutoff + math.log(max(of_first, of_second)), near, tails)
+
+
+@kernel
+def _blank(projection: np.ndarray, target: int) -> None:
+    for row in range(len(projection)):
+        projection[row, target] = np.nan
+
+
+@kernel
+def _write_tails(
+    first: np.ndarray, second: np.ndarray, law: Law, other: Law, cutoff: float, near: np.ndarray, tails: np.ndarray
+) -> int:
+    least, other_least = 0.999 * share_at(cutoff, law), 0.999 * share_at(cutoff, other)
+    # Listing the few targets first keeps an unpredictable branch out of the long loop.
+    count = np.uint64(0)
+    for target in range(len(first)):
+        near[count] = target
+        count += np.uint64((first[target] >= least) & (second[target] >= other_least))
+    same = law.a == other.a and law.b == other.b
+    for target in near[:count]:
+        if same:
+            tails[target] = log_tail(min(first[target], second[target]), law)
+        else:
+            tails[target] = max(log_tail(first[target], law), log_tail(second[target], other))
+    return int(count)

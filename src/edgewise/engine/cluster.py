@@ -1,0 +1,121 @@
+"""Running the blocks on a Dask cluster. Import it through `lazy.require`: Dask is an extra."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import islice
+from typing import Any
+
+import cloudpickle
+import distributed
+
+from edgewise.engine.progress import Progress
+from edgewise.engine.sieve import Harvest, Order, Sieve
+from edgewise.engine.threads import in_order, single_threaded_blas
+from edgewise.errors import EdgewiseError, some
+from edgewise.plugin.registry import registry
+from edgewise.version import __version__
+
+_SECONDS_TO_CONNECT = 15
+_SHORTEST_TASK = 0.25
+_TASKS_A_SECOND = 50
+"""Blocks are bundled so that however many cores there are, the client handles about this many tasks."""
+
+
+class _Shipment(distributed.WorkerPlugin):
+    """The prepared scorer. The scheduler hands it once to every worker, including those that join or restart later."""
+
+    def __init__(self, sieve: Sieve) -> None:
+        scorer = sieve.prepared.scorer
+        self.packed = cloudpickle.dumps(sieve)
+        self.identity = __version__, scorer.code() if scorer.name in registry().scorer_names else None
+        self.problem = ""
+
+    def setup(self, worker: distributed.Worker) -> None:
+        try:
+            self.sieve = cloudpickle.loads(self.packed)
+            if self.identity != (__version__, self.identity[1] and self.sieve.prepared.scorer.code()):
+                self.problem = "it has another version of edgewise or of the plugin"
+        except Exception as error:
+            self.problem = f"{type(error).__name__}: {error}"
+        self.packed = b""
+
+
+def _work(shipment: str, orders: list[Order]) -> tuple[list[Harvest], float]:
+    worker, started = distributed.get_worker(), time.perf_counter()
+    shipped: Any = worker.plugins[shipment]
+    if shipped.problem:
+        raise EdgewiseError(f"The worker {worker.address} cannot run the scorer ({shipped.problem}). {_SAME_PACKAGES}")
+    with single_threaded_blas():
+        return [shipped.sieve(order) for order in orders], time.perf_counter() - started
+
+
+_SAME_PACKAGES = "Install the same packages on every worker as here."
+
+
+class Cluster(ExitStack):
+    """An executor for one scan. It closes a client that it opened, and leaves the caller's open."""
+
+    def __init__(self, dask: Any, progress: Progress) -> None:
+        super().__init__()
+        self._progress, self._shipment, self._blocks_in_task = progress, "", 1
+        if isinstance(dask, str):
+            try:
+                dask = self.enter_context(distributed.Client(dask, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise EdgewiseError(f"No Dask scheduler answers at {dask} ({error}). Check the address.") from None
+        elif not isinstance(dask, distributed.Client):
+            raise EdgewiseError(
+                f"dask must be a scheduler's address or a distributed.Client, not {type(dask).__name__}."
+            )
+        self._client = dask
+
+    def _ship(self, sieve: Sieve) -> None:
+        if not self._client.nthreads():
+            self._progress.say("Waiting for the cluster's first worker.")
+            self._client.wait_for_workers(1)
+        self._check_installed("edgewise")
+        if sieve.prepared.scorer.name in registry().scorer_names:
+            self._check_installed(sieve.prepared.scorer.__module__.partition(".")[0])
+        self._shipment = f"edgewise-{uuid.uuid4().hex}"
+        self._client.register_plugin(_Shipment(sieve), name=self._shipment)
+        self.callback(self._recall)
+
+    def _recall(self) -> None:
+        with suppress(OSError, distributed.comm.CommClosedError):  # the cluster is gone, and the inputs with it
+            self._client.unregister_worker_plugin(self._shipment)
+
+    def _check_installed(self, package: str) -> None:
+        def installed() -> bool:  # a local function travels by value, so a worker without edgewise can run it
+            import importlib.util
+
+            return importlib.util.find_spec(package) is not None
+
+        answers = self._client.run(installed, on_error="ignore")
+        if lacking := [worker for worker, has in answers.items() if not has]:
+            raise EdgewiseError(f"These workers lack the package {package}: {some(lacking)}. {_SAME_PACKAGES}")
+
+    def map(self, sieve: Callable[[Order], Harvest], orders: Iterable[Order], /) -> Iterator[Harvest]:
+        assert isinstance(sieve, Sieve)
+        if not self._shipment:
+            self._ship(sieve)
+        orders = iter(orders)
+        bundles = iter(lambda: list(islice(orders, self._blocks_in_task)), [])
+        cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
+
+        def submit(bundle: list[Order]) -> Any:
+            return self._client.submit(_work, self._shipment, bundle, pure=False)
+
+        try:
+            for harvests, seconds in in_order(submit, bundles, lambda: 3 * max(cores, 1)):
+                if time.monotonic() - counted_at > 2:  # a batch queue's workers come and go
+                    cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
+                wanted = max(_SHORTEST_TASK, cores / _TASKS_A_SECOND) * len(harvests) / seconds
+                self._blocks_in_task = max(1, min(int(wanted), 2 * len(harvests)))
+                yield from harvests
+        except distributed.KilledWorker as error:
+            raise EdgewiseError(
+                f"Several workers died on the same block, most likely for lack of memory ({error}). "
+                "Give each worker more memory or fewer threads, and repeat the command to carry on."
+            ) from None
