@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from functools import cached_property, partial, update_wrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from edgewise.engine.prepared import Context
 from edgewise.engine.progress import Progress
@@ -16,14 +16,15 @@ from edgewise.graph.connection import Connection
 from edgewise.graph.query import query
 from edgewise.inputs.declared import EdgeListInput
 from edgewise.inputs.options import Reading
+from edgewise.keywords import checks_keywords, methods_check_keywords
 from edgewise.lazy import resolve
+from edgewise.output import notebook
 from edgewise.output.export import check_destination, export
 from edgewise.plugin.contract import Scorer, Selection
 from edgewise.plugin.reference import scorers
 from edgewise.plugin.registry import registry
-from edgewise.workspace import commands
+from edgewise.workspace import commands, making
 from edgewise.workspace.call import Call
-from edgewise.workspace.making import adopt, make_in_memory, make_stored
 from edgewise.workspace.run import Run
 from edgewise.workspace.store import Store
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from edgewise.graph.server import Server
 
 
+@methods_check_keywords
 class Workspace:
     """A folder of runs with their provenance. Every command, a plugin's included, is a method of the same name.
 
@@ -99,6 +101,12 @@ class Workspace:
         names = self._store.names()
         return f"<Workspace {self.path} with {counted(len(names), 'run')}{': ' if names else ''}{some(names, 10)}>"
 
+    def _repr_html_(self) -> str:
+        return notebook.workspace_html(self)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *registry().methods} - {"import"})
+
     def score(
         self,
         scorer: str | Scorer[Any],
@@ -113,6 +121,8 @@ class Workspace:
         out: str | os.PathLike[str] | None = None,
         threads: int | None = None,
         progress: bool | None = None,
+        dry_run: bool = False,
+        dask: Any = None,
         **arguments: Any,
     ) -> Run:
         """Score pairs, and return the run. A call that the workspace has seen before returns the stored run.
@@ -128,6 +138,10 @@ class Workspace:
             The run's name, and whether to take it from a different run.
         out
             A file to export the edges to as well.
+        dry_run
+            Score nothing and store nothing: return the number of pairs and a rough cost in place of a run.
+        dask
+            A scheduler's address or a `distributed.Client`, to score the blocks on that cluster.
         **arguments
             The scorer's inputs (files or objects) and parameters, and options for reading files.
         """
@@ -137,9 +151,10 @@ class Workspace:
         context = Context(
             self.threads if threads is None else threads, self.progress if progress is None else Progress(progress)
         )
-        run = self._make(
-            Call.parse(self, _scorer(scorer), arguments, selection, context.threads), context, name, replace
-        )
+        call = Call.parse(self, _scorer(scorer), arguments, selection, context.threads, dry_run)
+        if dry_run:
+            return cast(Run, making.dry_run(call, context, stored=self._store is not None))
+        run = self._make(call, context, name, replace, dask)
         if out is not None:
             self.export(run, out)
         return self._pushed(run, replace)
@@ -152,10 +167,10 @@ class Workspace:
         call = Call.parse(self, scorer, arguments, Selection(), context.threads)
         return self._pushed(self._make(call, context, name, replace), replace)
 
-    def _make(self, call: Call, context: Context, name: str | None, replace: bool) -> Run:
+    def _make(self, call: Call, context: Context, name: str | None, replace: bool, dask: Any = None) -> Run:
         if self._store is None:
-            return make_in_memory(call, context, None, name)
-        return make_stored(call, context, None, self._store, name, replace)
+            return making.make_in_memory(call, context, dask, name)
+        return making.make_stored(call, context, dask, self._store, name, replace)
 
     def _pushed(self, run: Run, replace: bool) -> Run:
         if self._connection and self._store:
@@ -166,7 +181,7 @@ class Workspace:
 
     def save(self, run: Run, *, name: str | None = None, replace: bool = False) -> Run:
         """Store a run that was made in memory or in another workspace, with its inputs and ancestors."""
-        return run if self._store is None else self._pushed(adopt(run, self._store, name, replace), replace)
+        return run if self._store is None else self._pushed(making.adopt(run, self._store, name, replace), replace)
 
     def run(self, run: str | Run) -> Run:
         """The stored run of this name."""
@@ -230,7 +245,7 @@ class Workspace:
         command = None if method.startswith("_") else registry().command_for_method(method)
         if command is None:
             raise AttributeError(f"A workspace has no {method!r}. Its commands are: {', '.join(registry().commands)}.")
-        function = resolve(command.function)
+        function = checks_keywords(resolve(command.function))
         return update_wrapper(partial(function, self), function)
 
 

@@ -63,6 +63,8 @@ class EmbeddedRewording(Rewording):
         token, before = tokens[index], at(tokens, index - 1)
         if token.is_name and before.text == ".":
             return self._key(token)
+        if token.text == "(" and at(token.inside, 0).keyword == "COUNT" and at(token.inside, 1).text == "{":
+            return token.around(f"0 + {self(token.inside)}")  # or it would be read as a node
         if token.text == "{" and not is_subquery(tokens, index):
             return token.around(",".join(map(self._entry, split(token.inside, ","))))
         if token.text == "[" and ends_a_value(before) and not _plainly_of_a_list(token.inside):

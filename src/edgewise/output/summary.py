@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import shlex
+import shutil
 from typing import TYPE_CHECKING
 
+from edgewise.errors import counted
 from edgewise.output.objects import to_pandas
 from edgewise.output.tables import render
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     from edgewise.workspace.run import Run
 
 _STRONGEST_SHOWN = 10
+_COLUMNS_ALWAYS_SHOWN = 3
+_WIDTH_WHEN_PIPED = 120
 
 
 def outcome(run: Run) -> str:
@@ -32,7 +36,13 @@ def strongest(run: Run) -> str:
     if not len(run):
         return ""
     edges = to_pandas(run.with_ids(run.strongest(_STRONGEST_SHOWN))).dropna(axis=1, how="all")
-    return f"Strongest edges (score: {run.record.edges.score}):\n{render(edges)}"
+    room, shown = shutil.get_terminal_size((_WIDTH_WHEN_PIPED, 0)).columns, _COLUMNS_ALWAYS_SHOWN
+    while shown < edges.shape[1] and max(map(len, render(edges.iloc[:, : shown + 1]).splitlines())) <= room:
+        shown += 1
+    lines = [f"Strongest edges (score: {run.record.edges.score}):", render(edges.iloc[:, :shown])]
+    if shown < edges.shape[1]:
+        lines.append(f"and {counted(edges.shape[1] - shown, 'more column')}, which `export` writes")
+    return "\n".join(lines)
 
 
 def details(run: Run) -> str:
