@@ -12,11 +12,16 @@ from edgewise.version import __version__
 
 if TYPE_CHECKING:
     from edgewise.api import Workspace, score
+    from edgewise.plugin.pairwise.scorer import pair_scorer
     from edgewise.workspace.run import Run
 
-__all__ = ["EdgewiseError", "PluginError", "Run", "Workspace", "__version__", "score"]
+__all__ = ["EdgewiseError", "PluginError", "Run", "Workspace", "__version__", "pair_scorer", "score"]
 
-_EXPORTS = {"edgewise.api": "Workspace score", "edgewise.workspace.run": "Run"}
+_EXPORTS = {
+    "edgewise.api": "Workspace score",
+    "edgewise.plugin.pairwise.scorer": "pair_scorer",
+    "edgewise.workspace.run": "Run",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -26,3 +31,9 @@ def __getattr__(name: str) -> Any:
         if registry().command_for_method(name):
             return getattr(__getattr__("Workspace")(None), name)
     return exported(__name__, _EXPORTS, name)
+
+
+def __dir__() -> list[str]:
+    from edgewise.plugin.registry import registry
+
+    return sorted({*__all__, *registry().methods, "import_"} - {"import"})

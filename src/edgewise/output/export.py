@@ -2,67 +2,105 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from edgewise.errors import EdgewiseError, counted
 from edgewise.files import atomic, check_folder_exists
 from edgewise.output.objects import plain_text
-from edgewise.plugin.registry import registry
+from edgewise.output.outgoing import of_runs, of_table
+from edgewise.output.tables import to_arrow
+from edgewise.plugin.registry import COMPRESSION_SUFFIXES, plain_suffix, registry
+from edgewise.workspace import annotations as node_annotations
 
 if TYPE_CHECKING:
     from edgewise.api import Workspace
-    from edgewise.workspace.run import Run
 
-MOST_SORTED = 10_000_000
-_ROWS_AT_A_TIME = 1 << 18
+_COMPRESSED_ALREADY = (".xlsx", ".parquet")
 
 
-def export(workspace: Workspace, run: Any, file: Any) -> None:
-    """Write a run's edges to a file, best first (past ten million edges, in the order of scoring).
+def export(
+    workspace: Workspace,
+    run: list[Any] | Any,
+    file: Any,
+    *,
+    around: str | None = None,
+    hops: int | None = None,
+    isolated: bool | None = None,
+) -> None:
+    """Write edges to a file, each run's best first (past ten million edges, in the order of scoring).
 
     Parameters
     ----------
     run
-        The run's name.
+        One run or several. In Python, a DataFrame such as `neighbours` returns will do too.
     file
-        The file to write. Its extension gives the format: .tsv, .csv (either with .gz) or .parquet.
+        The file to write. Its extension gives the format: .tsv, .csv, .xlsx, .parquet, .graphml, .sif or .cx2.
+        Add .gz to compress a text format.
+    around
+        Write only the neighbourhood of this node.
+    hops
+        How many steps the neighbourhood reaches (default: 1).
+    isolated
+        Whether a network file lists the nodes that have no edge (default: only if the run kept every pair).
     """
-    run = workspace.run(run)
-    write_tables(_edges(run), file)
-    workspace.progress.say(f"Wrote {counted(len(run), 'edge')} to {file}.")
+    writer = check_destination(Path(file))
+    if hops is not None and around is None:
+        raise EdgewiseError("--hops says how far a neighbourhood reaches. Name its centre with --around.")
+    if isinstance(run, pd.DataFrame):
+        if around is not None:
+            raise EdgewiseError("--around picks a neighbourhood from runs, and this is a table. Give the runs.")
+        named = run["run"].dropna().astype(str).unique() if list(run.columns).count("run") == 1 else ()
+        known = {"source", "target"} <= set(run.columns) and all(name in workspace for name in named)
+        rows = of_table(to_arrow(run), [workspace.run(name) for name in named] if known else ())
+    else:
+        runs = _distinct([workspace.run(one) for one in (run if isinstance(run, list | tuple) else [run])])
+        if around is None:
+            rows = of_runs(runs, isolated)
+        else:
+            rows = of_table(to_arrow(workspace.neighbours(around, hops=1 if hops is None else hops, run=runs)), runs)
+    if workspace.path is not None:
+        rows = replace(rows, annotations=partial(node_annotations.stored, workspace.store))
+    elif rows.runs:
+        rows = replace(rows, annotations=rows.runs[0].annotations)
+    path = Path(file).expanduser()
+    with atomic(path) as draft:
+        writer(rows, draft)
+    workspace.progress.say(f"Wrote {counted(rows.count, 'edge' if rows.runs else 'row')} to {file}.")
 
 
-def _edges(run: Run) -> Iterator[pa.Table]:
-    if len(run) > MOST_SORTED:
-        return map(run.with_ids, run.batches())
-    edges = run.edges().combine_chunks()
-    order = run.best_first(edges)
-    starts = range(0, max(len(run), 1), _ROWS_AT_A_TIME)
-    return (run.with_ids(edges.take(order[start : start + _ROWS_AT_A_TIME])) for start in starts)
+def _distinct(runs: list[Any]) -> list[Any]:
+    if not runs:
+        raise EdgewiseError("Name at least one run to export. `edgewise runs` lists them.")
+    by_name = {run.name: run for run in runs}
+    for run in runs:
+        if run.fingerprint != by_name[run.name].fingerprint:
+            raise EdgewiseError(f"Two different runs are named {run.name}. Give each a name of its own.")
+    return list(by_name.values())
 
 
 def check_destination(path: Path) -> Any:
     """The writer for this file. Called before a long job, too, so that a slip in the name costs nothing."""
+    path = path.expanduser()
     check_folder_exists(path)
     writer = next(registry().functions_for("export", path), None)
-    if writer is None or path.suffix.lower() == ".zip" or path.is_dir():
+    if writer is None or path.is_dir():
         known = ", ".join(format.suffixes[0] for format in registry().formats if format.kind == "export")
         raise EdgewiseError(f"Cannot tell which format to write {path} in. End the file's name in one of: {known}.")
+    packing = path.suffix.lower() in COMPRESSION_SUFFIXES
+    if packing and plain_suffix(path) in _COMPRESSED_ALREADY:
+        raise EdgewiseError(f"Cannot write {path}: that format is compressed already. Leave out {path.suffix}.")
+    if packing and path.suffix not in (".gz", ".bz2", ".zst"):
+        raise EdgewiseError(f"Cannot write {path}. To compress it, end its name in .gz, .bz2 or .zst.")
     return writer
-
-
-def write_tables(tables: Iterable[pa.Table], file: str | os.PathLike[str]) -> None:
-    path = Path(file).expanduser()
-    writer = check_destination(path)
-    with atomic(path) as draft:
-        writer(tables, draft)
 
 
 def write_parquet(tables: Iterable[pa.Table], path: Path) -> None:

@@ -23,13 +23,13 @@ def render(frame: pd.DataFrame, format: TableFormat = "table") -> str:
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
     """A frame for writing to a file, with lists, maps and mixed values as text."""
-    columns = [
-        pa.array([_cell(value) if _present(value) else None for value in column], pa.string())
-        if column.dtype == object
-        else pa.array(column, from_pandas=True)
-        for _, column in frame.items()
-    ]
-    return pa.table(columns, names=[str(name) for name in frame.columns])
+    return pa.table([_column(column) for _, column in frame.items()], names=[str(name) for name in frame.columns])
+
+
+def _column(column: pd.Series) -> pa.Array:
+    if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "boolean"):
+        return pa.array(column, from_pandas=True)
+    return pa.array([_cell(value) if _present(value) else None for value in column], pa.string())
 
 
 def _present(value: Any) -> bool:

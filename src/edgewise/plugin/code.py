@@ -1,76 +1,166 @@
-"""Digests of a scorer's code, so that an edited scorer never hands back a stale run."""
+"""Digests of a scorer's code, so that an edited scorer never hands back a stale run.
+
+Files alone would not do, since Python keeps running the code that it imported; nor would loaded code, since a scorer
+may import more as it runs. So a digest covers both.
+"""
 
 import hashlib
+import pickle
 import sys
 import sysconfig
-from functools import cache
+from contextlib import suppress
+from dataclasses import is_dataclass
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-
-def code_digest(thing: type | FunctionType) -> str:
-    """Cover the whole package that defines `thing`; in a script or notebook, whatever its code refers to."""
-    digest = hashlib.sha256()
-    _add(digest, thing, set())
-    return digest.hexdigest()
+_CONSTANT = str | bytes | int | float | complex | np.generic | np.ufunc
+_DEFINITION = type | FunctionType | ModuleType
 
 
-@cache  # Python keeps running the code that it imported, whatever happens to the files afterwards.
-def _package_digest(package: str) -> bytes | None:
-    module = sys.modules.get(package)
-    file = getattr(module, "__file__", None)
-    if file is None or not hasattr(module, "__path__"):
-        return None
-    if package in sys.stdlib_module_names or package in ("numpy", "scipy", "numba", "pandas", "pyarrow", "pydantic"):
-        return package.encode()
-    sources = sorted(Path(file).parent.rglob("*.py"))
-    return hashlib.sha256(b"\0".join(source.read_bytes() for source in sources)).digest()
+def code_digest(thing: Any, *settings: Any) -> str:
+    """Of a function, a class or an instance: the package that defines it, and whatever its code refers to."""
+    walk = _Walk(home_of(thing))
+    walk.add(settings)
+    if isinstance(thing, _DEFINITION):
+        walk.add(thing)
+    else:
+        walk.add(type(thing))
+        for attribute in vars(thing).items():
+            walk.add(attribute)
+    return walk.digest.hexdigest()
 
 
-def _add(digest: Any, thing: Any, seen: set[int]) -> None:
-    thing = getattr(thing, "py_func", thing)
-    if isinstance(thing, np.ndarray):
-        digest.update(repr((thing.dtype, thing.shape)).encode() + thing.tobytes())
-    elif isinstance(thing, list | tuple):
-        for item in thing:
-            _add(digest, item, seen)
-    elif isinstance(thing, dict):
-        _add(digest, list(thing.items()), seen)
-    elif isinstance(thing, set | frozenset):
-        _add(digest, sorted(map(repr, thing)), seen)
-    elif isinstance(thing, CodeType):
-        _add(digest, [thing.co_code, thing.co_names, thing.co_consts], seen)
-    elif isinstance(thing, type | FunctionType | ModuleType):
-        if id(thing) not in seen:
-            seen.add(id(thing))
-            _add_definition(digest, thing, seen)
-    elif isinstance(thing, staticmethod | classmethod):
-        _add(digest, thing.__func__, seen)
-    elif isinstance(thing, str | bytes | int | float | complex | np.generic | np.ufunc | None):
-        digest.update(repr(thing).encode() + b"\0")
+def home_of(thing: Any) -> str:
+    """The top-level package or module in which something is defined."""
+    module = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
+    return (module or "").partition(".")[0]
 
 
-def _add_definition(digest: Any, thing: Any, seen: set[int]) -> None:
-    module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or ""
-    package = _package_digest(module.partition(".")[0])
-    digest.update(getattr(thing, "__qualname__", module).encode() + (package or b""))
-    if isinstance(thing, FunctionType):
-        _add(digest, [thing.__defaults__, [cell.cell_contents for cell in thing.__closure__ or ()]], seen)
-    if package is not None:
-        return
-    if isinstance(thing, FunctionType):
-        used = [thing.__globals__[name] for name in _names(thing.__code__) if name in thing.__globals__]
-        _add(digest, [thing.__code__, used], seen)
-    elif isinstance(thing, type):
-        members = {name: member for name, member in vars(thing).items() if not name.startswith("__")}
-        _add(digest, [members, vars(thing).get("__init__"), thing.__bases__], seen)
-    elif (file := getattr(thing, "__file__", None)) and not file.startswith(sysconfig.get_path("stdlib")):
-        digest.update(Path(file).read_bytes())
+def names_in(code: CodeType) -> list[str]:
+    """The globals and attributes that some code refers to."""
+    nested = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in names_in(constant)]
+    return list(dict.fromkeys([*code.co_names, *nested]))
 
 
-def _names(code: CodeType) -> list[str]:
-    nested = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)]
-    return [*code.co_names, *nested]
+class _Walk:
+    def __init__(self, home: str) -> None:
+        self.digest = hashlib.sha256()
+        self._home = home
+        self._seen: dict[int, Any] = {}
+        self._covered: set[str] = set()
+
+    def _write(self, text: object) -> None:
+        self.digest.update(repr(text).encode() + b"\0")
+
+    def add(self, thing: Any) -> None:
+        thing = _unwrapped(thing)
+        if isinstance(thing, _CONSTANT | None):
+            self._write(thing)
+        elif isinstance(thing, tuple):
+            self._write(len(thing))
+            for item in thing:
+                self.add(item)
+        elif isinstance(thing, set | frozenset):
+            self._write(sorted(map(repr, thing)))
+        elif isinstance(thing, CodeType):
+            self.add((thing.co_code, thing.co_exceptiontable, thing.co_names, thing.co_consts))
+        elif id(thing) in self._seen:
+            self._write(self._seen[id(thing)][0])
+        else:
+            self._seen[id(thing)] = len(self._seen), thing  # held, so that no other object takes its id
+            self._add_object(thing)
+
+    def _add_object(self, thing: Any) -> None:
+        if isinstance(thing, _DEFINITION):
+            self._add_definition(thing)
+        elif isinstance(thing, np.ndarray) and thing.dtype != object:
+            self._write((thing.dtype, thing.shape))
+            self.digest.update(thing.tobytes())
+        elif isinstance(thing, list | dict):
+            self.add(tuple(thing.items() if isinstance(thing, dict) else thing))
+        elif isinstance(thing, partial):
+            self.add((thing.func, thing.args, thing.keywords))
+        elif isinstance(thing, MethodType):
+            self.add((thing.__func__, thing.__self__))
+        elif hasattr(thing, "__dict__") and (is_dataclass(thing) or not self._is_library(home_of(type(thing)))):
+            self.add((type(thing), vars(thing)))
+        else:
+            self._write(type(thing).__qualname__)
+            with suppress(Exception):  # what cannot be pickled, such as a lock or an open file, holds no value
+                self.digest.update(pickle.dumps(thing, 5))
+
+    def _is_library(self, home: str) -> bool:
+        return home == "edgewise" or (home != self._home and _release(home) is not None)
+
+    def _add_definition(self, thing: Any) -> None:
+        home = home_of(thing)
+        self._write(getattr(thing, "__qualname__", thing.__name__))
+        packaged = hasattr(sys.modules.get(home), "__path__")
+        if home not in self._covered:
+            self._covered.add(home)
+            self._write(_release(home) if self._is_library(home) else _sources(home) if packaged else None)
+        if self._is_library(home):
+            return
+        if isinstance(thing, FunctionType):
+            self.add((thing.__code__, thing.__defaults__, thing.__kwdefaults__, _enclosed(thing)))
+            names = names_in(thing.__code__)
+            used = [thing.__globals__[name] for name in names if name in thing.__globals__]
+            for module in [one for one in used if isinstance(one, ModuleType) and not self._is_library(home_of(one))]:
+                used += [vars(module)[name] for name in names if name in vars(module)]
+        elif isinstance(thing, type):
+            members = vars(thing).items()
+            used = [one for name, one in members if not name.startswith("__") or isinstance(one, FunctionType)]
+            used += thing.__bases__
+        else:
+            used = [] if packaged else [_sources(home)]
+        # A package's files cover its tables, and what else it holds in lists and objects may be a cache.
+        self.add(tuple(one for one in used if not packaged or isinstance(_unwrapped(one), _CONSTANT | _DEFINITION)))
+
+
+def _unwrapped(thing: Any) -> Any:
+    """The plain function inside a compiled or cached one, a pair scorer, a property or a static method."""
+    if isinstance(thing, property):
+        return thing.fget
+    if callable(thing) or isinstance(thing, classmethod):
+        return thing if isinstance(thing, _DEFINITION | MethodType) else getattr(thing, "__wrapped__", thing)
+    return thing
+
+
+def _enclosed(function: FunctionType) -> tuple[Any, ...]:
+    values = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not yet assigned
+            values.append(cell.cell_contents)
+    return tuple(values)
+
+
+@cache
+def _release(home: str) -> str | None:
+    """What identifies an installed library, which nobody edits; None for a script or a package under development."""
+    module = sys.modules.get(home)
+    if home == "edgewise":
+        return _sources(home)
+    if home in sys.stdlib_module_names and home != "__main__":
+        return home
+    file, version = getattr(module, "__file__", None) or "", getattr(module, "__version__", None)
+    installed = file.startswith((sysconfig.get_path("purelib"), sysconfig.get_path("platlib")))
+    return f"{home} {version}" if installed and version and home != "__main__" else None
+
+
+def _sources(home: str) -> str:
+    module = sys.modules.get(home)
+    if hasattr(module, "__path__"):
+        files = sorted(file for folder in vars(module)["__path__"] for file in Path(folder).rglob("*.py"))
+    else:
+        files = [Path(getattr(module, "__file__", None) or "")]
+    states = [(file, file.stat()) for file in files if file.is_file()]
+    return _files_digest(tuple((file, state.st_mtime_ns, state.st_size) for file, state in states))
+
+
+@lru_cache(maxsize=64)
+def _files_digest(files: tuple[tuple[Path, int, int], ...]) -> str:
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file, _, _ in files)).hexdigest()

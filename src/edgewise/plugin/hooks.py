@@ -35,7 +35,7 @@ class Format:
 
     network: `function(path, reading) -> Table | None`, with the columns source and target, and perhaps score.
     genotypes: `function(path, reading) -> Matrix | None`.
-    export: `function(tables, path)`, where `tables` yields at least one Arrow table of rows.
+    export: `function(rows, path)`, where `rows` is an `Outgoing`: it yields at least one Arrow table.
     A reader returns None for a file that is not its own. With no suffixes it is shown every file.
     """
 

@@ -25,7 +25,9 @@ def scorers(workspace: Workspace, name: str | None = None) -> pd.DataFrame | str
     """
     if name is None:
         rows = [(scorer.name, scorer.description.splitlines()[0]) for scorer in registry().scorers()]
-        return pd.DataFrame(rows, columns=["scorer", "summary"])
+        frame = pd.DataFrame(rows, columns=["scorer", "summary"])
+        frame.attrs["problems"] = list(registry().problems)
+        return frame
     scorer = registry().scorer(name)
     lines = [f"{scorer.name} (version {scorer.version})", "", scorer.description, ""]
     for option, meaning in options(scorer):
@@ -40,7 +42,8 @@ def options(scorer: Scorer[Any]) -> list[tuple[str, str]]:
         choices = (
             f" {'|'.join(map(str, get_args(field.annotation)))}" if get_origin(field.annotation) is Literal else ""
         )
-        default = "" if field.default in (None, ()) else f" Default: {field.default}."
+        usual = field.get_default(call_default_factory=True)
+        default = "" if usual in (None, (), []) or usual is False else f" Default: {usual}."
         meaning = " ".join((field.description or "").split())
         rows.append((flag(name) + choices, meaning + (" Required." if field.is_required() else default)))
     return rows

@@ -12,11 +12,13 @@ from edgewise.engine.prepared import Context, Prepared
 from edgewise.engine.sieve import rank_of
 from edgewise.errors import EdgewiseError, unknown
 from edgewise.inputs.declared import Inputs, NetworkInput
-from edgewise.output import objects, summary
+from edgewise.keywords import methods_check_keywords
+from edgewise.output import notebook, objects, summary
 from edgewise.plugin.contract import Scorer
 from edgewise.plugin.registry import registry
 from edgewise.workspace.contents import Contents
 from edgewise.workspace.derived import CORE_SCORERS
+from edgewise.workspace.on_disk import OnDisk
 from edgewise.workspace.record import RunRecord
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     import scipy.sparse
 
 
+@methods_check_keywords
 class Run:
     """An immutable network: scored, imported or derived from others.
 
@@ -42,6 +45,9 @@ class Run:
 
     def __repr__(self) -> str:
         return summary.outcome(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.run_html(self)
 
     @property
     def fingerprint(self) -> str:
@@ -121,12 +127,28 @@ class Run:
         return objects.to_pandas(self.to_arrow())
 
     def to_networkx(self) -> "networkx.Graph":
-        """Every tested node, and the kept edges with all their columns; a multigraph if a pair repeats."""
+        """All tested nodes and kept edges, with all their attributes; a multigraph if a pair repeats."""
         return objects.to_networkx(self)
 
-    def to_scipy(self, column: str = "score") -> "scipy.sparse.csr_array":
-        """A square matrix in the order of `nodes`, symmetric if undirected. A pair that was not kept has no entry."""
-        return objects.to_scipy(self, column)
+    def to_scipy(self, column: str = "score", *, nodes: Iterable[Any] | None = None) -> "scipy.sparse.csr_array":
+        """A square matrix of the kept pairs, over `nodes` (by default the run's); symmetric if undirected."""
+        return objects.to_scipy(self, column, nodes)
+
+    def to_matrix(
+        self, column: str = "score", *, nodes: Iterable[Any] | None = None, fill: float = np.nan
+    ) -> pd.DataFrame:
+        """A square table labelled by id, with sources as rows. A pair that was not kept or has no value gets `fill`."""
+        return objects.to_matrix(self, column, nodes, fill)
+
+    def to_anndata(self, adata: Any = None, *, key: str | None = None, column: str = "score") -> Any:
+        """A copy of an AnnData (or a new one) with the network in `varp[key]`; the key defaults to the run's name."""
+        return objects.to_anndata(self, adata, key or self.name, column)
+
+    def annotations(self) -> pa.Table | None:
+        """The properties that `annotate` gave to nodes in this run's workspace, by `id`; None for a run in memory."""
+        from edgewise.workspace.annotations import stored
+
+        return stored(self.contents.store) if isinstance(self.contents, OnDisk) else None
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the side tables that `record.tables` lists."""
@@ -163,15 +185,23 @@ class Run:
         return self.record.kept == self.unfiltered.record.pairs
 
     def scorer(self) -> Scorer[Any]:
-        scorer = self.contents.scorer or CORE_SCORERS.get(self.record.scorer)
-        if scorer is None and self.record.scorer in registry().scorer_names:
-            scorer = registry().scorer(self.record.scorer)
-        if scorer is None or scorer.version != self.record.version:
-            raise EdgewiseError(
-                f"This needs the scorer {self.record.scorer} (version {self.record.version}), which made the run "
-                f"{self.name} and is not installed. Install it, or score again with --all."
-            )
-        return scorer
+        """The scorer as it was when it made this run."""
+        record, code = self.record, self.record.code
+        for scorer in self._scorers_named(record.scorer):
+            if scorer.version == record.version and (not code or scorer.code() == code):
+                return scorer
+        raise EdgewiseError(
+            f"This needs the scorer {record.scorer} (version {record.version}), which made the run {self.name} and "
+            "is not installed, or has been edited since. Restore it, or score again with --all."
+        )
+
+    def _scorers_named(self, name: str) -> Iterator[Scorer[Any]]:
+        yield from filter(None, (self.contents.scorer, CORE_SCORERS.get(name)))
+        if name in registry().scorer_names:
+            yield registry().scorer(name)
+        from edgewise.plugin.pairwise.scorer import defined
+
+        yield from [scorer for scorer in defined if scorer.name == name]
 
     def inputs(self) -> Inputs:
         """The parsed inputs, as the scorer saw them. They may be patients' data."""

@@ -1,0 +1,1 @@
+"""`@pair_scorer`: a plain function of two profiles as a scorer."""

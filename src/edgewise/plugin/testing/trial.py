@@ -1,0 +1,98 @@
+"""Running one call of a scorer again and again, with its inputs or the division of the work altered."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from edgewise.api import Workspace
+from edgewise.engine.prepared import Context, Prepared
+from edgewise.engine.scan import Scan
+from edgewise.inputs.declared import Inputs
+from edgewise.output.objects import to_pandas
+from edgewise.plugin.contract import Plan, Scorer, Selection
+from edgewise.workspace.call import Call
+
+_ALL = Selection(all=True)
+
+
+@dataclass(frozen=True)
+class Trial:
+    scorer: Scorer[Any]
+    arguments: Mapping[str, Any]
+    rtol: float
+    atol: float
+
+    @cached_property
+    def call(self) -> Call:
+        return Call.parse(Workspace(None), self.scorer, self.arguments, _ALL, Context(1).threads)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.prepared().plan
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame:
+        return self.scan(self.plan)
+
+    def prepared(self, inputs: Inputs | None = None, threads: int = 1) -> Prepared:
+        inputs = Inputs(self.call.inputs) if inputs is None else inputs
+        return Prepared.of(self.scorer, inputs, self.call.parameters, Context(threads))
+
+    def scan(self, plan: Plan, threads: int = 1, selection: Selection = _ALL) -> pd.DataFrame:
+        """The edges by their ids, in an order that depends on nothing but the ids and the keys."""
+        tables = Scan(Prepared(self.scorer, plan), selection, Context(threads)).edges()
+        frame = to_pandas(pa.concat_tables(tables))
+        ends = np.array(plan.pairs.nodes, object)[frame[["source", "target"]].to_numpy().T]
+        frame["source"], frame["target"] = ends if plan.edges.directed else np.sort(ends, axis=0)
+        frame["turned"] = frame["source"] != ends[0]
+        return frame.sort_values([*self.identity(frame), "score"], ignore_index=True)
+
+    def identity(self, frame: pd.DataFrame) -> list[str]:
+        """The columns that tell one row from another."""
+        return [name for name in ("source", "target", "relationship", *self.plan.edges.keys) if name in frame.columns]
+
+    def with_inputs(self, change: Callable[[Any], Any], role: str | None = None) -> pd.DataFrame:
+        """The edges once `change` has been applied to every input, or to one."""
+
+        def changed(value: Any) -> Any:
+            return [change(one) for one in value] if isinstance(value, list) else change(value)
+
+        inputs = {name: changed(one) if role in (None, name) else one for name, one in self.call.inputs.items()}
+        return self.scan(self.prepared(Inputs(inputs)).plan)
+
+    def in_blocks_of(self, rows: int) -> Plan:
+        return replace(self.plan, block_rows=rows)
+
+    def difference(self, found: pd.DataFrame, expected: pd.DataFrame | None = None, exact: bool = False) -> str | None:
+        """The first difference from the baseline, in words."""
+        expected = self.baseline if expected is None else expected
+        identity = self.identity(expected)
+        if list(found.columns) != list(expected.columns):
+            return f"the columns are {list(found.columns)[:-1]} and were {list(expected.columns)[:-1]}"
+        if len(found) != len(expected):
+            return f"there are {len(found):,} edges and there were {len(expected):,}"
+        # A further column may describe one end, so it is compared where an undirected pair lies the same way round.
+        turned = (found["turned"] != expected["turned"]).to_numpy()
+        for name in dict.fromkeys([*identity, *expected.columns[:-1]]):
+            if name in self.plan.edges.keys and turned.any():
+                continue
+            now, before = found[name].to_numpy(), expected[name].to_numpy()
+            if now.dtype.kind == before.dtype.kind == "f" and not exact:
+                same = np.isclose(now, before, self.rtol, self.atol, equal_nan=True)
+            else:
+                same = (now == before) | (pd.isna(now) & pd.isna(before))
+            if name not in (*identity, "score", "pvalue", "qvalue"):
+                same |= turned
+            if not same.all():
+                row = int(np.argmin(same))
+                return f"{name} of {pair_at(expected, row)} is {now[row]} and was {before[row]}"
+        return None
+
+
+def pair_at(frame: pd.DataFrame, row: int) -> str:
+    return f"the pair {frame['source'].iloc[row]}, {frame['target'].iloc[row]}"

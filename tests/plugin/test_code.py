@@ -1,0 +1,95 @@
+"""Any edit that could change a score changes the digest."""
+
+import importlib
+import sys
+
+import pytest
+
+from edgewise.plugin.code import code_digest
+
+CELL = """
+import functools, dataclasses, numba, numpy as np, pandas as pd
+LIMIT, NESTED, WEIGHTS, TABLE = 1, [1, [2]], np.array([3.0]), pd.Series({"a": 4})
+
+@dataclasses.dataclass
+class Settings:
+    depth: int
+
+    @property
+    def twice(self):
+        return 2 * self.depth
+
+@functools.cache
+def cached():
+    return 5
+
+@numba.jit
+def compiled(v):
+    return v + 6
+
+SETTINGS, bound = Settings(7), functools.partial(max, 8)
+
+def make(offset):
+    def f(x, y, *, k=9):
+        return [LIMIT, NESTED, WEIGHTS, TABLE, SETTINGS, cached(), compiled(x), bound(y), offset, np.sin(x), f]
+    return f
+
+f = make(10)
+"""
+
+
+def digest_of(source):
+    notebook = {"__name__": "__main__"}
+    exec(source, notebook)
+    return code_digest(notebook["f"])
+
+
+def test_running_a_cell_again_or_adding_a_comment_changes_nothing():
+    assert digest_of(CELL) == digest_of("# a comment\nUNUSED = 1\n" + CELL)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("= 1, [", "= 2, ["),
+        ("[1, [2]]", "[[1], 2]"),
+        ("3.0", "3.5"),
+        ('"a": 4', '"a": 5'),
+        ("2 * self", "3 * self"),
+        ("return 5", "return 6"),
+        ("v + 6", "v - 6"),
+        ("Settings(7)", "Settings(8)"),
+        ("max, 8", "min, 8"),
+        ("k=9", "k=0"),
+        ("make(10)", "make(11)"),
+        ("np.sin", "np.cos"),
+    ],
+)
+def test_an_edit_in_a_notebook(old, new):
+    assert digest_of(CELL.replace(old, new)) != digest_of(CELL)
+
+
+def test_an_edit_in_a_package_before_and_after_it_is_loaded(tmp_path, monkeypatch):
+    package = tmp_path / "edited_package"
+    package.mkdir()
+    (package / "__init__.py").write_text("from . import helpers\ndef f(x, y):\n    return helpers.g()")
+    (package / "helpers.py").write_text("def g():\n    return 1")
+    (package / "later.py").write_text("K = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("edited_package")
+    digests = [code_digest(module.f)]
+    for name, text in [("later.py", "K = 22"), ("helpers.py", "def g():\n    return 22")]:
+        (package / name).write_text(text)
+        digests.append(code_digest(module.f))
+    importlib.reload(module.helpers)
+    digests.append(code_digest(module.f))
+    del sys.modules["edited_package"], sys.modules["edited_package.helpers"]
+    assert len(set(digests)) == 4
+
+
+def test_an_instance_s_attributes_count():
+    class Mine:
+        def __init__(self, alpha):
+            self.alpha = alpha
+
+    assert code_digest(Mine(1)) == code_digest(Mine(1)) != code_digest(Mine(2))
