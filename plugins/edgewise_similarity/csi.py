@@ -35,7 +35,7 @@ class CsiParameters(WeightedParameters):
 @dataclass(frozen=True)
 class Ranked:
     ranks: np.ndarray
-    """[A, C]: the place of S(A, C) in its row, lowest first. Rows are padded, so that vector loops have no remainder."""
+    """[A, C]: the place of S(A, C) in its row, lowest first. Rows are padded to a whole number of vectors."""
     cuts: np.ndarray
     """[A, B]: how many values in row A lie below S(A, B) - constant."""
     measure: Measure

@@ -1,5 +1,6 @@
 """The six first-level indices as scorers."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -28,7 +29,7 @@ def profiles_for(index: str, inputs: Inputs, parameters: ProfileParameters, cont
     if len(profiles.nodes) < 2:
         raise EdgewiseError("There is only one node to compare. Check --side, which picks the nodes.")
     context.note(f"Compared {len(profiles.nodes):,} nodes over {profiles.universe:,} possible partners.")
-    return profiles
+    return replace(profiles, values=_as_sparse(profiles.values)) if profiles.binary else profiles
 
 
 def measure_for(index: str, profiles: Profiles, pairs: Pairs, min_overlap: int | None, context: Context) -> Measure:
@@ -36,7 +37,7 @@ def measure_for(index: str, profiles: Profiles, pairs: Pairs, min_overlap: int |
         from edgewise_similarity.weighted import weighted_measure
 
         return weighted_measure(profiles, index == "pcc", min_overlap, context)
-    arguments = _as_sparse(profiles.values), profiles.universe, pairs.layout == "listed", context
+    arguments = profiles.values, profiles.universe, pairs.layout == "listed", context
     if index == "hypergeometric":
         from edgewise_similarity.hypergeometric import Significance
 
@@ -57,13 +58,15 @@ def _as_sparse(sets: Any) -> Any:
 
 
 def plan_for(state: Any, profiles: Profiles, edges: Edges, diagonal: np.ndarray) -> Plan:
-    """The side table `diagonal` lets `modules` cluster whole rows of the matrix."""
+    """`modules` takes the matrix's diagonal from the side table, and `compare` the degrees."""
     pairs, rows = profiles.pairs, None
+    facts = {"id": pa.array(pairs.nodes, pa.string()), "own_score": pa.array(diagonal, from_pandas=True)}
+    if profiles.is_sparse:
+        facts["degree"] = np.diff(profiles.values.indptr).astype(np.int64)
     if pairs.layout == "listed":  # a block holds both profiles of each of its pairs
-        width = np.diff(profiles.values.indptr).max() if profiles.is_sparse and profiles.binary else profiles.universe
+        width = facts["degree"].max() if profiles.binary else profiles.universe
         rows = max(_VALUES_IN_BLOCK // max(int(width), 1), 64)
-    table = pa.table({"id": pa.array(pairs.nodes, pa.string()), "score": pa.array(diagonal, from_pandas=True)})
-    return Plan((state, pairs), pairs, edges, tables={"diagonal": table}, block_rows=rows)
+    return Plan((state, pairs), pairs, edges, tables={"profiles": pa.table(facts)}, block_rows=rows)
 
 
 class _Index(Scorer[ProfileParameters]):

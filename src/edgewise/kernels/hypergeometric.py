@@ -1,6 +1,6 @@
 """The hypergeometric upper tail in log space: the chance that two random sets share `shared` members or more.
 
-The sets have the sizes `a` and `b`, in a universe of `total`. All four are given as floats, so products cannot overflow.
+The sets have the sizes `a` and `b`, in a universe of `total`. All are floats, so that no product overflows.
 """
 
 import math

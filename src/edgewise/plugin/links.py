@@ -32,7 +32,19 @@ def has_threshold(run: "Run") -> bool:
     if record.scorer == "rename":
         return has_threshold(run.parents[0][1])
     only_for_room = set(record.selection) == {"top"} and "--top" not in record.command
-    return not record.edges.weighted or not (record.selection.get("all") or only_for_room)
+    return not record.edges.weighted or _says_included(run) or not (record.selection.get("all") or only_for_room)
+
+
+def _says_included(run: "Run") -> bool:
+    return "included" in run.columns and run.contents.schema().field("included").type == pa.bool_()
+
+
+def asserted_edges(run: "Run", columns: Sequence[str] | None = None) -> pa.Table:
+    """The kept edges, without those that the run keeps only to show that it did not include them."""
+    if not _says_included(run):
+        return run.edges(columns)
+    edges = run.edges(None if columns is None else [*columns, "included"])
+    return edges.filter(edges["included"]).select(columns or edges.column_names)
 
 
 def every_pair(run: "Run", columns: Sequence[str], threads: int | None = None) -> Iterator[pa.Table]:
@@ -61,17 +73,18 @@ def numbers_in(run: "Run", edges: pa.Table, column: str) -> np.ndarray:
     return np.asarray(edges[column], np.float64)
 
 
-def edge_ends(
+def edge_table(
     run: "Run", threshold: float | None = None, column: str = "score", threads: int | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of the kept edges; with `threshold`, of all tested pairs that reach it (in size, if signed)."""
+) -> pa.Table:
+    """The kept edges; with `threshold`, all the tested pairs whose `column` reaches it (in size, if signed)."""
     if threshold is None:
-        ends = run.edges(["source", "target"])
-        return np.asarray(ends["source"]), np.asarray(ends["target"])
-    sources, targets = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+        return asserted_edges(run, ["source", "target", "score"])
+    passing = []
     for batch in every_pair(run, [column], threads):
         values = numbers_in(run, batch, column)
-        passing = (np.abs(values) if run.record.edges.magnitude else values) >= threshold
-        sources.append(np.asarray(batch["source"])[passing])
-        targets.append(np.asarray(batch["target"])[passing])
-    return np.concatenate(sources), np.concatenate(targets)
+        passing.append(batch.filter((np.abs(values) if run.record.edges.magnitude else values) >= threshold))
+    return pa.concat_tables(passing) if passing else run.edges(["source", "target", column])
+
+
+def ends_of(edges: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    return np.asarray(edges["source"]), np.asarray(edges["target"])

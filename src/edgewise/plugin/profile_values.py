@@ -12,7 +12,7 @@ from scipy import sparse
 from edgewise.errors import EdgewiseError, counted, flag, some
 from edgewise.inputs.ids import positions
 from edgewise.inputs.matrix import Matrix
-from edgewise.plugin.links import edge_ends, every_pair, has_threshold, is_imported, numbers_in
+from edgewise.plugin.links import edge_table, ends_of, every_pair, has_threshold, is_imported, numbers_in
 
 if TYPE_CHECKING:
     from edgewise.engine.prepared import Context
@@ -81,7 +81,7 @@ class _Sides:
         monopartite, flipped = parameters.monopartite or not run.directed, parameters.side == "target"
         if parameters.include_self and not monopartite:
             raise EdgewiseError(_NOT_MONOPARTITE)
-        marks = [np.asarray(run.node_table[end]) | monopartite for end in ("is_source", "is_target")]
+        marks = [np.asarray(run.unfiltered.node_table[end]) | monopartite for end in ("is_source", "is_target")]
         rows, columns = (np.where(mark, np.cumsum(mark, dtype=np.int32) - 1, -1) for mark in marks)
         both_ends = not run.directed or (monopartite and parameters.side is None)
         return cls(*((columns, rows) if flipped else (rows, columns)), flipped, both_ends, monopartite)
@@ -118,7 +118,7 @@ def from_run(run: "Run", parameters: "ProfileParameters", context: "Context", se
 
 def _edge_sets(run: "Run", sides: _Sides, parameters: "ProfileParameters", context: "Context") -> Any:
     column = parameters.weight or run.record.edges.profile
-    source, target = edge_ends(run, parameters.threshold, column, context.threads.count)
+    source, target = ends_of(edge_table(run, parameters.threshold, column, context.threads.count))
     if parameters.threshold is None and not run.complete:
         context.note(f"A node's partners are the edges that {run.name} kept ({run.record.rule}).")
     if not len(source):
@@ -151,8 +151,7 @@ def _weights(run: "Run", sides: _Sides, parameters: "ProfileParameters", context
     shape = sides.shape
     cells: Iterable[Triples]
     if run.unfiltered.record.layout != "listed" and not meaning.keys:
-        ends = ((np.asarray(one["source"]), np.asarray(one["target"]), numbers_in(run, one, column)) for one in batches)
-        cells = (sides.cells(*triples) for triples in ends)
+        cells = (sides.cells(*ends_of(batch), numbers_in(run, batch, column)) for batch in batches)
     else:
         rows, columns, weights = _listed_cells(run, batches, column, keys, sides, context)
         if keys:
@@ -183,7 +182,7 @@ def _listed_cells(
     if not listed:
         raise EdgewiseError(f"The run {run.name} has no pairs, so every profile is empty.")
     table = pa.concat_tables(listed)
-    source, target = np.asarray(table["source"]), np.asarray(table["target"])
+    source, target = ends_of(table)
     _note_loops(source, target, sides, context)
     rows, columns, at = sides.cells(source, target, np.arange(len(table)))
     if keys:

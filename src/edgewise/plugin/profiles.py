@@ -13,7 +13,7 @@ from edgewise.errors import EdgewiseError, counted, some
 from edgewise.inputs.declared import IdsInput, Input, Inputs, MatrixInput, NetworkInput
 from edgewise.inputs.ids import positions
 from edgewise.plugin.contract import Parameters
-from edgewise.plugin.links import edge_ends
+from edgewise.plugin.links import edge_table, ends_of
 from edgewise.plugin.pairs import Listed, Pairs, Triangle
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def _sources_first(nodes: list[str], sources: list[str], context: "Context") -> 
 
 def _listed(nodes: list[str], run: "Run", context: "Context") -> Listed:
     position = positions(run.nodes, nodes)
-    source, target = (position[end] for end in edge_ends(run))
+    source, target = (position[end] for end in ends_of(edge_table(run)))
     kept, dropped = distinct_pairs(source, target)
     if not len(kept):
         raise EdgewiseError(

@@ -1,0 +1,129 @@
+"""Over-representation of gene sets in modules."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from edgewise.analysis.matching import match_nodes
+from edgewise.analysis.modules import MEMBER_OF
+from edgewise.engine.qvalues import QValues
+from edgewise.errors import EdgewiseError, counted
+from edgewise.inputs.graph_file import opened
+from edgewise.inputs.ids import as_text
+from edgewise.inputs.tabular import as_path
+from edgewise.kernels.hypergeometric import log_hypergeometric_tail_of_each
+from edgewise.plugin.contract import Selection
+from edgewise.plugin.links import ends_of
+
+if TYPE_CHECKING:
+    from edgewise.api import Workspace
+
+_SMALLEST = 2
+
+
+def enrich(workspace: Workspace, modules: Any, gene_sets: Any, *, fdr: float = 0.05) -> pd.DataFrame:
+    """Test each module for more members of each gene set than chance gives, among the nodes that were clustered.
+
+    Parameters
+    ----------
+    modules
+        A run made by `modules`.
+    gene_sets
+        A GMT file. In Python, a mapping from each set's name to its genes will do too.
+    fdr
+        List the overlaps whose q-value is at most this; 1 lists them all.
+    """
+    Selection.checked(fdr=fdr)
+    run = workspace.run(modules)
+    if run.record.edges.relationships != (MEMBER_OF,) or "module" not in run.columns:
+        raise EdgewiseError(f"The run {run.name} holds no modules. Make them first: edgewise modules {run.name}")
+    path = as_path(gene_sets)
+    if path is None and not isinstance(gene_sets, Mapping):
+        raise EdgewiseError(f"gene_sets must be a GMT file or a mapping, not {type(gene_sets).__name__}.")
+    sets = read_gmt(path) if path else {str(name): as_text(genes) for name, genes in gene_sets.items()}
+    edges = run.edges(["source", "target", "module"])
+    module_of = dict.fromkeys(np.array(run.nodes, object)[np.asarray(run.node_table["is_source"])], 0)
+    module_of |= {
+        run.nodes[node]: number for node, number in zip(ends_of(edges)[0], edges["module"].to_pylist(), strict=True)
+    }
+    notes: list[str] = []
+    annotated = list(dict.fromkeys(gene for genes in sets.values() for gene in genes))
+    cure = "Use gene sets with the same kind of id, or score the network with --id-map."
+    match_nodes(list(module_of), run.name, annotated, path.name if path else "gene_sets", notes.append, cure)
+    frame = enrichment(module_of, sets, fdr)
+    frame.attrs["notes"] = [*notes, *frame.attrs["notes"]]
+    return frame
+
+
+def read_gmt(path: Path) -> dict[str, list[str]]:
+    """Each line holds a set's name, a description and its genes, with tabs between them."""
+    with opened(path, "GMT") as file:
+        data = file.read()
+        text = data.decode(json.detect_encoding(data))
+    sets: dict[str, list[str]] = {}
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        # A spreadsheet puts quotes around cells, and pads the short lines with tabs.
+        name, *rest = (
+            re.sub(r'^"(.*)"$', r"\1", cell.strip()) if '"' in cell else cell.strip() for cell in line.split("\t")
+        )
+        if not name and not any(rest):
+            continue
+        if not name or len(rest) < 2:
+            raise EdgewiseError(
+                f"{path}, line {number}: a line of GMT holds a name, a description and genes. Separate them with tabs."
+            )
+        if name in sets:
+            raise EdgewiseError(f"{path}, line {number}: the set {name!r} is there twice. Rename or remove one.")
+        sets[name] = list(filter(None, rest[1:]))
+    if not sets:
+        raise EdgewiseError(f"{path} is empty. Check that it was saved or downloaded whole.")
+    return sets
+
+
+def enrichment(module_of: Mapping[str, int], sets: Mapping[str, Collection[str]], fdr: float = 1.0) -> pd.DataFrame:
+    """The overlaps with q <= `fdr`, best first. The universe is the keys of `module_of`, where 0 is no module.
+
+    Each module is tested against each set, if both have two members or more. The q-values count all those tests.
+    """
+    sizes = np.bincount(list(module_of.values()))
+    testable = (sizes >= _SMALLEST) & (np.arange(len(sizes)) > 0)
+    present = {name: sorted(module_of.keys() & set(genes)) for name, genes in sets.items()}
+    present = {name: genes for name, genes in present.items() if len(genes) >= _SMALLEST}
+    overlaps: dict[tuple[int, str], list[str]] = {}
+    for name, genes in present.items():
+        for gene in genes:
+            if testable[module_of[gene]]:
+                overlaps.setdefault((module_of[gene], name), []).append(gene)
+    module = np.array([number for number, _ in overlaps], np.int64)
+    shared = np.array([len(genes) for genes in overlaps.values()], np.int64)
+    set_size = np.array([len(present[name]) for _, name in overlaps], np.int64)
+    counts = (column.astype(np.float64) for column in (shared, sizes[module], set_size))
+    log_p = log_hypergeometric_tail_of_each(*counts, float(len(module_of)))
+    pvalue, tests = np.exp(log_p), int(testable.sum()) * len(present)
+    frame = pd.DataFrame(
+        {
+            "module": module,
+            "gene_set": [name for _, name in overlaps],
+            "shared": shared,
+            "module_size": sizes[module],
+            "set_size": set_size,
+            "fold": shared * len(module_of) / (sizes[module] * set_size),
+            "pvalue": pvalue,
+            "qvalue": QValues("bh", np.sort(pvalue), tests, None)(pvalue),
+            "genes": [",".join(genes) for genes in overlaps.values()],
+        }
+    )
+    frame = frame.iloc[np.argsort(log_p, kind="stable")]
+    frame = frame[frame["qvalue"] <= fdr].reset_index(drop=True)
+    frame.attrs["notes"] = [
+        f"Tested {counted(int(testable.sum()), 'module')} against {len(present):,} of {counted(len(sets), 'set')} "
+        f"(those with {_SMALLEST} members or more among the nodes): {counted(len(frame), 'overlap')} with q <= {fdr:g}."
+    ]
+    return frame

@@ -1,0 +1,222 @@
+"""Modules of any run, as a run of their own: (node)-[:MEMBER_OF]->(module)."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from edgewise.analysis import clustering
+from edgewise.analysis.clustering import Linkage
+from edgewise.analysis.square import filled_square, is_similarity, strengths
+from edgewise.engine.prepared import Context
+from edgewise.engine.top import Top, id_order
+from edgewise.errors import EdgewiseError, counted, flag, some
+from edgewise.inputs.declared import Inputs, NetworkInput
+from edgewise.plugin.contract import Edges, Parameters, Plan, Summary
+from edgewise.plugin.links import edge_table, ends_of, every_pair, has_threshold, is_imported
+from edgewise.plugin.pairs import Triangle
+from edgewise.plugin.restating import Restating, restate
+from edgewise.workspace.run import Run
+
+if TYPE_CHECKING:
+    from edgewise.api import Workspace
+
+Method = Literal["hierarchical", "components", "leiden"]
+
+MEMBER_OF = "MEMBER_OF"
+NEIGHBOURS = 10
+_SHOWN = 10
+_OPTIONS: dict[Method, tuple[str, ...]] = {
+    "hierarchical": ("count", "linkage"),
+    "components": ("threshold",),
+    "leiden": ("resolution", "seed", "threshold"),
+}
+
+
+def modules(
+    workspace: Workspace,
+    run: Any,
+    *,
+    method: Method | None = None,
+    count: int | None = None,
+    linkage: Linkage | None = None,
+    threshold: float | None = None,
+    resolution: float | None = None,
+    seed: int | None = None,
+    min_size: int = 1,
+    name: str | None = None,
+    replace: bool = False,
+    **reading: Any,
+) -> Run:
+    """Group a run's nodes into modules, stored as MEMBER_OF edges. `enrich` tests them against gene sets.
+
+    Parameters
+    ----------
+    run
+        A run or a network file.
+    method
+        By default the one that the other options belong to; with none, hierarchical for a similarity run, else leiden.
+    count
+        Hierarchical: how many modules to cut the tree into (default: chosen from the tree).
+    linkage
+        Hierarchical: the distance between two groups (default: average).
+    threshold
+        Components and Leiden: join the pairs whose score is at least this, whether the run kept them or not.
+    resolution
+        Leiden: higher values give smaller modules (default: 1).
+    seed
+        Leiden: the seed of its random choices (default: 0).
+    min_size
+        Leave out the modules with fewer members than this.
+    name
+        The new run's name.
+    replace
+        Take the name even if a different run has it.
+    """
+    options = {"count": count, "linkage": linkage, "threshold": threshold, "resolution": resolution, "seed": seed}
+    arguments = {"run": run, "method": method, "min_size": min_size, **options, **reading}
+    return workspace.derive(Modules(), arguments, name, replace)
+
+
+class ModuleParameters(Parameters):
+    method: Method | None = None
+    count: int | None = Field(default=None, ge=1)
+    linkage: Linkage | None = None
+    threshold: float | None = None
+    resolution: float | None = Field(default=None, gt=0)
+    seed: int | None = Field(default=None, ge=0, lt=2**63)
+    min_size: int = Field(default=1, ge=1)
+
+    def method_for(self, run: Run) -> Method:
+        given = {name for names in _OPTIONS.values() for name in names if getattr(self, name) is not None}
+        fitting = [method for method in _OPTIONS if given <= set(_OPTIONS[method]) and self.method in (None, method)]
+        if not fitting:
+            owners = "; ".join(f"{method} takes {', '.join(map(flag, names))}" for method, names in _OPTIONS.items())
+            raise EdgewiseError(f"These options do not belong to one method: {owners}.")
+        return "leiden" if len(fitting) == len(_OPTIONS) and not is_similarity(run) else fitting[0]
+
+
+class Modules(Restating[ModuleParameters]):
+    """Groups of nodes that are alike, or closely linked."""
+
+    name = command = "modules"
+    inputs = (NetworkInput("run", "The network."),)
+    parameters = ModuleParameters
+
+    def prepare(self, inputs: Inputs, parameters: ModuleParameters, context: Context) -> Plan:
+        run = inputs.network("run")
+        nodes = sorted(run.nodes)  # so that the order of a file's rows breaks no tie
+        if len(nodes) < 2:
+            raise EdgewiseError(f"The run {run.name} has fewer than two nodes, so there is nothing to group.")
+        method = parameters.method_for(run)
+        if method == "hierarchical":
+            labels = _hierarchical(run, nodes, parameters, context)
+        elif method == "components":
+            labels = clustering.components(_graph(run, method, parameters.threshold, context))
+        else:
+            graph = _graph(run, method, parameters.threshold, context)
+            labels = clustering.leiden(graph, parameters.resolution or 1.0, parameters.seed or 0)
+        # A module is a node of the graph, so its id must differ from those of every other clustering.
+        mark = hashlib.sha256((run.fingerprint + parameters.model_dump_json()).encode()).hexdigest()[:6]
+        return _memberships(nodes, clustering.numbered(labels), mark, parameters.min_size, context)
+
+    def summarise(self, state: Any, tallies: Any) -> Summary:
+        return Summary(shown=("largest",))
+
+
+def _hierarchical(run: Run, nodes: list[str], parameters: ModuleParameters, context: Context) -> np.ndarray:
+    if (parameters.count or 0) > len(nodes):
+        raise EdgewiseError(f"--count {parameters.count}: {run.name} has only {len(nodes):,} nodes. Ask for fewer.")
+    purpose = f"Hierarchical clustering of {len(nodes):,} nodes"
+    context.require_memory(16 * len(nodes) ** 2, purpose, "--method leiden needs no whole matrix.")
+    values, missing = filled_square(run, nodes, context.threads.count)
+    if missing:
+        context.note(f"Took the score to be 0 for {counted(missing, 'pair')} that {run.name} has none for.")
+    if is_similarity(run) and run.record.edges.bounds[1] is None:
+        context.note("Scaled each node's scores to length 1, since this index grows with the degree.")
+        lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
+        values /= np.where(lengths > 0, lengths, 1)[:, None]
+    tree = clustering.row_tree(values, parameters.linkage or "average", context.threads.count)
+    count, reason = (parameters.count, "as asked") if parameters.count else clustering.usual_count(tree)
+    context.note(f"Clustered the scores of all pairs, and cut the tree into {count:,} {reason} (--count).")
+    return clustering.cut(tree, count)
+
+
+def _graph(run: Run, method: Method, threshold: float | None, context: Context) -> Any:
+    """The symmetric sparse matrix to part, over the nodes in sorted order."""
+    from scipy import sparse
+
+    # A top K of each node was most likely kept to save room, and must give the modules of the whole run.
+    chosen = is_imported(run) or (has_threshold(run) and set(run.record.selection) != {"top"})
+    if threshold is not None or chosen:
+        edges = edge_table(run, threshold, threads=context.threads.count)
+        which = f"that it kept ({run.record.rule})" if threshold is None else f"with a score of {threshold:g} or more"
+        context.note(f"Ran {method} on the {counted(len(edges), 'edge')} of {run.name} {which}.")
+    elif method == "leiden":
+        edges = _nearest(run, context)
+        context.note(f"Ran leiden on each node's {NEIGHBOURS} best pairs in {run.name}.")
+    else:
+        raise EdgewiseError(
+            f"The run {run.name} ({run.record.rule}) does not say which pairs join. Pass --threshold X."
+        )
+    weights = strengths(run, edges) if method == "leiden" else np.ones(len(edges))
+    if unusable := int(np.count_nonzero(~(weights > 0))):
+        context.note(f"Left out {counted(unusable, 'edge')} with no score above 0, which Leiden cannot weigh.")
+    place, size = id_order(run.nodes).astype(np.int64), len(run.nodes)
+    source, target = (place[end] for end in ends_of(edges))
+    usable = (weights > 0) & (source != target)
+    keys = (np.minimum(source, target) * size + np.maximum(source, target))[usable]
+    keys, pair = np.unique(keys, return_inverse=True)
+    highest = np.zeros(len(keys))
+    np.maximum.at(highest, pair, weights[usable])
+    upper = sparse.csr_array((highest, np.divmod(keys, size)), (size, size))
+    return upper + upper.T
+
+
+def _nearest(run: Run, context: Context) -> pa.Table:
+    top, held = Top(Triangle(run.nodes), NEIGHBOURS, directed=False), []
+    for batch in every_pair(run, ["score"], context.threads.count):
+        ranked = *ends_of(batch), strengths(run, batch)
+        top.offer(*ranked)
+        held.append(batch.filter(top.holds(*ranked)))
+    edges = pa.concat_tables(held) if held else edge_table(run)
+    return edges.filter(top.holds(*ends_of(edges), strengths(run, edges)))
+
+
+def _memberships(nodes: list[str], numbers: np.ndarray, mark: str, min_size: int, context: Context) -> Plan:
+    sizes = np.bincount(numbers)[1:]
+    if sizes[0] < min_size:
+        raise EdgewiseError(f"--min-size {min_size}: the largest module has {counted(sizes[0], 'member')}. Lower it.")
+    sizes = sizes[sizes >= min_size]
+    members = np.argsort(numbers, kind="stable")[: sizes.sum()]
+    if len(members) < len(nodes):
+        context.note(f"Left out {counted(len(nodes) - len(members), 'node')} in modules of under {min_size}.")
+    alone = int(np.count_nonzero(sizes == 1))
+    context.note(
+        f"{counted(len(sizes), 'module')}; the largest holds {sizes[0]:,} of the {len(nodes):,} nodes"
+        + (f", and {alone:,} hold only one." if alone else ".")
+    )
+    ids, number = [f"M{module}-{mark}" for module in range(1, len(sizes) + 1)], numbers[members]
+    table = pa.table(
+        {
+            "source": members,
+            "target": len(nodes) + number - 1,
+            "score": np.ones(len(members)),
+            "module": number,
+            "size": sizes[number - 1],
+        }
+    )
+    columns = {"module": "the module's number, from the largest", "size": "how many members it has"}
+    plan = restate([*nodes, *ids], table, Edges(MEMBER_OF, True, "1 for every member", columns, weighted=False))
+    plan.pairs.sides = np.arange(len(nodes)), len(nodes) + np.arange(len(ids))
+    groups = np.split(members, np.cumsum(sizes[:_SHOWN]))[: min(_SHOWN, len(sizes))]
+    largest = {
+        "id": ids[:_SHOWN],
+        "size": sizes[:_SHOWN],
+        "members": [some((nodes[at] for at in g), 8) for g in groups],
+    }
+    return Plan(plan.state, plan.pairs, plan.edges, tables={"largest": pa.table(largest)})

@@ -1,0 +1,84 @@
+"""A run as a full symmetric matrix, the pairs that it did not keep included."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.engine.memory import require_memory
+from edgewise.inputs.ids import positions
+from edgewise.kernels import kernel
+from edgewise.plugin.links import ends_of, every_pair, is_imported, numbers_in, origin_of
+from edgewise.workspace.run import Run
+
+_TILE = 64
+
+
+def is_similarity(run: Run) -> bool:
+    """Whether the run compares every two of its nodes with a symmetric index."""
+    origin = origin_of(run)
+    every_source = origin.record.layout == "triangle" and bool(np.all(origin.node_table["is_source"]))
+    return every_source and origin.record.edges.relationships == ("SIMILAR_TO",)
+
+
+def strengths(run: Run, edges: pa.Table) -> np.ndarray:
+    """The scores of some of the run's pairs; their sizes, for a signed measure."""
+    scores = numbers_in(run, edges, "score")
+    return np.abs(scores) if run.record.edges.magnitude else scores
+
+
+def square(run: Run, nodes: Sequence[str], threads: int | None = None) -> np.ndarray:
+    """The `strengths` among these nodes, with NaN on the diagonal and wherever there is no score.
+
+    A pair with several scores, such as one in each direction, has its highest.
+    """
+    require_memory(8 * len(nodes) ** 2, f"The matrix of {len(nodes):,} nodes of {run.name}", "Use fewer nodes.")
+    values = np.full((len(nodes), len(nodes)), np.nan)
+    place = positions(run.nodes, nodes)
+    for batch in every_pair(run, ["score"], threads):
+        _enter(*(place[end] for end in ends_of(batch)), strengths(run, batch).copy(), values)
+    mirror(values)
+    return values
+
+
+def filled_square(run: Run, nodes: Sequence[str], threads: int | None = None) -> tuple[np.ndarray, int]:
+    """`square` as it is clustered and drawn: with a diagonal, and 0 for no score. Also how many pairs have none.
+
+    The diagonal is the scorer's own if it stores one, and otherwise the highest score that is possible, or found.
+    """
+    values = square(run, nodes, threads)
+    missing = np.isnan(values)
+    values[missing] = 0
+    own = node_facts(run, "own_score", nodes)
+    if own is None:
+        highest = run.record.edges.bounds[1]
+        own = np.full(len(nodes), values.max(initial=0) if highest is None else highest)
+    np.fill_diagonal(values, np.nan_to_num(own))
+    return values, 0 if is_imported(run) else (int(np.count_nonzero(missing)) - len(nodes)) // 2
+
+
+def node_facts(run: Run, column: str, nodes: Sequence[str]) -> np.ndarray | None:
+    """A column of the side table `profiles`, in which a scorer may describe its nodes."""
+    origin = origin_of(run)
+    if "profiles" not in origin.record.tables or len(origin.nodes) != len(run.nodes):
+        return None
+    table = origin.contents.table("profiles")  # a renaming that merges no nodes keeps their order
+    return np.asarray(table[column], np.float64)[positions(nodes, run.nodes)] if column in table.column_names else None
+
+
+@kernel
+def _enter(rows: np.ndarray, columns: np.ndarray, scores: np.ndarray, values: np.ndarray) -> None:
+    for pair in range(len(scores)):
+        row, column = rows[pair], columns[pair]
+        if row >= 0 and column >= 0 and row != column:
+            values[row, column] = np.fmax(values[row, column], scores[pair])
+
+
+@kernel
+def mirror(values: np.ndarray) -> None:
+    """Give each cell the higher of its own value and its mirror image's."""
+    for top in range(0, len(values), _TILE):
+        for left in range(top, len(values), _TILE):
+            for row in range(top, min(top + _TILE, len(values))):
+                for column in range(max(left, row + 1), min(left + _TILE, len(values))):
+                    values[row, column] = values[column, row] = np.fmax(values[row, column], values[column, row])
