@@ -47,7 +47,7 @@ def compared_rows(run: Run, first: str, second: str, *more: str) -> tuple[pa.Tab
     defined = np.isfinite(rows[first]) & np.isfinite(rows[second])
     if np.count_nonzero(defined) < 2:
         raise EdgewiseError(f"The run {run.name} has fewer than two pairs with both {first} and {second}.")
-    missing = len(rows) - np.count_nonzero(defined)
+    missing = int(np.sum(~defined))
     notes = [f"Left out {counted(missing, 'pair')} without both measures."] if missing else []
     return rows.filter(defined), notes
 
@@ -93,7 +93,7 @@ def degree_table(run: Run, first: str, second: str, sds: float = 2.0, max_pvalue
     rows, notes = compared_rows(run, first, second, *further)
     if "kind" in rows.column_names:
         digenic = np.asarray(pc.equal(rows["kind"], "digenic"))
-        notes.append(f"Left out {counted(len(rows) - np.count_nonzero(digenic), 'trigenic row')}.")
+        notes.append(f"Left out {counted(int(np.sum(~digenic)), 'trigenic row')}.")
         rows = rows.filter(digenic)
         if len(rows) < 2:
             raise EdgewiseError(

@@ -84,7 +84,7 @@ def wells_of(table: Table, parameters: DoseParameters, context: Context) -> Well
     if 3 in drugs:
         unclear = np.where(names[3] == "", doses[3] > 0, np.isnan(doses[3]))
         refuse_rows(table, "conc3", unclear, "the third drug needs both a name and a dose. Write 0 for no drug.")
-        if triple := np.count_nonzero((doses[1] > 0) & (doses[2] > 0) & (doses[3] > 0)):
+        if triple := int(np.sum((doses[1] > 0) & (doses[2] > 0) & (doses[3] > 0))):
             context.note(f"Left out {counted(triple, 'row')} with three drugs at once; each two are scored alone.")
     block, line = labels("block"), labels("cell_line")
     experiment = distinct_rows(block, line, *names.values())[0]
@@ -103,7 +103,7 @@ def wells_of(table: Table, parameters: DoseParameters, context: Context) -> Well
 
 def _viability(table: Table, parameters: DoseParameters, untreated: np.ndarray, context: Context) -> np.ndarray:
     response = finite_numbers(table, "response")
-    if missing := np.count_nonzero(np.isnan(response)):
+    if missing := int(np.isnan(response).sum()):
         context.note(f"{counted(missing, 'row')} had no response.")
     sizes = np.nan_to_num(np.abs(response))
     if parameters.scale is None and sizes.max() <= _LARGEST_FRACTION:

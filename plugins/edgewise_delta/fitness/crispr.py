@@ -81,7 +81,7 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     lines, parts, zeros = sorted(set(table.facts["lines"].values())), [], 0
     for line in lines:
         counts = np.array([amounts(table, name) for name, of in table.facts["lines"].items() if of == line])
-        zeros += np.count_nonzero(counts[:, ~scarce] == 0)
+        zeros += int(np.sum(counts[:, ~scarce] == 0))
         change = _fold_change(counts, np.where(scarce, np.nan, start), wild) / (parameters.doublings or 1)
         _, wild_variance, wild_size = group_means(np.zeros(wild.sum(), int), change[wild], 1)
         part = {"fitness_ab": 1 + change[doubles]}

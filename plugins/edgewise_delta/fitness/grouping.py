@@ -45,8 +45,10 @@ def group_rows(screen: Screen, parameters: FitnessParameters, context: Context) 
 
     _in_stretches(find_ends, len(sources), context)
     if not used.all():
-        position = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)
-        nodes, node_of, sources, targets = nodes[used], position[node_of], position[sources], position[targets]
+        position = np.where(used, np.cumsum(used) - 1, -1)
+        nodes, node_of, position = nodes[used], position[node_of], position.astype(np.int32)
+        sources[:] = position[sources]
+        targets[:] = position[targets]
     return Grouping(Listed(nodes.tolist(), sources, targets), node_of, rows, starts, merged)
 
 

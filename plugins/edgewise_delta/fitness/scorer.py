@@ -16,6 +16,7 @@ from edgewise.plugin import (
     Scores,
     TableInput,
     counted,
+    flag,
 )
 from edgewise_delta.common import CITATION, RELATIONSHIP
 from edgewise_delta.fitness import crispr
@@ -118,7 +119,7 @@ def _screen(inputs: Inputs, parameters: FitnessParameters, context: Context) -> 
     stated = [name for name in foreign if name in parameters.model_dump(exclude_defaults=True)]
     if stated or (pooled and "singles" in inputs):
         raise EdgewiseError(
-            f"--{[*stated, 'singles'][0].replace('_', '-')} does not apply to {table.origin}, whose layout is "
+            f"{flag([*stated, 'singles'][0])} does not apply to {table.origin}, whose layout is "
             f"{table.facts['layout']!r}. Leave it out."
         )
     if not pooled:
@@ -155,7 +156,7 @@ def _rule(screen: Screen, grouping: Grouping, parameters: FitnessParameters, lay
 def _edges(screen: Screen, grouping: Grouping, parameters: FitnessParameters, trigenic: bool) -> Edges:
     columns: dict[str, str] = {}
     labels: dict[str, tuple[str, ...]] = {}
-    keys = ("cell_line",) if screen.pooled else ()
+    keys: tuple[str, ...] = ("cell_line",) if screen.pooled else ()
     if screen.pooled or (parameters.combine == "none" and screen.condition is not None):
         columns[_condition(screen)], labels[_condition(screen)] = "where it was measured", tuple(screen.conditions)
     if parameters.combine == "none":

@@ -19,6 +19,7 @@ from edgewise_delta.risk.study import Tables
 
 _ROWS_REDRAWN = 2_000_000  # over all the draws of one test, which keeps it to seconds
 _FEWEST_DRAWS = 199
+_MOST_DOUBLINGS = 40
 
 
 def cell_design(height: int, width: int) -> np.ndarray:
@@ -79,15 +80,14 @@ class Model:
         def excess(distance: float) -> float:
             if distance not in seen:
                 held = fit(design, self.events, self.sizes, self.kind, (best + side * distance) * column)
-                seen[distance] = np.sqrt(max(held.deviance[0] - self.full.deviance[0], 0)) - z
+                rise = held.deviance[0] - self.full.deviance[0] if held.rank[0] < self.full.rank[0] else np.nan
+                seen[distance] = np.sqrt(max(rise, 0)) - z
             return seen[distance]
 
         near, far = 0.0, z * np.sqrt(self.events @ column + 1) / (self.sizes @ column)
-        for _ in range(40):
-            if excess(far) > 0:
-                return best + side * brentq(excess, near, far, xtol=1e-7 * far)
+        while excess(far) < 0 and len(seen) < _MOST_DOUBLINGS:
             near, far = far, 2 * far
-        return np.nan
+        return best + side * brentq(excess, near, far, xtol=1e-7 * far) if excess(far) >= 0 else np.nan
 
     def standardised(self, x: int, y: int) -> tuple[np.ndarray, np.ndarray]:
         """The risks of four cells averaged over everyone's covariates (or the average subject's odds or rates)."""

@@ -5,12 +5,12 @@ The levels of all factors are numbered in one sequence.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numba.extending import intrinsic
 
 from edgewise.kernels import kernel
+from edgewise.kernels.bits import popcount
 from edgewise_delta.risk.levels import Factor
 from edgewise_delta.risk.outcomes import Rows
 
@@ -81,11 +81,6 @@ class GivenCells:
     def count(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cells = self.row_of[first] + self.column_of[second]
         return self.events[cells], self.sizes[cells]
-
-
-@intrinsic
-def popcount(typing: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @kernel

@@ -122,7 +122,7 @@ def _subjects(table: Table, parameters: DeltaParameters, context: Context) -> tu
     others = some((label for label in labels if label != labels[event]), 10)
     context.note(
         f"The event is {column} = {labels[event]} (against {others}), in {np.count_nonzero(codes == event):,} of "
-        f"{counted(np.count_nonzero(codes >= 0), 'subject')}."
+        f"{counted(int(np.sum(codes >= 0)), 'subject')}."
     )
     return np.where(codes < 0, np.nan, codes == event), np.ones(len(codes))
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from edgewise.plugin import (
+    DEFAULT_FDR,
+    KEEP_ALL_UP_TO,
     Block,
     Context,
     Edges,
@@ -35,7 +37,6 @@ from edgewise_delta.risk.study import Study, Tables, study_of
 from edgewise_delta.risk.tabular import OfCohort, OfRisks
 from edgewise_delta.risk.whole_table import global_tests
 
-_KEEP_ALL_UP_TO = 1_000_000
 _CELLS_IN_BLOCK = 1 << 21
 _SCORES = {
     "cohort": "delta",
@@ -103,9 +104,9 @@ class Delta(Scorer[DeltaParameters]):
             notes=tuple(NOTES.values()),
         )
         # The pairs of a cohort are listed only so that their levels can be: they are a scan, and selected as one.
-        large = tested and "factors" in table.facts and len(study.pair) > _KEEP_ALL_UP_TO
+        large = tested and "factors" in table.facts and len(study.pair) > KEEP_ALL_UP_TO
         state = _State(study, _analysis(study, parameters), tuple(columns))
-        selection = Selection(fdr=0.05) if large else None
+        selection = Selection(fdr=DEFAULT_FDR) if large else None
         return Plan(state, study.pairs(), edges, selection=selection, block_rows=_block_rows(study))
 
     def score(self, state: _State, block: Block) -> Scores:

@@ -199,7 +199,7 @@ def _of_listed_cells(table: Table, parameters: DeltaParameters, context: Context
     counter = GivenCells(corner[pair_of] + within * widths[pair_of], within, events, sizes)
 
     chosen = np.isin(np.array(names, object)[owners], wanted or names).reshape(-1, 2).all(axis=1)
-    if flat := np.count_nonzero(chosen & (np.minimum(heights, widths) < 2)):
+    if flat := int(np.sum(chosen & (np.minimum(heights, widths) < 2))):
         context.note(f"Left out {counted(flat, 'pair')} in which a factor has a single level.")
     a = 2 * np.flatnonzero(chosen & (np.minimum(heights, widths) > 1))
     if not len(a):

@@ -1,0 +1,70 @@
+"""How often the tests of `delta` reject a true null at a nominal 5%. It fails if the default test exceeds 6%.
+
+python -m benchmarks.delta_size [--tables N]
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+import edgewise as ew
+from benchmarks.measure import THREADS, show
+
+MOST = 6.0
+# Subjects, each exposure's share, their correlation, the background risk, and each exposure's own risk.
+SETTINGS = [
+    (20_000, 0.3, 0, 0.1, 0.2),
+    (20_000, 0.3, 0.8, 0.1, 0.2),
+    (500, 0.3, 0.8, 0.1, 0.2),
+    (200, 0.5, 0, 0.1, 0.2),
+    (200, 0.5, 0, 0.5, 0.6),
+    (5000, 0.2, 0, 0.005, 0.005),
+    (20_000, 0.03, 0, 0.05, 0.03),
+    (40, 0.5, 0, 0.1, 0.2),
+]
+
+
+def null_tables(random, count, subjects, share, correlation, background, own):
+    """Events and totals of the cells 00, 01, 10 and 11, where the exposures act independently."""
+    both = share**2 + correlation * share * (1 - share)
+    totals = random.multinomial(subjects, [1 - 2 * share + both, share - both, share - both, both], count)
+    return random.binomial(totals, 1 - (1 - background) * (1 - own) ** np.array([0, 1, 1, 2])), totals
+
+
+def counts(events, totals, size="total"):
+    """Tables of four cells as the input of --counts, each with its own pair of factors."""
+    events = np.reshape(events, (-1, 4))
+    table, cell = np.divmod(np.arange(events.size), 4)
+    names = {f"factor_{side}": np.char.add(side, table.astype(str)) for side in "ab"}
+    levels = {"level_a": cell // 2, "level_b": cell % 2}
+    return pd.DataFrame(
+        {**names, **levels, "events": events.ravel(), size: np.broadcast_to(totals, events.shape).ravel()}
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=int, default=20_000)
+    count, rows = parser.parse_args().tables, []
+    for seed, setting in enumerate(SETTINGS):
+        tables = counts(*null_tables(np.random.default_rng(seed), count, *setting))
+        run = ew.score("delta", counts=tables, design="cohort", threads=THREADS)
+        edges = run.to_pandas().dropna(subset="pvalue")
+        rows.append(
+            dict(zip(("subjects", "share", "correlation", "background", "own"), setting, strict=True))
+            | {
+                "sparse %": 100 * (edges["test"] != "likelihood ratio").mean(),
+                "default %": 100 * (edges["pvalue"] <= 0.05).mean(),
+                "at 0.1%": 100 * (edges["pvalue"] <= 0.001).mean(),
+                "chi-square tail alone %": 100 * (edges["lr"] > 3.841459).mean(),
+                "seconds": run.record.seconds,
+            }
+        )
+    show(f"True nulls rejected at 5%, of {count:,} tables in each row", rows)
+    if (worst := max(row["default %"] for row in rows)) > MOST:
+        raise SystemExit(f"The default test rejected {worst:.2f}%, which is over {MOST:g}%.")
+
+
+if __name__ == "__main__":
+    main()
