@@ -8,11 +8,12 @@ import pandas as pd
 
 from edgewise_epistasis.model.basis import genotype_shares, marker_basis
 from edgewise_epistasis.model.candidates import Candidates, Chooser
-from edgewise_epistasis.model.likelihood import Response, whiten
+from edgewise_epistasis.model.likelihood import Response
 from edgewise_epistasis.model.penalised import Fold
 from edgewise_epistasis.model.polygenic import polygenic_score
 from edgewise_epistasis.model.problem import GXE, GXG, MAIN, Problem, null_fit
 from edgewise_epistasis.model.setup import Setup
+from edgewise_epistasis.study import independent
 
 
 def products(values: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -29,19 +30,13 @@ class Background:
     def __init__(self, setup: Setup, train: np.ndarray) -> None:
         self.setup, self.train, study = setup, train, setup.study
         values = setup.samples.values(setup.measured).take(train, axis=1)
-        centred = values - values.mean(axis=1, keepdims=True)
-        centred[0] = 1
-        centred[1:][np.ptp(values[1:], axis=1) == 0] = 0
-        self.kept = np.flatnonzero(whiten(centred @ centred.T)[1])
-        exposed = (setup.measured["role"] == "exposure").to_numpy()
-        self.measured = setup.measured.assign(centre=values.mean(axis=1) * exposed)
-        self.fixed = np.where(exposed[:, None], centred, values)[self.kept]
+        self.kept = np.flatnonzero(independent(values.T))
+        centre = values.mean(axis=1) * (setup.measured["role"] == "exposure").to_numpy()
+        self.measured, self.fixed = setup.measured.assign(centre=centre), (values - centre[:, None])[self.kept]
         self.offset = np.zeros(len(study.samples))
         self.polygenic, self.polygenic_weights, self.heritability = self.measured.iloc[:0], np.zeros(0), 0.0
-        if setup.related:
-            self.polygenic, self.polygenic_weights, self.heritability = polygenic_score(
-                setup.samples, train, self.response(train), self.fixed
-            )
+        if setup.related and (score := polygenic_score(setup, train, self.fixed)):
+            self.polygenic, self.polygenic_weights, self.heritability = score
             self.offset = self.polygenic_weights @ setup.samples.values(self.polygenic)
 
     def response(self, samples: np.ndarray) -> Response:

@@ -89,8 +89,7 @@ def _search(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
 
     def search(problem: Problem, ridge: float) -> Fit:
         if options.criterion == "lod":
-            stated = options.lod_penalties
-            criterion = criteria.penalised_lod(problem, tuple(map(float, stated.split(","))) if stated else None)
+            criterion = criteria.penalised_lod(problem, setup.lod_penalties)
         else:
             criterion = criteria.information_criterion(
                 problem, options.criterion, options.expected, options.whole_terms

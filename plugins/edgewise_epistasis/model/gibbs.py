@@ -118,10 +118,9 @@ def sweep(chain: tuple, prior: tuple, swaps: np.ndarray, families: np.ndarray, p
     log_odds, needed = prior[0], prior[1]
     for column in range(len(on)):
         was_on = on[column]
+        odds = log_odds[column, 1] - log_odds[column, 0]
         if needed:
             odds = _flip(column, on, prior) * (1 - 2 * was_on)
-        else:
-            odds = log_odds[column, 1] - log_odds[column, 0]
         variance = 1 / (gram[column, column] / phi + 1 / slab[column])
         mean = variance * (score[column] + gram[column, column] * beta[column]) / phi
         against = math.exp(-odds - mean * mean / (2 * variance)) * math.sqrt(slab[column] / variance)

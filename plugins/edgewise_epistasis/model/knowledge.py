@@ -41,11 +41,7 @@ class Priors:
         """`ids` are the markers and then the exposures."""
         members = pd.DataFrame({"row": np.arange(len(ids)), "gene": ids})
         if "genes" in inputs and ("prior" in inputs or "groups" in inputs):
-            try:
-                members = pd.concat([members, memberships(inputs["genes"], markers.ids, markers.about)])
-            except EdgewiseError:
-                if set(inputs["genes"].text("gene", blank=True)).isdisjoint(ids):  # unless all were collapsed
-                    raise
+            members = pd.concat([members, memberships(inputs["genes"], markers.ids, markers.about, required=False)])
         left, right, groups = [], [], None
         for role in ("prior", "groups"):
             if role not in inputs:

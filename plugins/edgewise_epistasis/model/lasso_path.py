@@ -118,7 +118,7 @@ class Path:
             l1_ratio=share,
             P1=np.pad(l1, (fixed - 1, 0)) / spread / unit / 0.5,
             P2=np.pad(l2, (fixed - 1, 0)) / spread**2 / (1 - share),
-            start_params=start,
+            start_params=start if len(rows) > 1 else None,  # glum fails on a start for one column
             gradient_tol=self.tolerance,
             max_iter=self.iterations,
             check_input=False,

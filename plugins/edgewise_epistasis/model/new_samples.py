@@ -64,7 +64,8 @@ def flips(wanted: pd.DataFrame, markers: Markers, origin: str, note: Note) -> se
         )
     if flipped or strands:
         note(
-            f"Aligned with the training data: {len(flipped):,} markers count the other allele, {strands:,} lie on the other strand."
+            f"Aligned with the training data: {len(flipped):,} markers count the other allele, "
+            f"{strands:,} lie on the other strand."
         )
     return flipped
 
@@ -87,7 +88,8 @@ def align(
     absent = wanted.index.difference(markers.ids)
     if len(absent) and (not fill_absent or len(absent) == len(wanted)):
         raise EdgewiseError(
-            f"{genotypes.origin} lacks {len(absent):,} of the model's {counted(len(wanted), 'marker')}: {some(absent)}. "
+            f"{genotypes.origin} lacks {len(absent):,} of the model's {counted(len(wanted), 'marker')}: "
+            f"{some(absent)}. "
             "Use the training data's ids, or pass --fill-absent to give everyone the training mean there."
         )
     if len(absent):

@@ -43,7 +43,8 @@ _ONLY_FOR = {
 
 class ModelParameters(ExposureParameters):
     fit: FitName = "lasso"
-    """How to fit. ridge-stepwise is Park and Hastie's, ridge-lasso Tanck's, two-stage-lasso Wu's; full has no penalty."""
+    """How to fit. ridge-stepwise is Park and Hastie's, ridge-lasso Tanck's, two-stage-lasso Wu's; full has no
+    penalty."""
     coding: Coding | None = None
     """How a genotype becomes columns (default: centred; for ridge-stepwise, indicators)."""
     heredity: Literal["strong", "weak", "soft", "none"] | None = None
@@ -64,7 +65,8 @@ class ModelParameters(ExposureParameters):
     criterion: Literal["mbic", "bic", "aic", "lod"] = "mbic"
     """For stepwise: modified BIC, BIC, AIC or penalised LOD."""
     lod_penalties: str | None = None
-    """For --criterion lod: the main, heavy and light penalties, as in 2.69,2.62,1.19 (default: Bonferroni's)."""
+    """For --criterion lod: the main, heavy and light penalties, as in 2.69,2.62,1.19 (default: from the
+    permutations of --candidates, or else Bonferroni's)."""
     max_terms: int = Field(default=40, ge=1)
     """For stepwise: the size at which the search turns back."""
     expected: float = Field(default=2.2, gt=0)

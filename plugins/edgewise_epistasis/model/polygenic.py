@@ -1,41 +1,32 @@
-"""Related samples: a polygenic score that takes up what relatives share, and that can be computed for new samples."""
+"""Related samples: the scan's kinship model, as weights on markers so that new samples can be given their value."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
 
-from edgewise_epistasis.model.basis import Samples, genotype_shares, marker_rows
-from edgewise_epistasis.model.likelihood import Response
-from edgewise_epistasis.model.problem import null_fit
+from edgewise_epistasis.kinship import Kinship
+from edgewise_epistasis.model.basis import genotype_shares, marker_rows
+from edgewise_epistasis.model.setup import Setup
+from edgewise_epistasis.null import Null
 
-MOST_MARKERS = 3000
+_MOST_MARKERS = 3000
 
 
 def polygenic_score(
-    samples: Samples, train: np.ndarray, response: Response, fixed: np.ndarray
-) -> tuple[pd.DataFrame, np.ndarray, float]:
-    """A basis of evenly spaced markers, the best linear prediction's weight for each, and the heritability by REML."""
-    rows = np.unique(np.linspace(0, len(samples.markers) - 1, MOST_MARKERS).astype(np.intp))
-    shares = genotype_shares(samples, rows, train)
-    basis = marker_rows(samples, rows, shares, np.arange(3.0) - (shares @ np.arange(3.0))[:, None], "polygenic")
-    x = samples.values(basis).take(train, axis=1)
-    spread = np.sqrt(len(rows)) * x.std(axis=1).clip(1e-3)
-    null = null_fit(response, fixed)
-    root = np.sqrt(null.weights)
-    z = root * response.working(null.eta)[1]
-    x *= root / spread[:, None]
-    covariates = np.linalg.qr((fixed * root).T)[0]
-    x -= (x @ covariates) @ covariates.T
-    wide = len(x) >= len(train)
-    sizes, vectors = eigh(x.T @ x if wide else x @ x.T, overwrite_a=True, check_finite=False, driver="evd")
-    sizes = sizes.clip(1e-12 * sizes.max())
-    along = z @ vectors if wide else (x @ z) @ vectors / np.sqrt(sizes)
-    heritability = np.linspace(0, 0.95, 96)
-    ratios = heritability / (1 - heritability) / null.weights.mean()
-    inflated = 1 + ratios[:, None] * sizes
-    squares = z @ z - (1 - 1 / inflated) @ along**2
-    misfit = (len(train) - len(fixed)) * np.log(squares) if response.has_dispersion else squares
-    best = int(np.argmin(misfit + np.log(inflated).sum(axis=1)))
-    shrunk = ratios[best] * along / inflated[best]
-    weights = x @ (vectors @ shrunk) if wide else vectors @ (np.sqrt(sizes) * shrunk)
-    return basis, weights / spread, float(heritability[best])
+    setup: Setup, train: np.ndarray, fixed: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray, float] | None:
+    """A basis of evenly spaced markers, a weight for each, and the heritability. None if kinship explains nothing."""
+    study = setup.study
+    rows = np.unique(np.linspace(0, len(study.markers) - 1, _MOST_MARKERS).astype(np.intp))
+    spread = np.ma.masked_invalid(study.counts(rows).take(train, axis=1)).std(axis=1).filled(0)
+    rows, spread = rows[spread > 0], spread[spread > 0] * np.sqrt(np.count_nonzero(spread))
+    null = Null.of(study.trait[train], fixed.T, study.family)
+    training = replace(study.with_markers(rows).shuffled(train), samples=[study.samples[one] for one in train])
+    if (kinship := Kinship.fitted(training, null)) is None:
+        return None
+    values = (kinship.added_to(null).predictor - null.predictor) * null.unit
+    shares = genotype_shares(setup.samples, rows, train)
+    basis = marker_rows(setup.samples, rows, shares, np.arange(3.0) - (shares @ np.arange(3.0))[:, None], "polygenic")
+    per_sample = kinship.vectors @ (values @ kinship.vectors / kinship.values)
+    return basis, setup.samples.values(basis).take(train, axis=1) @ per_sample / spread**2, kinship.heritability

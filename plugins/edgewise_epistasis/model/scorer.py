@@ -195,10 +195,10 @@ def _notes(setup: Setup, fitted: Fitted, terms: pd.DataFrame, selected: np.ndarr
         + (f" ({some(setup.ids[row] for row in mains)})." if len(mains) else "."),
     ]
     if dropped := sorted(set(range(len(background.measured))) - set(background.kept)):
-        notes.append(
-            f"No own coefficient for what follows from other covariates: {some(background.measured['column'][dropped])}."
-        )
-    if setup.related:
+        notes.append(f"Left out what follows from other covariates: {some(background.measured['column'][dropped])}.")
+    if setup.related and not background.heritability:
+        notes.append("Tests of single pairs are inflated, and kinship does not explain it, so some edges may be false.")
+    elif setup.related:
         notes.append(
             f"The samples are related, so a polygenic score (heritability {background.heritability:.2f}) was fitted "
             "first, and effects are those beyond it; --no-kinship turns this off."

@@ -1,6 +1,7 @@
 """A call's inputs, read once for the fit and for all its folds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, require, some
 from edgewise_epistasis.families import Family
+from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.model.basis import Samples, measured_basis
 from edgewise_epistasis.model.knowledge import Priors
 from edgewise_epistasis.model.parameters import ModelParameters
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from edgewise import Run
 
 _FEWEST_SAMPLES = 30
+_FEWEST_FOR_KINSHIP = 100
 
 
 def tables_about_samples(inputs: Inputs) -> list[Matrix]:
@@ -44,9 +47,9 @@ class Setup:
 
     @classmethod
     def read(cls, inputs: Inputs, parameters: ModelParameters, context: Context) -> "Setup":
-        for_priors = parameters.collapse is None and ("prior" in inputs or "groups" in inputs)
-        study_inputs = Inputs({role: value for role, value in inputs.items() if role != "genes" or not for_priors})
-        study = read_study(study_inputs, parameters, context.note)
+        if "genes" in inputs and not (parameters.collapse or "prior" in inputs or "groups" in inputs):
+            raise EdgewiseError("--genes needs --collapse, --prior or --groups.")
+        study = read_study(inputs, parameters, context.note)
         if parameters.fit == "spike-slab" and study.family.name == "binomial":
             study = replace(study, family=Family.of("binomial", "probit"))
         ids = [*study.markers.ids, *(one.name for one in study.exposures)]
@@ -69,11 +72,44 @@ class Setup:
         return cls(inputs, parameters, context, study, Samples.of(study), everyone, ids, measured, priors)
 
     def too_close(self, first: np.ndarray, second: np.ndarray, r2: np.ndarray) -> np.ndarray:
-        return (r2 > 0.2) & (not self.parameters.keep_linked)
+        """The scan's rule, for arrays that broadcast together."""
+        if self.parameters.keep_linked:
+            return np.zeros(r2.shape, bool)
+        first, second = (np.broadcast_to(end, r2.shape).flatten() for end in (first, second))
+        counts = np.full(r2.size, float(len(self.everyone)))
+        return self.linkage.linked(first, second, r2.astype(np.float64).ravel(), counts).reshape(r2.shape)
 
-    @property
+    @cached_property
+    def linkage(self) -> Linkage:
+        return Linkage.of(self.study.markers.about)
+
+    @cached_property
     def related(self) -> bool:
-        return bool(self.parameters.kinship)
+        """Whether a scan would be inflated. The animals of one cross are all equally related."""
+        few = len(self.study.markers) < _FEWEST_FOR_KINSHIP
+        if self.parameters.kinship and few:
+            raise EdgewiseError(f"--kinship needs at least {_FEWEST_FOR_KINSHIP} markers. Give genome-wide genotypes.")
+        if self.parameters.kinship is not None or few or "cross" in self.inputs.matrix("genotypes").facts:
+            return bool(self.parameters.kinship)
+        from edgewise_epistasis.epistasis import EpistasisParameters, calibration_of
+
+        scan = EpistasisParameters(relatedness="divide", seed=self.parameters.seed)
+        return calibration_of(self.study, scan, Context(self.context.threads.count)).inflation > 1
+
+    @cached_property
+    def lod_penalties(self) -> tuple[float, ...] | None:
+        """As stated, or from the 5% thresholds of a scan of the cross among the candidates' ancestors."""
+        if self.parameters.lod_penalties:
+            return tuple(map(float, self.parameters.lod_penalties.split(",")))
+        for run in (one for given in self.inputs.get("candidates", ()) for one in given.lineage()):
+            if "thresholds" in run.record.tables and "lod_fv1" in (table := run.table("thresholds")):
+                one, heavy, both = table.set_index("alpha").loc[0.05, ["lod_one", "lod_int", "lod_fv1"]]
+                self.context.note(
+                    f"Penalties from the shuffles of {run.name}: {one:.2f}, {heavy:.2f}, {both - one:.2f}."
+                )
+                return one, heavy, both - one
+        self.context.note("The penalties are Bonferroni's 5% thresholds, which are strict for linked markers.")
+        return None
 
     def no_candidates(self, run: "Run") -> EdgewiseError:
         return EdgewiseError(

@@ -12,6 +12,7 @@ _CURE = "Raise --max-iterations, or give smaller scales with --scale-main and --
 _TOLERANCE = 1e-6
 _SETTLED = 0.3
 _REMEMBERED = 8
+_HALVINGS = 10
 
 
 class NormalPosterior:
@@ -125,21 +126,28 @@ def student_t(
     if start:  # From arm's tiny dispersion, more columns than samples lead to a mode that fits the noise.
         eta, dispersion = start.eta, start.dispersion
     groups = np.zeros((0, len(rows))) if groups is None else groups
-    shared = np.zeros(len(groups))
-    unit = float(np.sqrt(response.y.var())) if response.is_linear else 1.0
+    shared, coefficients = np.zeros(len(groups)), np.zeros(len(rows))
+    unit = float(response.y.std()) if response.is_linear else 1.0
+    reach = np.abs(rows).max(axis=1).clip(1e-100)
     cuts = np.cumsum([1, len(df), len(groups)])
 
     def state() -> np.ndarray:
-        linear = [] if response.is_linear else eta
+        linear = [] if response.is_linear else coefficients * reach
         return np.concatenate([[np.log(dispersion)], np.log(variance[adapts]), shared / unit, linear])
 
+    def misfit(coefficients: np.ndarray, eta: np.ndarray) -> float:
+        return response.deviances(eta).sum() / dispersion + ((coefficients - centre) ** 2 / variance).sum()
+
     for iteration in range(1, max_iterations + 1):
-        before = state()
+        before, last = state(), (coefficients, eta)
         weights, residual = response.working(eta)
         shift, spread = posterior.solve(weights, eta + residual - centre @ rows, dispersion, variance)
-        coefficients = centre + shift
-        eta = coefficients @ rows
-        dispersion = _dispersion(response, eta, spread, variance)
+        coefficients, eta = centre + shift, (centre + shift) @ rows
+        for _ in range(0 if iteration == 1 else _HALVINGS):
+            if misfit(coefficients, eta) <= misfit(*last) * (1 + 1e-12):
+                break
+            coefficients, eta = (coefficients + last[0]) / 2, (eta + last[1]) / 2
+        shift, dispersion = coefficients - centre, _dispersion(response, eta, spread, variance)
         if len(groups):
             pull = groups / variance
             shared = np.linalg.solve(pull @ groups.T + np.eye(len(groups)) / group_scale**2, pull @ coefficients)
@@ -147,11 +155,15 @@ def student_t(
         after = state()
         if not np.isfinite(after).all():
             break
-        if np.abs(after - before).max() < tolerance:
+        if iteration > 1 and np.abs(after - before).max() < tolerance:
             return Estimate(coefficients, variance, dispersion, iteration)
-        logs, log_variance, shared, linear = np.split(extrapolation.next(before, after), cuts)
+        logs, log_variance, shared, linear = np.split(
+            extrapolation.next(before, after) if iteration > 1 else after, cuts
+        )
         dispersion, variance[adapts], shared = float(np.exp(logs[0])), np.exp(log_variance), shared * unit
-        eta, centre = eta if response.is_linear else linear, shared @ groups
+        centre = shared @ groups
+        if not response.is_linear:
+            coefficients, eta = linear / reach, linear / reach @ rows
     raise NotConverged(f"EM-IWLS, after {iteration:,} iterations,", _CURE)
 
 

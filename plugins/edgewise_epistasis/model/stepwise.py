@@ -12,7 +12,7 @@ from edgewise_epistasis.model.problem import MAIN, Fit, Problem
 
 _REFITTED = 4
 _MOST_FAILURES = 20
-_PATIENCE = 4
+_PATIENCE = 6
 _ALIASED = 1e-8
 
 
@@ -86,13 +86,13 @@ class Search:
             units, columns, solution, deviance + self.criterion.penalty(units, solution.df - len(problem.fixed))
         )
 
-    def _best(self, models: list[np.ndarray], near: Visit) -> Visit | None:
+    def _best(self, models: list[np.ndarray], near: Visit, refitted: int = _REFITTED) -> Visit | None:
         """The best of the first few models that can be fitted."""
         visits: list[Visit] = []
         for units in models:
             if visit := self.visit(units, near):
                 visits.append(visit)
-            if len(visits) == _REFITTED:
+            if len(visits) == refitted:
                 break
         return min(visits, key=lambda visit: visit.value, default=None)
 
@@ -134,7 +134,7 @@ class Search:
         parents = self.units.parents[rest]
         return rest[((parents[:, :, None] == rest).any(axis=2) | (parents < 0)).sum(axis=1) >= self.needed]
 
-    def backward(self, now: Visit) -> Visit | None:
+    def backward(self, now: Visit, refitted: int = _REFITTED) -> Visit | None:
         solution, fixed = now.solution, len(self.problem.fixed)
         covariance = solution.whitener.T @ solution.whitener * solution.dispersion
         owner = now.units.repeat((self.units.columns[now.units] >= 0).sum(axis=1))
@@ -145,7 +145,7 @@ class Search:
             wald = sizes @ np.linalg.solve(covariance[gone[:, None], gone], sizes)
             return wald + self.criterion.penalty(rest, -len(gone))
 
-        return self._best(sorted((self._without(now.units, unit) for unit in now.units), key=loss), now)
+        return self._best(sorted((self._without(now.units, unit) for unit in now.units), key=loss), now, refitted)
 
     def run(self, most_units: int) -> list[Visit]:
         """Every model visited. It grows until the size limit, or until several steps in a row have brought nothing."""
@@ -156,6 +156,11 @@ class Search:
             if (larger := self.forward(now)) is None or larger.solution.df > self.problem.samples / 2:
                 break
             visits.append(now := larger)
+            # A term that came in with others, or that they have made needless, leaves before it can mislead the search.
+            while (smaller := self.backward(now, 1)) and smaller.value < now.value:
+                if any(set(smaller.units) == set(one.units) for one in visits):
+                    break
+                visits.append(now := smaller)
         while len(now.units) > 1 and (smaller := self.backward(now)):
             visits.append(now := smaller)
         return visits

@@ -1,0 +1,94 @@
+"""The parts that no reference file covers, against direct calculations."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+from edgewise_epistasis.model.criteria import information_criterion
+from edgewise_epistasis.model.lasso_path import Path, Penalty
+from edgewise_epistasis.model.likelihood import solve
+from edgewise_epistasis.model.penalised import own_convergence_check
+from edgewise_epistasis.model.shrinkage import NormalPosterior, laplace, student_t
+from edgewise_epistasis.model.stepwise import fit_stepwise
+from tests.plugins.epistasis.model.support import problem_of, response
+
+
+def three_markers(seed, family):
+    random = np.random.default_rng(seed)
+    mains, pairs = random.binomial(2, 0.5, (3, 300)) - 1.0, list(combinations(range(3), 2))
+    x = np.vstack([mains, [mains[one] * mains[other] for one, other in pairs]])
+    eta = 0.5 * x[0] + 0.8 * x[5]
+    y = eta + random.normal(size=300) if family == "gaussian" else eta + random.logistic(size=300) > 0
+    return problem_of(response(y, family), x, [(-1, -1)] * 3 + pairs)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize(("name", "needed"), [("aic", 0), ("bic", 1), ("bic", 2), ("mbic", 0)])
+def test_stepwise_finds_the_best_of_all_models(family, name, needed):
+    problem = three_markers(needed, family)
+    cost = {"aic": 2, "bic": np.log(300), "mbic": np.log(300) + 2 * np.log(6 / 2.2 - 1)}[name]
+    values = {}
+    for model in (model for size in range(7) for model in combinations(range(6), size)):
+        if all(len(set(problem.parents[one]) & set(model)) >= needed for one in model if one > 2):
+            kind = sm.OLS if family == "gaussian" else sm.Logit
+            fitted = kind(problem.response.y, problem.rows(list(model)).T).fit(disp=0)
+            values[model] = -2 * fitted.llf + cost * len(model)
+    found, best = (
+        fit_stepwise(problem, information_criterion(problem, name, 2.2), parents_needed=needed),
+        min(values, key=values.get),
+    )
+    assert tuple(np.flatnonzero(found.selected)) == best
+    assert found.facts["criterion"] == pytest.approx(values[best] - values[()], abs=1e-6)
+
+
+def test_ridge_on_all_indicators_has_park_and_hasties_df():
+    problem = three_markers(0, "binomial")
+    rows = np.vstack([problem.fixed, [problem.x[0] == value for value in (-1, 0, 1, 2)]])
+    ridge = np.array([0, 2.0, 2, 2, 2])
+    found = solve(problem.response, rows, ridge)
+    mean = 1 / (1 + np.exp(-found.coefficients @ rows))
+    information = rows * mean * (1 - mean) @ rows.T
+    assert_allclose(rows @ (problem.response.y - mean), ridge * found.coefficients, atol=1e-8)
+    assert found.df == pytest.approx(np.trace(np.linalg.solve(information + np.diag(ridge), information)))
+    assert found.coefficients[-1] == 0
+
+
+def test_separation_has_no_solution_and_an_aliased_column_has_no_coefficient():
+    x = np.vstack([np.ones(40), np.arange(40) < 5, np.arange(40) >= 5])
+    assert solve(response((np.arange(40) < 5) | (np.arange(40) % 2 == 0), "binomial"), x[:2]) is None
+    assert solve(response(np.arange(40)), x).estimable.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("columns", [20, 90])
+def test_both_routes_to_the_normal_posterior_give_the_textbook_one(columns):
+    random = np.random.default_rng(columns)
+    rows, weights, z = random.normal(size=(columns, 30)), random.uniform(0.1, 1, 30), random.normal(size=30)
+    variance = np.append([np.inf, np.inf], random.uniform(0.01, 2, columns - 2))
+    covariance = np.linalg.inv(rows * weights @ rows.T / 1.7 + np.diag(1 / variance))
+    mean, spread = NormalPosterior(rows).solve(weights, z, 1.7, variance)
+    assert_allclose(mean, covariance @ rows @ (weights * z) / 1.7, atol=1e-10)
+    assert_allclose(spread, covariance.diagonal(), rtol=1e-8)
+
+
+@pytest.mark.parametrize(("family", "link"), [("gaussian", None), ("binomial", "logit"), ("binomial", "probit")])
+def test_the_laplace_mode_is_the_lasso(family, link):
+    base = three_markers(4, family)
+    problem = problem_of(response(base.response.y, family, link), base.x)
+    found = laplace(problem, np.full(6, 9.0))
+    path = Path(problem, Penalty(np.ones(6), np.zeros(6)), 1e-10)
+    with own_convergence_check():
+        path.advance(9 * found.dispersion / 300)
+    assert 0 < np.count_nonzero(path.effects) < 6
+    assert_allclose(found.coefficients, path.coefficients, atol=1e-5)
+    assert ((found.coefficients == 0) == (path.coefficients == 0)).all()
+
+
+def test_a_group_prior_is_a_shared_random_effect():
+    problem = three_markers(5, "binomial")
+    rows, group, scale = problem.rows(slice(None)), np.array([[0, 1.0, -1, 1, 0, 0, 0]]), np.append(np.inf, [0.1] * 6)
+    found = student_t(problem.response, rows, scale, np.inf, groups=group, group_scale=0.7).coefficients
+    apart = solve(problem.response, np.vstack([rows, group @ rows]), np.append(scale, 0.7) ** -2.0).coefficients
+    assert_allclose(found, apart[:-1] + apart[-1] * group[0], atol=1e-5)

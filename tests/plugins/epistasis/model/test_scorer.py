@@ -1,0 +1,181 @@
+"""`epistasis-model` as a user meets it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import edgewise as ew
+from edgewise import EdgewiseError
+from tests.plugins.epistasis.model.support import cohort, edges_of, fit, sim
+
+PLANTED = frozenset({"m0", "m1"})
+FITS = "lasso elastic-net ridge stepwise student-t laplace spike-slab ridge-stepwise ridge-lasso two-stage-lasso full"
+
+
+def study(effects, seed=0, binary=False, **shape):
+    genotypes, centred, random = cohort(seed=seed, **shape)
+    y = effects(centred) + random.normal(size=len(genotypes))
+    return {"genotypes": genotypes, "traits": pd.DataFrame({"y": (y > 0) * 1 if binary else y}, genotypes.index)}
+
+
+def with_parents(g):
+    return 0.6 * g.m0 + 0.6 * g.m1 + 1.2 * g.m0 * g.m1
+
+
+def test_the_default_fit_finds_what_was_planted_in_sim(cli, workspace):
+    files = sim(trait="qt", exposure="env", name="joint")
+    said = cli("score", "epistasis-model", *(word for key in files for word in (f"--{key}", files[key]))).out
+    edges = workspace["joint"].to_pandas().sort_values("contribution", ascending=False)
+    found = list(zip(edges["source"], edges["target"], edges["kind"], strict=True))
+    assert found[:2] == [("s3", "s17", "GxG"), ("s6", "s22", "GxG")]
+    assert ("s1", "env", "GxE") in found
+    assert edges["component"].tolist()[:2] == ["a:a", "d:d"]
+    assert edges["above_noise"].tolist() == [True] + [False] * (len(edges) - 1)
+    assert "could be chance" in said and "closely linked" in said
+    cypher = "MATCH (:Entity {id: 's3'})-[r:EPISTATIC_WITH]-(n) WHERE r.above_noise RETURN n.id AS partner"
+    assert workspace.query(cypher)["partner"].tolist() == ["s17"]
+    assert not [file for file in workspace.path.rglob("*") if file.suffix in (".pkl", ".pickle")]
+    stored = "".join(workspace["joint"].table(name).to_csv() for name in workspace["joint"].record.tables)
+    assert ",i17" not in stored
+
+
+def test_pos_is_reported_as_removable():
+    row = ew.removable(fit(**sim(trait="pos"))).iloc[0]
+    assert (row["source"], row["target"], row["removable"]) == ("s3", "s17", True)
+
+
+@pytest.mark.parametrize("method", FITS.split())
+@pytest.mark.parametrize("binary", [False, True])
+def test_every_fit_finds_a_strong_pair(method, binary):
+    options = {"coding": "additive"} if method == "full" else {"size": 4} if method == "two-stage-lasso" else {}
+    run = fit(**study(with_parents, binary=binary, markers=5), fit=method, **options)
+    best = run.with_ids(run.strongest(1)).to_pylist()[0]
+    assert {best["source"], best["target"]} == PLANTED
+    if method in ("stepwise", "spike-slab", "student-t", "ridge-stepwise", "full"):
+        assert len(run) == 1
+    if method == "spike-slab":
+        assert best["score"] > 0.99 and best["bayes_factor"] > 100 and "R-hat" in "".join(run.notes)
+
+
+@pytest.mark.parametrize(("family", "link"), [("poisson", "log"), ("gamma", "log"), ("gamma", "inverse")])
+def test_other_families(family, link):
+    genotypes, g, random = cohort(markers=4)
+    mean = np.exp(0.5 * g.m0 * g.m1) if link == "log" else 1 / (1.5 + 0.5 * g.m0 * g.m1)
+    traits = pd.DataFrame(
+        {"y": random.poisson(3 * mean) if family == "poisson" else random.gamma(9, mean / 9)}, g.index
+    )
+    for method in ("lasso", "stepwise", "student-t"):
+        assert PLANTED in edges_of(fit(genotypes=genotypes, traits=traits, family=family, link=link, fit=method))
+
+
+@pytest.mark.parametrize("method", ["lasso", "stepwise", "student-t", "spike-slab"])
+def test_additive_effects_and_a_screen_of_noise_give_no_edges(method):
+    run = fit(**study(lambda g: g.m0 + g.m1 - g.m2, markers=60), fit=method, max_pairs=25)
+    assert len(run) == 0 and run.record.pairs == 25
+    assert {"m0", "m1", "m2"} <= set(run.table("main_effects")["source"])
+
+
+@pytest.mark.parametrize("method", ["lasso", "stepwise", "laplace", "spike-slab"])
+@pytest.mark.parametrize(("heredity", "needed"), [("strong", 2), ("weak", 1), ("soft", 0), ("none", 0)])
+def test_heredity(method, heredity, needed):
+    data = study(lambda g: with_parents(g) + 1.2 * g.m2 * g.m3 + 1.2 * g.m0 * g.m4, seed=2, markers=6)
+    run = fit(**data, fit=method, heredity=heredity, **({"penalty": 0.15} if method == "lasso" else {}))
+    mains = set(run.table("main_effects")["source"])
+    assert PLANTED in edges_of(run)
+    assert all(len(edge & mains) >= needed for edge in edges_of(run))
+    if not needed:
+        assert {"m2", "m3"} in edges_of(run) and not mains & {"m2", "m3"}
+
+
+@pytest.mark.parametrize("role", ["prior", "groups"])
+def test_a_stored_network_of_genes_raises_a_pairs_prior_odds(workspace, role):
+    data = study(lambda g: 0.3 * g.m0 * g.m1, seed=1)
+    ends = {"prior": (["A", "C"], ["B", "X"]), "groups": (["A", "B", "C"], ["P", "P", "Q"])}[role]
+    workspace.import_(pd.DataFrame({"source": ends[0], "target": ends[1]}), name="known")
+    genes = pd.DataFrame({"marker": ["m0", "m1", "m5"], "gene": ["A", "B", "C"]})
+    options = data | {"fit": "stepwise"}
+    plain = workspace.score("epistasis-model", **options)
+    helped = workspace.score("epistasis-model", **options, genes=genes, prior_odds=1000, **{role: "known"})
+    assert edges_of(plain) == set() and edges_of(helped) == {PLANTED}
+    with pytest.raises(EdgewiseError, match="--genes"):
+        workspace.score("epistasis-model", **options, **{role: "known"})
+
+
+def test_a_group_pools_weak_effects_whichever_allele_is_counted():
+    data = study(lambda g: 0.15 * g.iloc[:, :6].sum(axis=1), samples=600)
+    data["genotypes"]["m0"] = 2 - data["genotypes"]["m0"]
+    groups = pd.DataFrame({"source": [f"m{one}" for one in range(6)], "target": "pathway"})
+    alone, pooled = (
+        fit(**data, fit="student-t", max_pairs=0, groups=given).table("coefficients").query("component == 'a'")
+        for given in (None, groups)
+    )
+    truth = np.repeat([-0.15, 0.15, 0], [1, 5, 6])
+    assert np.abs(pooled["estimate"] - truth).sum() < 0.5 * np.abs(alone["estimate"] - truth).sum()
+
+
+def test_candidates_come_from_a_list():
+    listed = pd.DataFrame({"source": ["m1", "m2", "nowhere"], "target": ["m0", "m3", "m3"]})
+    run = fit(**study(with_parents), fit="stepwise", candidates=listed)
+    assert run.record.pairs == 2 and edges_of(run) == {PLANTED}
+    assert any("1 edge" in note for note in run.notes)
+
+
+def test_a_labelled_exposure_with_gaps():
+    genotypes, g, random = cohort(markers=4)
+    site = pd.Series(random.choice(["east", "north", "west"], 400), g.index)
+    traits = pd.DataFrame({"y": 1.2 * g.m2 * (site == "west") + random.normal(size=400)})
+    site.iloc[:7] = None
+    run = fit(genotypes=genotypes, traits=traits, exposures=site.to_frame("site"), fit="stepwise")
+    assert run.to_pandas()[["source", "target", "component"]].to_numpy().tolist() == [["m2", "site", "a:site=west"]]
+    assert "Left out 7 samples with no site." in run.notes
+    assert set(ew.effects(run)["target_value"]) == {"east", "north", "west", ""}
+
+
+def test_related_samples_give_no_false_edges_and_a_planted_pair_is_found():
+    random = np.random.default_rng(0)
+    parents = random.binomial(1, 0.5, (30, 2, 2, 300))
+    family = np.arange(480) % 30
+    calls = sum(
+        np.where(random.random((480, 300)) < 0.5, parents[family, side, 0], parents[family, side, 1]) for side in (0, 1)
+    )
+    genotypes = pd.DataFrame(calls, [f"id{one}" for one in range(480)], [f"m{one}" for one in range(300)])
+    g = genotypes - genotypes.mean()
+    y = g @ random.normal(0, 0.05, 300) + 1.5 * random.normal(size=30)[family] + g.m0 * g.m1 + random.normal(size=480)
+    options = {"genotypes": genotypes, "traits": y.to_frame("y"), "fit": "stepwise", "max_pairs": 100}
+    run = fit(**options)
+    assert edges_of(run) == {PLANTED} and any("polygenic" in note for note in run.notes)
+    assert len(fit(**options, kinship=False)) > 1
+    assert np.corrcoef(ew.predict(run, genotypes=genotypes)["prediction"], y)[0, 1] > 0.85
+
+
+def test_threads_change_nothing():
+    data = study(with_parents, markers=5)
+    for method in ("lasso", "spike-slab"):
+        one, two = (fit(**data, fit=method, threads=threads).table("coefficients") for threads in (1, 2))
+        pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+@pytest.mark.parametrize("method", ["student-t", "laplace", "lasso"])
+def test_a_fit_that_did_not_converge_is_an_error_and_no_run(workspace, method):
+    options = {"penalty": 0.002} if method == "lasso" else {}
+    with pytest.raises(EdgewiseError, match="did not converge"):
+        workspace.score("epistasis-model", **study(with_parents, binary=True), fit=method, max_iterations=1, **options)
+    assert workspace.runs().empty
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"criterion": "aic"}, "--criterion is for --fit stepwise"),
+        ({"fit": "stepwise", "criterion": "lod", "lod_penalties": "1,2"}, "three positive numbers"),
+        ({"fit": "spike-slab", "link": "logit"}, "probit"),
+        ({"fit": "stepwise", "coding": "indicators"}, "needs a penalty"),
+        ({"fit": "full"}, "columns for 60 samples"),
+        ({"folds": 50}, "fewer --folds"),
+        ({"kinship": True}, "at least 100 markers"),
+        ({"candidates": pd.DataFrame({"source": ["BRCA1"], "target": ["TP53"]})}, "joins no two markers"),
+    ],
+)
+def test_mistakes_name_their_cure(options, message):
+    with pytest.raises(EdgewiseError, match=message):
+        fit(**study(with_parents, samples=60), **options)
