@@ -29,7 +29,7 @@ def fit_histogram(shares: np.ndarray, law: Law) -> Histogram:
 
 @kernel
 def histogram_of(shares: np.ndarray, law: Law) -> tuple[np.ndarray, np.ndarray]:
-    """The middle and the posterior of each bin; no bins if the targets are too few. NaN and certain shares do not count."""
+    """Each bin's middle and posterior; no bins if the targets are too few. NaN and certain shares do not count."""
     count, largest = _extent(shares)
     bins = min(100, int(math.exp(math.log(max(count, 1)) / 2.5)))
     middles, share_edges = np.empty(bins), np.zeros(bins + 1)

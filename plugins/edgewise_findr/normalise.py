@@ -69,7 +69,7 @@ def _write_scores(values: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, n
 
 @kernel
 def _sort_keys(values: np.ndarray, sample_mask: int, keys: np.ndarray) -> np.ndarray:
-    """Integers that order as the values do, with the sample in their last bits: sorting is thrice as fast as argsort."""
+    """Integers in the order of the values, with the sample in their last bits: a sort is far faster than argsort."""
     counts, largest = np.zeros(len(values), np.int64), 2**63 - 1
     for row in range(len(values)):
         given, bits, count = values[row], values[row].view(np.int64), 0

@@ -20,6 +20,7 @@ def edgewise_commands() -> list[Command]:
         Command("annotate", "edgewise.workspace.annotations:annotate", "Give nodes properties from a table."),
         Command("push", "edgewise.graph.push:push", "Copy runs to a Neo4j server."),
         Command("modules", "edgewise.analysis.modules:modules", "Group a run's nodes into modules."),
+        Command("enrich", "edgewise.analysis.enrichment:enrich", "Test modules for enrichment in gene sets."),
         Command("compare", "edgewise.analysis.compare:compare", "Compare networks and their similarities."),
         Command("evaluate", "edgewise.analysis.evaluate:evaluate", "Judge a run against a gold standard."),
         Command("consensus", "edgewise.analysis.consensus:consensus", "Combine several runs into one."),

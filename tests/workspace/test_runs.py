@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import edgewise as ew
+from edgewise.workspace import making
 from tests.support import Lookup, lookup_matrix
 
 TABLE = lookup_matrix(np.random.default_rng(0).random((12, 12)))
@@ -33,11 +34,10 @@ def test_scoring_in_memory_writes_and_prints_nothing(tmp_path, monkeypatch, capf
 
 
 def test_a_repeated_call_is_not_computed_again(workspace, monkeypatch):
-    scorer = Lookup()
-    first = workspace.score(scorer, table=TABLE, name="first")
-    monkeypatch.setattr(scorer, "prepare", None)
-    assert workspace.score(scorer, table=TABLE.copy()).name == "first"
-    assert workspace.score(scorer, table=TABLE, name="second").record == first.record
+    first = workspace.score(Lookup, table=TABLE, name="first")
+    monkeypatch.setattr(making, "Scan", None)
+    assert workspace.score(Lookup, table=TABLE.copy()).name == "first"
+    assert workspace.score(Lookup, table=TABLE, name="second").record == first.record
     assert len(stored(workspace, "runs")) == 1
 
 

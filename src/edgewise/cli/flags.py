@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import pandas as pd
 import pyarrow as pa
 from cyclopts import Group, Parameter
+from threadpoolctl import threadpool_limits
 
 from edgewise.api import Workspace
 from edgewise.engine.threads import thread_count
@@ -57,8 +58,10 @@ def with_signature(
 
 
 def open_workspace(settings: Mapping[str, Any]) -> Workspace:
-    # The process is ours here, so Arrow's global thread pool may follow --threads too.
+    # The process is ours here, so the global thread pools of Arrow and BLAS may follow --threads too.
     pa.set_cpu_count(thread_count(settings["threads"]))
+    if settings["threads"]:
+        threadpool_limits(settings["threads"])
     return Workspace(**settings)
 
 

@@ -49,6 +49,10 @@ def _as_command(scorer: Scorer[Any], settings: Mapping[str, Any]) -> Callable[..
         option("name", str | None, "The run's name (default: the scorer and the start of the fingerprint).", RESULT),
         option("replace", bool, "Take the name even if a different run has it.", RESULT, False),
         OUT,
+        option(
+            "dry_run", bool, "Only say how many pairs there are, and roughly the memory, disk and time.", RESULT, False
+        ),
+        option("dask", str | None, "Score on the Dask cluster whose scheduler has this address.", RESULT),
         *options_of(Reading, READING, reading_options(scorer)),
     ]
     return with_signature(run, parameters, scorer.description)

@@ -102,16 +102,16 @@ class Cluster(ExitStack):
             self._ship(sieve)
         orders = iter(orders)
         bundles = iter(lambda: list(islice(orders, self._blocks_in_task)), [])
-        cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
+        self._cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
 
         def submit(bundle: list[Order]) -> Any:
             return self._client.submit(_work, self._shipment, bundle, pure=False)
 
         try:
-            for harvests, seconds in in_order(submit, bundles, lambda: 3 * max(cores, 1)):
+            for harvests, seconds in in_order(submit, bundles, lambda: 3 * max(self._cores, 1)):
                 if time.monotonic() - counted_at > 2:  # a batch queue's workers come and go
-                    cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
-                wanted = max(_SHORTEST_TASK, cores / _TASKS_A_SECOND) * len(harvests) / seconds
+                    self._cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
+                wanted = max(_SHORTEST_TASK, self._cores / _TASKS_A_SECOND) * len(harvests) / seconds
                 self._blocks_in_task = max(1, min(int(wanted), 2 * len(harvests)))
                 yield from harvests
         except distributed.KilledWorker as error:

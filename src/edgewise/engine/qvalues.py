@@ -69,7 +69,7 @@ class Census:
 
 
 class _Pile:
-    """Numbers that arrive piece by piece: held in memory if at most `count` are few enough, else in a temporary file."""
+    """Up to `count` numbers that arrive piece by piece: in memory if they are few enough, else in a file."""
 
     def __init__(self, count: int, scratch: Path | None) -> None:
         self._pieces = [np.empty(0)]

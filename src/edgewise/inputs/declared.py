@@ -16,7 +16,8 @@ from edgewise.inputs.ids import SAMPLE_WORDS, VARIABLE_WORDS, as_text, is_headin
 from edgewise.inputs.matrix import Matrix
 from edgewise.inputs.options import Reading
 from edgewise.inputs.orientation import orient
-from edgewise.inputs.sheet import Sheet, read_sheet
+from edgewise.inputs.sheet import Sheet
+from edgewise.inputs.sheet_reading import read_sheet
 from edgewise.inputs.source import TableSource
 from edgewise.inputs.table import Table
 from edgewise.inputs.tabular import open_table

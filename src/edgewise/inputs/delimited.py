@@ -3,9 +3,10 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -13,12 +14,14 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.ids import encode
-from edgewise.inputs.numbers import MISSING, shows_decimal_comma
-from edgewise.inputs.source import HEAD_ROWS, TableSource, find_header, title_note, used_columns
+from edgewise.inputs.numbers import MISSING, matches, shows_decimal_comma
+from edgewise.inputs.source import HEAD_ROWS, Kind, TableSource, find_header, title_note, used_columns
+from edgewise.inputs.table import Table
 
 LONGEST_LINE = 1 << 28
 _HEAD_BYTES = 1 << 19
@@ -103,18 +106,32 @@ class DelimitedSource(TableSource):
     def _body(self, header: bool) -> Iterator[tuple[int, list[str]]]:
         """The records that Arrow makes rows of, each with its line number. Slow, but it knows where it is."""
         above = self._header_end if header else self._lines_above
+        following = above + 1
         with self._explained():
-            for number, row in _records(islice(self._lines(), above, None), self.delimiter, self.quoted):
+            for last, row in _records(islice(self._lines(), above, None), self.delimiter, self.quoted):
+                number, following = following, above + last + 1
                 if len(row) == self.width:
-                    yield above + number, row
+                    yield number, row
                 elif any(cell.strip() for cell in row):
                     raise EdgewiseError(
-                        f"{self.path}, line {above + number}: {len(row)} cells where the table has {self.width}. "
+                        f"{self.path}, line {number}: {len(row)} cells where the table has {self.width}. "
                         "Complete or remove that line, and put quotes around text that holds the separator."
                     )
 
     def place(self, row: int, header: bool) -> str:
         return f"line {next(islice(self._body(header), row, None))[0]}"
+
+    def read(self, columns: Mapping[str, tuple[int, Kind]], *, header: bool = True) -> Table:
+        table = super().read(columns, header=header)
+        another_row = f"[\r\n].*(?:{re.escape(self.delimiter)}.*){{{min(self.width - 1, 20)}}}"
+        for name in (name for name in columns if not table.is_numeric(name)):
+            cells = table.data[name].chunk(0)
+            if (swallowing := matches(cells.dictionary, another_row)).any():
+                row = pc.index(cells.indices, int(np.argmax(swallowing))).as_py()
+                raise table.error(
+                    row, name, "a quotation mark opens here and takes in the next rows. Close or remove it."
+                )
+        return table
 
     def raw(self, columns: Sequence[int], numeric: set[int], header: bool) -> list[pa.ChunkedArray]:
         wanted = [self._used[column] for column in columns]

@@ -1,5 +1,6 @@
 """Cells of text to numbers, as people write them."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -56,4 +57,6 @@ def not_a_number(cell: object) -> str:
     text = str(cell).strip()
     if matches(pa.array([text]), _GROUPED)[0]:
         return f"{text!r} could have a decimal mark or a thousands separator. Save the file without separators."
+    if re.fullmatch(r"[+-]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?", text):
+        return f"{text!r} has thousands separators. Save the file without them."
     return f"{text[:60]!r} is not a number. Correct it, or leave the cell empty or NA if the value is missing."

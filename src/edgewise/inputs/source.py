@@ -107,10 +107,10 @@ class TableSource(ABC):
             if matches(cells.dictionary, r"^(0\d|\d{16,}$)").any():  # ids such as 007, which a float would spoil
                 return cells
         values, unreadable = parse_numbers(cells, self.decimal_comma)
+        if kind == "auto" and not is_numeric(cells.type) and (unreadable.any() or np.isnan(values).all()):
+            return cells
         if not unreadable.any():
             return values
-        if kind == "auto":
-            return cells
         row = int(np.argmax(unreadable))
         column = repr(self.header[position]) if header else position + 1
         raise EdgewiseError(
@@ -129,7 +129,12 @@ def find_header(rows: Sequence[Sequence[str]], width: int) -> int:
             continue
         if len(used) > 1 and (2 * len(filled) < len(used) or (len(filled) == 1 and filled[0] <= used[0])):
             continue
-        below = next((other for other in rows[index + 1 :] if any(other)), ())
+        below, next_below, *_ = [*(other for other in rows[index + 1 :] if any(other)), (), ()]
+        spans_columns = (
+            len(filled) < sum(map(bool, below)) == len(used) and set(used[1:]) - set(filled) and len(row) >= width
+        )
+        if spans_columns and _has_number(next_below) and not _has_number(below):
+            continue  # headings of groups of columns, above the columns' own names
         # R leaves out the header cell above its row names. A title may be one cell short too, but names follow it.
         if len(row) >= width or len(row) > used[-1] or (len(row) == width - 1 and _has_number(below)):
             return index

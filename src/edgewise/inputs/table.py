@@ -67,10 +67,14 @@ class Table(Dataset):
         return hashlib.sha256(table_digest(self.data) + json.dumps(self.facts, sort_keys=True).encode()).hexdigest()
 
     def save(self, folder: Path) -> None:
-        pq.write_table(self.data, folder / "table.parquet")
+        pq.write_table(self.data, folder / "table.parquet", write_page_checksum=True)
         (folder / "table.json").write_text(json.dumps(self.facts))
 
     @classmethod
     def load(cls, folder: Path, origin: str) -> Self:
         facts = json.loads((folder / "table.json").read_text())
-        return cls(origin=origin, data=pq.ParquetFile(folder / "table.parquet").read().combine_chunks(), facts=facts)
+        return cls(
+            origin=origin,
+            data=pq.ParquetFile(folder / "table.parquet", page_checksum_verification=True).read().combine_chunks(),
+            facts=facts,
+        )

@@ -92,7 +92,10 @@ class WorkbookSource(TableSource):
             with CalamineWorkbook.from_path(path) as book:
                 if sheet is not None and sheet not in book.sheet_names:
                     raise unknown(f"sheet in {path} named", sheet, book.sheet_names)
-                sheets = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)]
+                sheets = [
+                    book.get_sheet_by_name(name, load_merged_cells=False)
+                    for name in ([sheet] if sheet else book.sheet_names)
+                ]
                 sheets = [one for one in sheets if one.height]
                 rows = [as_text(row) for row in sheets[0].to_python(skip_empty_area=False)] if sheets else []
         except CalamineError as error:

@@ -56,6 +56,7 @@ class Call:
         arguments: Mapping[str, Any],
         selection: Selection,
         threads: Threads,
+        dry_run: bool = False,
     ) -> Call:
         declared = {one.name: one for one in scorer.inputs}
         groups = [list(declared), list(scorer.parameters.model_fields), reading_options(scorer)]
@@ -78,9 +79,9 @@ class Call:
         for role, value in given.items():
             if isinstance(network := declared[role], NetworkInput):
                 values = value if network.many and isinstance(value, list | tuple) else [value]
-                runs = [
-                    workspace.network(one, reading.only(network.reading), renamed=network.renamed) for one in values
-                ]
+                importer = type(workspace)(None) if dry_run else workspace  # a dry run stores nothing
+                values = [workspace.run(one) if dry_run and workspace.is_run(one) else one for one in values]
+                runs = [importer.network(one, reading.only(network.reading), renamed=network.renamed) for one in values]
                 inputs[role] = runs if network.many else runs[0]
                 parents += [(role, run) for run in runs]
         files = {role: value for role, value in given.items() if role not in inputs}

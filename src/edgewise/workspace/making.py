@@ -21,6 +21,7 @@ from edgewise.inputs.declared import TableInput
 from edgewise.lazy import require
 from edgewise.plugin.contract import Selection
 from edgewise.plugin.pairs import Pairs
+from edgewise.plugin.registry import registry
 from edgewise.version import __version__
 from edgewise.workspace.call import Call
 from edgewise.workspace.contents import InMemory
@@ -135,7 +136,7 @@ def _compute(
         fingerprint=fingerprint,
         scorer=call.scorer.name,
         version=call.scorer.version,
-        code=call.code,
+        code="" if registry().is_shipped(call.scorer) else call.code,
         citation=call.scorer.citation,
         parameters=call.parameters.model_dump(mode="json"),
         selection=selection.model_dump(exclude_defaults=True),

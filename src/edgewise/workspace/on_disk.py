@@ -38,7 +38,7 @@ def reading(path: Path, run: str) -> Iterator[Path]:
         reason = str(error).splitlines()[0] if str(error) else type(error).__name__
         raise Damaged(
             f"The run {run} is damaged: {path} cannot be read ({reason}). Other runs are not affected. "
-            f"Restore the file from a backup, or remove the run with `edgewise rm` and make it again."
+            "Repeat the command that made it, restore the file from a backup, or remove the run with `edgewise rm`."
         ) from None
 
 

@@ -40,7 +40,7 @@ class RunRecord(_Frozen):
     scorer: str
     version: str
     code: str
-    """The digest of the scorer's code."""
+    """The digest of a third party's scorer; one that ships with edgewise is known by its version."""
     citation: str
     parameters: dict[str, Any]
     selection: dict[str, Any]

@@ -132,7 +132,7 @@ class Store:
                 f"{name!r} cannot name a run. Use 1 to {_LONGEST_NAME} printable characters, "
                 "with no space at either end."
             )
-        if not replace and name in self and self.fingerprint_of(name) != fingerprint:
+        if not replace and self.names().get(name, fingerprint) != fingerprint:
             raise EdgewiseError(f"A different run is already named {name!r}. Choose another --name, or pass --replace.")
 
     @contextmanager
@@ -146,7 +146,8 @@ class Store:
             try:
                 yield folder
             except Exception as error:
-                if isinstance(error, EdgewiseError | OSError):  # nothing to resume, or no room to keep it
+                # Finished blocks stay for the next try, unless they are what filled the disk.
+                if isinstance(error, OSError) or not any(folder.glob("block-*")):
                     shutil.rmtree(folder, ignore_errors=True)
                 raise
             shutil.rmtree(folder, ignore_errors=True)
@@ -171,12 +172,31 @@ class Store:
             return self._bind(name, record.fingerprint)
 
     def reuse(self, fingerprint: str, name: str, replace: bool) -> Run | None:
-        """The stored run with this fingerprint under this name, if there is one."""
+        """The stored run with this fingerprint under this name. Damaged files are cleared, to be made again."""
         with self.locked():
+            if self.run_folder(fingerprint).exists():
+                self._clear_if_damaged(fingerprint, name)
             if not self.run_folder(fingerprint).exists():
                 return None
             self.check_name(name, fingerprint, replace)
             return self._bind(name, fingerprint)
+
+    def _clear_if_damaged(self, fingerprint: str, name: str) -> None:
+        suspects = [self.run_folder(fingerprint)]
+        try:
+            run = self.open(fingerprint, name)
+            run.contents.nodes()
+            if sum(map(len, run.batches())) != len(run):
+                raise Damaged
+            for table in run.record.tables:
+                run.contents.table(table)
+            for dataset in run.record.datasets:
+                suspects[1:] = [self.input_folder(dataset.content)]
+                if dataset.kind == "matrix" or run.contents.has(dataset):
+                    run.contents.dataset(dataset)
+        except Damaged:
+            for folder in filter(Path.exists, suspects):
+                _delete(folder)
 
     def _bind(self, name: str, fingerprint: str) -> Run:
         before = self.names().get(name)
@@ -205,8 +225,7 @@ class Store:
         kept = {record.fingerprint for record in needed} | {one.content for record in needed for one in record.datasets}
         for folder in [] if unreadable else [*(self.path / "runs").iterdir(), *(self.path / "inputs").iterdir()]:
             if folder.name not in kept and folder.is_dir():
-                # Renamed first, so that a crash cannot leave half a run that looks reusable.
-                shutil.rmtree(folder.rename(folder.with_name(f"{DRAFT_PREFIX}{time.time_ns()}")))
+                _delete(folder)
         for snapshot in (self.path / "graph").glob("*.kgl"):
             snapshot.unlink(missing_ok=True)
         for index in (self.path / "graph").glob("[0-9a-f]*.arrow"):
@@ -217,6 +236,11 @@ class Store:
             with suppress(Timeout, FileNotFoundError), FileLock(folder.with_suffix(".lock"), blocking=False):
                 if time.time() - folder.stat().st_mtime > _SECONDS_TO_RESUME:
                     shutil.rmtree(folder)
+
+
+def _delete(folder: Path) -> None:
+    """Renamed first, so that a crash cannot leave half a run that looks reusable."""
+    shutil.rmtree(folder.rename(folder.with_name(f"{DRAFT_PREFIX}{time.time_ns()}")))
 
 
 def _move_whole(folder: Path, destination: Path) -> None:

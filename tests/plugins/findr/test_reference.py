@@ -163,7 +163,8 @@ def test_symmetrised_coexpression(combination):
     # Among 79 targets the peer can find a null share of 0 by chance, and then calls every target.
     expected = reference("biofindr_coexpression_symmetrised_kde")
     misled = expected.groupby("source")["none"].min().loc[lambda least: least == 1].index
-    found = run.to_pandas().merge(expected).query("source not in @misled and target not in @misled")
+    found = run.to_pandas().merge(expected)
+    found = found[~found.source.isin(misled) & ~found.target.isin(misled)]
     assert len(found) > 0.8 * len(run)
     assert_close(found.score, found[combination], 1e-6)
 
@@ -216,7 +217,8 @@ def test_the_main_job(cli, workspace):
     edges = workspace["geuvadis"].to_pandas()
     assert len(edges) > 10
     assert not (edges.linkage_r2 > 0.5).any()
-    hubs = "MATCH (a)-[r:REGULATES {run: 'geuvadis'}]->(b) RETURN a.id AS gene, count(b) AS targets ORDER BY targets DESC LIMIT 5"
+    hubs = "MATCH (a)-[r:REGULATES {run: 'geuvadis'}]->(b) RETURN a.id AS gene, count(b) AS targets"
+    hubs += " ORDER BY targets DESC LIMIT 5"
     counts = [int(line.split()[1]) for line in cli("query", hubs).out.splitlines()[1:]]
     assert counts == edges.source.value_counts().head(5).tolist()
 
