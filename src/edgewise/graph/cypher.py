@@ -18,6 +18,27 @@ _TOKEN = re.compile(
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _FIRST_WORDS = ("MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL")
+_BEFORE_A_VALUE = (
+    *(*_FIRST_WORDS, "WHERE", "IN", "AND", "OR", "XOR", "NOT", "CASE", "WHEN", "THEN", "ELSE", "DISTINCT", "BY"),
+    *("CONTAINS", "LIMIT", "SKIP", "OFFSET", "CREATE", "MERGE", "INSERT", "FOREACH"),
+)
+_AFTER_A_VALUE = (
+    "AS",
+    "IS",
+    "IN",
+    "AND",
+    "OR",
+    "XOR",
+    "ASC",
+    "DESC",
+    "ORDER",
+    "LIMIT",
+    "RETURN",
+    "WITH",
+    "THEN",
+    "END",
+)
+_AFTER_ITEMS = ("ORDER", "SKIP", "OFFSET", "LIMIT")
 _HARMLESS_PROCEDURES = ("db.labels", "db.relationshiptypes", "db.propertykeys")
 _BUILT_IN_NAMESPACES = ("date", "datetime", "duration", "localdatetime", "localtime", "time", "point", "vector")
 _LONGEST_QUERY, _DEEPEST_BRACKETS = 1_000_000, 100
@@ -68,6 +89,35 @@ def split(tokens: Sequence[Token], separator: str) -> list[list[Token]]:
     return parts
 
 
+def ends_a_value(token: Token) -> bool:
+    return token.kind in ("group", "parameter") or (token.is_name and token.keyword not in _BEFORE_A_VALUE)
+
+
+def is_call(tokens: Sequence[Token], index: int) -> bool:
+    """Whether this is the name of a function, before its arguments."""
+    token = at(tokens, index)
+    return token.is_name and ends_a_value(token) and at(tokens, index + 1).text == "("
+
+
+def is_relationship(tokens: Sequence[Token], index: int) -> bool:
+    return tokens[index].text == "[" and at(tokens, index - 1).text == at(tokens, index + 1).text == "-"
+
+
+def is_subquery(tokens: Sequence[Token], index: int) -> bool:
+    before = at(tokens, index - 1)
+    opener = at(tokens, index - 2) if before.text == "(" else before
+    return tokens[index].text == "{" and (
+        opener.keyword == "CALL" or before.text.upper() in ("EXISTS", "COUNT", "COLLECT")
+    )
+
+
+def is_projection(tokens: Sequence[Token], index: int) -> bool:
+    """Whether these are braces such as those of n {.id, degree}."""
+    braces = at(tokens, index)
+    entries = split(braces.inside, ",") if braces.text == "{" and not is_subquery(tokens, index) else []
+    return any(len(entry) == 1 or at(entry, 0).text == "." for entry in entries)
+
+
 def dotted_name(tokens: Sequence[Token], last: int) -> str:
     """The name of a function or procedure, in lower case, from its last word."""
     first = last
@@ -90,6 +140,8 @@ class Query:
             raise EdgewiseError(f"A query cannot write, and must start with one of {', '.join(_FIRST_WORDS)}.")
         for tokens in self.levels():
             _check_reach(tokens)
+        if not self.ending()[1] and self.tokens[0].keyword != "CALL":
+            raise EdgewiseError("A query cannot write, and must end with RETURN.")
 
     def levels(self) -> Iterator[list[Token]]:
         """The tokens outside all brackets, and those directly within each pair."""
@@ -101,18 +153,22 @@ class Query:
     def parameter_names(self) -> set[str]:
         return {token.name for tokens in self.levels() for token in tokens if token.kind == "parameter"}
 
-    def _returned(self) -> list[list[Token]]:
-        *before, items = split(self.tokens, "RETURN")
-        for ending in ("ORDER", "SKIP", "OFFSET", "LIMIT"):
-            items = split(items, ending)[0]
-        return split(items[at(items, 0).keyword == "DISTINCT" :], ",") if before else []
+    def ending(self) -> tuple[list[Token], list[list[Token]], list[Token]]:
+        """The tokens up to the items of the last RETURN, those items, and the tokens that sort or limit them."""
+        words = [token.keyword for token in self.tokens]
+        if "RETURN" not in words:
+            return self.tokens, [], []
+        start = len(words) - words[::-1].index("RETURN")
+        start += at(self.tokens, start).keyword == "DISTINCT"
+        stop = next((index for index in range(start + 1, len(words)) if words[index] in _AFTER_ITEMS), len(words))
+        return self.tokens[:start], split(self.tokens[start:stop], ","), self.tokens[stop:]
 
     def returns_everything(self) -> bool:
-        return [[token.text for token in item] for item in self._returned()] == [["*"]]
+        return [[token.text for token in item] for item in self.ending()[1]] == [["*"]]
 
     def column_names(self) -> list[str] | None:
         """As Cypher names them: by alias, or else by the text as written. None if the text does not tell."""
-        items = self._returned()
+        items = self.ending()[1]
         if not items or any(not item or item[0].text == "*" for item in items):
             return None
         return [
@@ -181,24 +237,6 @@ def _check_reach(tokens: Sequence[Token]) -> None:
         name = dotted_name(tokens, index) if token.is_name and following.text == "(" else ""
         if "." in name and name not in _HARMLESS_PROCEDURES and name.partition(".")[0] not in _BUILT_IN_NAMESPACES:
             raise _unvouched(name)
-
-
-_AFTER_A_VALUE = {
-    "AS",
-    "IS",
-    "IN",
-    "AND",
-    "OR",
-    "XOR",
-    "ASC",
-    "DESC",
-    "ORDER",
-    "LIMIT",
-    "RETURN",
-    "WITH",
-    "THEN",
-    "END",
-}
 
 
 def _unvouched(name: str) -> EdgewiseError:

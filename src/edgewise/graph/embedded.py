@@ -11,6 +11,7 @@ from typing import Any
 
 import kglite
 import pandas as pd
+import pyarrow as pa
 
 from edgewise.engine.memory import require_memory
 from edgewise.engine.progress import Progress
@@ -18,9 +19,9 @@ from edgewise.errors import EdgewiseError
 from edgewise.files import atomic
 from edgewise.graph import backend, snapshot
 from edgewise.graph.cypher import Query
-from edgewise.graph.rewording import EmbeddedRewording
+from edgewise.graph.dialect import STOPS, EmbeddedRewording
 from edgewise.graph.snapshot import PREFIX, stored_properties
-from edgewise.graph.subset import check_subset
+from edgewise.graph.subset import check_subset, names_a_trail, refusal
 from edgewise.version import __version__
 from edgewise.workspace import annotations
 from edgewise.workspace.run import Run
@@ -39,20 +40,24 @@ _UNSAFE_PASSES = [name for name in kglite.cypher_pass_names() if name.startswith
 class EmbeddedGraph:
     def __init__(self, store: Store, progress: Progress) -> None:
         self.store, self.progress = store, progress
-        self._open: tuple[object, kglite.KnowledgeGraph] | None = None
+        self._open: tuple[object, tuple[kglite.KnowledgeGraph, set[str]]] | None = None
 
     def ask(self, query: Query, parameters: Mapping[str, Any], runs: Sequence[str]) -> pd.DataFrame:
-        check_subset(query)
-        graph = self._graph(runs)
+        graph, mixed = self._graph(runs)
+        check_subset(query, mixed)
+        # Where it starts a pattern from the far end, KGLite lists a variable-length relationship backwards.
+        passes = _UNSAFE_PASSES + ["optimize_pattern_start_node"] * names_a_trail(query)
         values = {name: _prefixed(value) for name, value in parameters.items()}
         policy = kglite.get_query_warning_policy()
         kglite.set_query_warning_policy("silent")  # its warnings become notes instead
         try:
-            reworded = EmbeddedRewording(PREFIX)(query.tokens)
-            result = graph.cypher(reworded, params=values, disabled_passes=_UNSAFE_PASSES, timeout_ms=0)
+            reworded = EmbeddedRewording(PREFIX).statement(query)
+            result = graph.cypher(reworded, params=values, disabled_passes=passes, timeout_ms=0)
         except kglite.ReadOnlyError:
             raise EdgewiseError(backend.CANNOT_WRITE) from None
         except (kglite.KgError, ValueError) as error:
+            if asked := next((asked for sign, asked in STOPS.items() if sign in str(error).lower()), None):
+                raise refusal(asked, "Leave out those rows with WHERE") from None
             raise EdgewiseError(f"The query failed: {_as_written(str(error))}") from None
         finally:
             kglite.set_query_warning_policy(policy)
@@ -63,7 +68,7 @@ class EmbeddedGraph:
         frame.attrs["notes"] = [_as_written(warning) for warning in result.warnings]
         return frame
 
-    def _graph(self, chosen: Sequence[str]) -> kglite.KnowledgeGraph:
+    def _graph(self, chosen: Sequence[str]) -> tuple[kglite.KnowledgeGraph, set[str]]:
         names, annotated = self.store.names(), annotations.stamp(self.store)
         state = names, sorted(chosen), annotated
         if self._open is None or self._open[0] != state:
@@ -77,7 +82,7 @@ class EmbeddedGraph:
             digest = hashlib.sha256(json.dumps([__version__, _LAYOUT, annotated, lineages]).encode()).hexdigest()
             graph = self._load_or_build(self.store.path / "graph" / f"{digest[:32]}.kgl", runs)
             graph.read_only(True)
-            self._open = state, graph
+            self._open = state, (graph, _integers_in_some(runs))
         return self._open[1]
 
     def _load_or_build(self, path: Path, runs: Sequence[Run]) -> kglite.KnowledgeGraph:
@@ -100,6 +105,12 @@ class EmbeddedGraph:
             with atomic(path) as draft, warnings.catch_warnings(action="ignore", category=kglite.MappedFallbackWarning):
                 graph.save(str(draft), fsync=False)
         return graph
+
+
+def _integers_in_some(runs: Sequence[Run]) -> set[str]:
+    fields = [field for run in runs for field in run.contents.schema()]
+    integers = {field.name for field in fields if pa.types.is_integer(field.type)}
+    return {field.name for field in fields if pa.types.is_floating(field.type)} & integers
 
 
 def _prefixed(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Building a KGLite graph from runs.
 
 KGLite gives its own meaning to properties such as id, name, title and type. So nodes are keyed by their positions,
-which also loads faster, and every property is stored under a prefix, which `rewording` puts into queries.
+which also loads faster, and every property is stored under a prefix, which `dialect` puts into queries.
 """
 
 import warnings
