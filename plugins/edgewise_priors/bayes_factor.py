@@ -16,6 +16,7 @@ FEWEST_SAMPLES = 3
 _SMALLEST_Y = 1e-12
 _MOST_TERMS = 600
 _STEP = 0.2
+_REMEMBERED = 1021
 
 # A curve is a polynomial on each sixteenth of each halving of y, so that the bits of y name its piece.
 _OCTAVES, _PIECE_BITS, _DEGREE = 12, 4, 7
@@ -78,11 +79,13 @@ def _from_pieces(r: np.ndarray, pieces: np.ndarray, result: np.ndarray) -> bool:
 def _exact(y: np.ndarray, n: np.ndarray, alpha: float, result: np.ndarray) -> None:
     a = alpha + 0.5
     fixed = (1 - 2 * alpha) * math.log(2) + math.log(math.pi) / 2 - 2 * math.lgamma(alpha) + math.lgamma(2 * alpha)
-    last_n = constant = 0.0
+    # With missing values a few dozen sample sizes keep coming back, and the gamma function is slow.
+    known_n, constants = np.zeros(_REMEMBERED), np.zeros(_REMEMBERED)
     for at in range(len(y)):
         c = n[at] / 2 + alpha
-        if n[at] != last_n:
-            last_n, constant = n[at], fixed + math.lgamma(c - 0.5) - math.lgamma(c)
+        slot = np.float64(n[at]).view(np.uint64) % np.uint64(_REMEMBERED)
+        if known_n[slot] != n[at]:
+            known_n[slot], constants[slot] = n[at], fixed + math.lgamma(c - 0.5) - math.lgamma(c)
         total = term = 1.0
         for j in range(_MOST_TERMS):
             term *= (1 - y[at]) * (a + j) * (a + j) / ((c + j) * (j + 1))
@@ -91,7 +94,7 @@ def _exact(y: np.ndarray, n: np.ndarray, alpha: float, result: np.ndarray) -> No
                 break
         else:
             total = _euler_integral(y[at], a, c)
-        result[at] = constant + (alpha + 1 - n[at] / 2) * math.log(y[at]) + math.log(total)
+        result[at] = constants[slot] + (alpha + 1 - n[at] / 2) * math.log(y[at]) + math.log(total)
 
 
 @kernel

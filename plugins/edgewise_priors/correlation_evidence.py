@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from edgewise.analysis.matching import PairIndex, asserted_edges, file_facts, match_nodes
 from edgewise.plugin import (
     Block,
     Context,
@@ -21,13 +20,17 @@ from edgewise.plugin import (
     MatrixInput,
     NetworkInput,
     Note,
+    PairIndex,
     Pairs,
     Parameters,
     Plan,
     Scorer,
     Scores,
     Triangle,
+    asserted_edges,
     counted,
+    file_facts,
+    match_nodes,
     shared_samples,
     some,
 )
@@ -214,12 +217,13 @@ def _weigher(
         if null.excess:
             context.note(
                 f"The bulk of the pairs of {name} correlate as {effective:.1f} independent samples would, not "
-                f"{correlations.samples:,}, and the Bayes factors count that many."
+                f"{correlations.samples:,}, and the Bayes factors count that many (--null textbook counts all)."
             )
         elif parameters.null == "bulk" and null.pairs < FEWEST_PAIRS:
             context.note(f"Too few pairs in {name} to fit the null, so the samples are taken as independent.")
         nulls[low, high] = null, Curve(effective, parameters.kappa)
+        spread = None if np.isnan(null.spread) else null.spread
         fitted.append(
-            {"tables": name, "samples": correlations.samples, "effective_samples": effective, "spread": null.spread}
+            {"tables": name, "samples": correlations.samples, "effective_samples": effective, "spread": spread}
         )
     return Weigher(correlations, layer, nulls), pa.Table.from_pylist(fitted)

@@ -14,11 +14,12 @@ class Correlations:
     def __init__(self, values: np.ndarray, design: np.ndarray) -> None:
         self.basis = _basis(design)
         absent = np.isnan(values)
-        self.incomplete: np.ndarray = absent.any(axis=1)
+        self.incomplete = np.asarray(absent.any(axis=1))
         self.values = self._unit_residuals(np.array(values, np.float64), absent)
         self.constant: np.ndarray = ~self.values.any(axis=1)
         self.samples = values.shape[1] - (self.basis.shape[1] - 1)
         """For a complete pair: the samples less the rank of the covariates."""
+        self._absent = absent
         self._gaps = np.nonzero(absent)[1].astype(np.int32)
         self._gap_starts = np.append(0, np.cumsum(absent.sum(axis=1)))
 
@@ -64,7 +65,9 @@ class Correlations:
         if self.incomplete.any():
             samples = np.full(r.shape, self.samples, np.int32)
             x, y = (np.broadcast_to(end, r.shape).astype(np.int32, order="C").ravel() for end in (one, other))
-            _on_shared_samples(self.values, self.basis, self._gap_starts, self._gaps, x, y, r.ravel(), samples.ravel())
+            plain = self.basis.shape[1] == 1
+            correct, extra = (_plain_on_shared_samples, self._absent) if plain else (_on_shared_samples, self.basis)
+            correct(self.values, extra, self._gap_starts, self._gaps, x, y, r.ravel(), samples.ravel())
         if self.constant.any():
             r[self.constant[one] | self.constant[other]] = np.nan
         return r, samples
@@ -139,3 +142,31 @@ def _on_shared_samples(
         samples[at] = shared - max(rank - 1, 0)
         varies = min(cross[k, k], cross[k + 1, k + 1]) > _NOTHING_LEFT
         r[at] = cross[k + 1, k] / np.sqrt(cross[k, k] * cross[k + 1, k + 1]) if varies else np.nan
+
+
+@kernel
+def _plain_on_shared_samples(
+    values: np.ndarray,
+    absent: np.ndarray,
+    starts: np.ndarray,
+    gaps: np.ndarray,
+    one: np.ndarray,
+    other: np.ndarray,
+    r: np.ndarray,
+    samples: np.ndarray,
+) -> None:
+    """The same without covariates, where it takes a fraction of the time."""
+    for at in range(len(r)):
+        x, y = np.uint64(one[at]), np.uint64(other[at])
+        shared, sum_x, sum_y, square_x, square_y = values.shape[1], 0.0, 0.0, 1.0, 1.0
+        for gap in range(np.uint64(starts[x]), np.uint64(starts[one[at] + 1])):
+            value = values[y, np.uint64(gaps[gap])]
+            shared, sum_y, square_y = shared - 1, sum_y + value, square_y - value * value
+        for gap in range(np.uint64(starts[y]), np.uint64(starts[other[at] + 1])):
+            sample = np.uint64(gaps[gap])
+            value = values[x, sample]
+            shared, sum_x, square_x = shared - 1 + absent[x, sample], sum_x + value, square_x - value * value
+        samples[at], each = shared, 1 / shared
+        square_x, square_y = square_x - sum_x * sum_x * each, square_y - sum_y * sum_y * each
+        varies = square_x > _NOTHING_LEFT and square_y > _NOTHING_LEFT
+        r[at] = (r[at] - sum_x * sum_y * each) / np.sqrt(square_x * square_y) if varies else np.nan

@@ -7,9 +7,24 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from edgewise.analysis.matching import PairIndex, file_facts, is_directed
-from edgewise.plugin import Block, Context, Edges, EdgewiseError, Listed, Note, Pairs, Prepared, counted, unknown
-from edgewise.plugin.links import is_imported, numbers_in, origin_of
+from edgewise.plugin import (
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Listed,
+    Note,
+    PairIndex,
+    Pairs,
+    Prepared,
+    counted,
+    file_facts,
+    is_directed,
+    is_imported,
+    numbers_in,
+    origin_of,
+    unknown,
+)
 from edgewise_priors.correlation_evidence import LOG_BAYES_FACTOR, NO_DATA
 
 if TYPE_CHECKING:

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edgewise.analysis.matching import file_facts
-from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix
-from edgewise.plugin.links import origin_of
+from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, file_facts, origin_of
 
 if TYPE_CHECKING:
     from edgewise import Run

@@ -9,8 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from edgewise.analysis.matching import PairIndex, asserted_edges, file_facts, is_directed, match_nodes
-from edgewise.plugin import Context, EdgewiseError, Reading, Table, TableInput, TableSource, some, unknown
+from edgewise.plugin import (
+    Context,
+    EdgewiseError,
+    PairIndex,
+    Pairs,
+    Reading,
+    Table,
+    TableInput,
+    TableSource,
+    asserted_edges,
+    file_facts,
+    is_directed,
+    match_nodes,
+    some,
+    unknown,
+)
 from edgewise_priors.evidence import Evidence
 
 if TYPE_CHECKING:
@@ -25,6 +39,8 @@ class Knowledge:
     index: PairIndex
     values: np.ndarray
     """A column for each database, with NaN where it lacks the pair. Row 0 is any unlisted pair, row 1 + e entry e."""
+    offered: int
+    """The databases' pairs among the nodes. `index` has only those that are candidates."""
 
 
 def gather(
@@ -46,10 +62,25 @@ def gather(
             context.note(f"{names[-1]} is taken as directed: an edge supports only its own direction.")
         rows.append((source, target, value))
     source, target = (np.concatenate([row[end] for row in rows]) for end in (0, 1))
-    index = PairIndex(source, target, len(nodes), one_way)
+    source, target = PairIndex(source, target, len(nodes), one_way).ends
+    among = _among(evidence.pairs, source, target, one_way)
+    index = PairIndex(source[among], target[among], len(nodes), one_way)
     if not len(index):
-        raise EdgewiseError(f"No edge of {some(names)} has both its ends in {evidence.name}. Give a fuller network.")
-    return Knowledge(names, index, np.column_stack([np.append(np.nan, index.best(*row)) for row in rows]))
+        raise EdgewiseError(
+            f"No edge of {some(names)} is among the pairs that {evidence.name} tested, so there is no prior to give. "
+            "Give a network that covers those pairs" + (", or pass --no-directed." if one_way else ".")
+        )
+    values_by_row = np.column_stack([np.append(np.nan, index.best(*row)) for row in rows])
+    return Knowledge(names, index, values_by_row, len(source))
+
+
+def _among(pairs: Pairs, source: np.ndarray, target: np.ndarray, directed: bool) -> np.ndarray:
+    if pairs.layout == "listed":
+        return PairIndex(pairs.sources, pairs.targets, len(pairs.nodes), directed).find(source, target) >= 0
+    starts, ends = np.zeros((2, len(pairs.nodes)), bool)
+    starts[pairs.sources] = ends[pairs.targets] = True
+    among = starts[source] & ends[target]
+    return (among if directed else among | (starts[target] & ends[source])) & (source != target)
 
 
 def strengths(run: Run) -> np.ndarray:

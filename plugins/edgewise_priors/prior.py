@@ -7,9 +7,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from edgewise.analysis.matching import asserted_edges, file_facts
-from edgewise.analysis.standard import Standard
-from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Plan, Scorer, Scores, Summary
+from edgewise.plugin import (
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Inputs,
+    Plan,
+    Scorer,
+    Scores,
+    Standard,
+    Summary,
+    asserted_edges,
+    file_facts,
+)
 from edgewise_priors import diagnostics
 from edgewise_priors.correlation_evidence import CorrelationEvidence
 from edgewise_priors.decision import LABELS, Decision
@@ -98,7 +109,7 @@ class Prior(Scorer[PriorParameters]):
         rows = diagnostics.of_decision(state.decision, state.evidence_names, tallies)
         tables: dict[str, pa.Table] = {}
         notes = []
-        if (outside := len(state.knowledge.index) - int(tallies["listed"])) > 0:
+        if (outside := state.knowledge.offered - int(tallies["listed"])) > 0:
             notes.append(f"The evidence did not test {outside:,} of the network's pairs among its nodes.")
         if state.fit:
             fitted, tables = diagnostics.of_fit(state.fit, state.knowledge, state.decision.threshold)

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from edgewise.analysis.matching import PairIndex, asserted_edges, file_facts, match_nodes
+from edgewise.analysis.matching import PairIndex, file_facts, match_nodes
 from edgewise.engine.prepared import Context
 from edgewise.errors import EdgewiseError
 from edgewise.inputs.declared import Inputs, NetworkInput
 from edgewise.inputs.ids import positions
 from edgewise.plugin.contract import Edges, Parameters, Plan
-from edgewise.plugin.links import every_pair, is_imported
+from edgewise.plugin.links import asserted_edges, every_pair, is_imported
 from edgewise.plugin.restating import Restating, restate
 from edgewise.workspace.run import Run
 
@@ -81,7 +81,7 @@ class Consensus(Restating[ConsensusParameters]):
         size = sum(run.unfiltered.record.pairs if whole else len(run) for run in runs)
         context.require_memory(size * (60.0 + 8 * len(runs)), "This consensus", "Filter the runs first.")
         voters = [_Voter(run, nodes, whole, context.threads.count) for run in runs]
-        lists = [pairs for voter in voters for pairs in (voter.tested() if whole else [voter.kept()])]
+        lists: list[Any] = [pairs for voter in voters for pairs in (voter.tested() if whole else [voter.kept()])]
         source, target = (np.concatenate([np.zeros(0, np.int32), *(one[end] for one in lists)]) for end in (0, 1))
         index = PairIndex(source, target, len(nodes), directed)
 

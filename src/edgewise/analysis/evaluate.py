@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from edgewise.analysis.curves import Ranking, steps_of
+from edgewise.analysis.holding_out import was_reference
 from edgewise.analysis.matching import PairIndex, file_facts
 from edgewise.analysis.standard import Standard
 from edgewise.engine.memory import require_memory
@@ -18,6 +19,7 @@ from edgewise.engine.threads import Threads
 from edgewise.errors import EdgewiseError, counted, some, unknown
 from edgewise.inputs.options import Reading
 from edgewise.plugin.links import is_imported, numbers_in, origin_of
+from edgewise.plugin.pairs import Grid, Triangle
 
 if TYPE_CHECKING:
     from edgewise.api import Workspace
@@ -39,6 +41,7 @@ def evaluate(
     column: str | None = None,
     groups: bool | None = None,
     directed: bool | None = None,
+    unlisted: bool = False,
     **reading: Any,
 ) -> pd.DataFrame:
     """Judge a run against a gold standard: AUROC, AUPR and early precision, with 95% intervals and chance levels.
@@ -58,11 +61,15 @@ def evaluate(
         Whether the standard lists groups (default: if its heading says so).
     directed
         Whether the standard's pairs lead from source to target, so that it judges only its own sources.
+    unlisted
+        For a list of edges: also judge the pairs of its nodes that it lacks, ranked last.
     """
     options = Reading.checked(**reading)
     run = workspace.network(run, options.only(["sheet", "keep_dates"]))
     standard = workspace.network(truth, options)
-    verdict = judge(run, standard, column=column, groups=groups, directed=directed, threads=workspace.threads)
+    verdict = judge(
+        run, standard, column=column, groups=groups, directed=directed, unlisted=unlisted, threads=workspace.threads
+    )
     frame = verdict.table()
     frame.attrs["notes"] = verdict.notes
     return frame
@@ -116,6 +123,7 @@ def judge(
     column: str | None = None,
     groups: bool | None = None,
     directed: bool | None = None,
+    unlisted: bool = False,
     threads: int | None = None,
 ) -> Verdict:
     """The counts behind `evaluate`. `Verdict.ranking` gives the curves."""
@@ -123,12 +131,14 @@ def judge(
     name = file_facts(run)["name"]
     one_way = run.directed and "alike" not in file_facts(run)
     standard = Standard(truth, run.nodes, name, one_way, notes.append, groups=groups, directed=directed)
-    held_out = _was_reference(run, truth, standard, one_way, notes.append)
+    held_out = was_reference(run, truth, standard, one_way, notes.append)
     if not origin_of(run).complete and run.unfiltered.record.scorer == "rename":
         raise EdgewiseError(
             f"{run.name} holds only the edges that {origin_of(run).name} kept, and this needs every pair. "
             f"Evaluate {origin_of(run).name}, and rename the standard with --id-map."
         )
+    if unlisted and (held_out or run.unfiltered.record.layout != "listed"):
+        raise EdgewiseError(f"--unlisted is for a list of edges, and every pair of {name} has a score. Leave it out.")
     if run.unfiltered is not run or not run.complete:
         notes.append(f"Judged among all the pairs that {run.unfiltered.name} tested, kept or not.")
 
@@ -141,7 +151,7 @@ def judge(
             batches = run.all_pairs(sources=[run.nodes[at] for at in wanted], threads=threads)
         pairs = (_judged(run, batch, standard, column) for batch in batches)
         may_repeat = run.unfiltered.record.layout == "listed" or run.record.edges.keys
-        return _best_rows(pairs, len(run.nodes), one_way, notes) if may_repeat else pairs
+        return _best_rows(pairs, standard, one_way, unlisted, notes) if may_repeat else pairs
 
     total, parts = _count(judged, standard, Threads(threads), notes.append, held_out)
     if not total.judgeable:
@@ -167,17 +177,29 @@ def _judged(run: Run, batch: pa.Table, standard: Standard, column: str | None) -
     return source[at], target[at], np.fmax(ranks[at], -np.inf)
 
 
-def _best_rows(batches: Iterable[Pairs], nodes: int, directed: bool, notes: list[str]) -> Iterator[Pairs]:
-    if parts := list(zip(*batches, strict=True)):
-        source, target, ranks = map(np.concatenate, parts)
-        index = PairIndex(source, target, nodes, directed)
-        if len(index) < len(ranks):
-            notes.append("A pair with several rows counts once, by its best.")
-        yield *index.ends, index.best(source, target, ranks)
+def _best_rows(
+    batches: Iterable[Pairs], standard: Standard, directed: bool, unlisted: bool, notes: list[str]
+) -> Iterator[Pairs]:
+    nothing = np.zeros(0, np.int32)
+    source, target, ranks = map(np.concatenate, zip((nothing, nothing, nothing), *batches, strict=True))
+    index = PairIndex(source, target, len(standard.nodes), directed)
+    if len(index) < len(ranks):
+        notes.append("A pair with several rows counts once, by its best.")
+    yield *index.ends, index.best(source, target, ranks)
+    pairs = Grid(standard.nodes, standard.nodes) if directed else Triangle(standard.nodes)
+    for block in pairs.blocks() if unlisted else ():
+        sources, targets = pairs.sources[block.rows], pairs.targets[block.columns]
+        lacking = pairs.cells(block) & (index.in_block(pairs, block) == 0)
+        rows, columns = np.nonzero(lacking & standard.judges(sources[:, None], targets))
+        yield sources[rows], targets[columns], np.full(len(rows), -np.inf)
 
 
 def _count(
-    judged: Callable[[], Iterable[Pairs]], standard: Standard, threads: Threads, note: Callable[[str], None], part: bool
+    judged: Callable[[], Iterable[Pairs]],
+    standard: Standard,
+    threads: Threads,
+    note: Callable[[str], None],
+    held_out: bool,
 ) -> tuple[Ranking, list[Ranking]]:
     """The ranking of all judged pairs, and of those that touch each part. A first pass finds the positives' scores."""
     held: list[Pairs] = []
@@ -190,8 +212,8 @@ def _count(
         held = [*held, pairs] if seen <= _MOST_HELD else []
     if unscored:
         note(f"{counted(unscored, 'judged pair')} had no score and ranked last.")
-    if not tested.all() and not part:
-        note(f"{int((~tested).sum()):,} of its {len(tested):,} true pairs among these nodes were not tested.")
+    if not tested.all() and not held_out:
+        note(f"Left out {int((~tested).sum()):,} of its {len(tested):,} true pairs among these nodes as not tested.")
     levels = np.unique(np.concatenate(scores))
     width = 4 * len(levels) + 2
     require_memory(16.0 * (_PARTS + 1) * width, "Counting the judged pairs", "Give a smaller standard.")
@@ -214,47 +236,3 @@ def _count(
             np.add.at(counts.ravel(), at, 1)
     total, *parts = (Ranking(row[1::2], row[::2]) for row in counts)
     return total, [one for one in parts if one.positives.any() or one.negatives.any()]
-
-
-def _was_reference(run: Run, truth: Run, standard: Standard, directed: bool, note: Callable[[str], None]) -> bool:
-    """Whether the standard, or most of it under another name, is the reference that the run was fitted on."""
-    held_out = False
-    for ancestor in run.lineage():
-        for role, parent in ancestor.parents:
-            same = origin_of(parent).record.datasets[:1] and is_imported(parent) and _file(parent) == _file(truth)
-            if role != "reference":
-                if same and role == "network":
-                    note(f"{standard.name} is also an input of {ancestor.name}, so the result is circular.")
-                continue
-            shared = _share_in(parent, ancestor, standard, directed)
-            if not (same or shared > 0.5 or parent.fingerprint == truth.fingerprint):
-                if shared:
-                    note(f"{shared:.0%} of the standard's true pairs are in the reference of {ancestor.name} too.")
-            elif ancestor.fingerprint == run.unfiltered.fingerprint and hasattr(ancestor.scorer(), "held_out"):
-                note(
-                    f"{standard.name} was the reference of {ancestor.name}, so the results are held out: each half of "
-                    "the reference is scored by a fit to the other, and pairs across the halves are left out."
-                )
-                held_out = True
-            else:
-                raise EdgewiseError(
-                    f"{standard.name} was the reference of {ancestor.name}, from which {run.name} derives, and no pair "
-                    f"can be held out here. Evaluate {ancestor.name} itself, or give another standard."
-                )
-    return held_out
-
-
-def _file(run: Run) -> str | None:
-    return origin_of(run).record.datasets[0].sha256 if is_imported(run) else None
-
-
-def _share_in(reference: Run, fitted: Run, standard: Standard, directed: bool) -> float:
-    """The share of the standard's true pairs that the reference has too."""
-    groups = fitted.record.parameters.get("groups")
-    try:
-        known = Standard(
-            reference, standard.nodes, fitted.name, directed, lambda _: None, groups=groups, directed=False
-        )
-    except EdgewiseError:  # its ids are not this run's, which was renamed since
-        return 0
-    return float(np.mean(known.positives.find(*standard.positives.ends) >= 0))

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.id_map import next_to_none
 from edgewise.inputs.ids import heading, positions
 from edgewise.inputs.repeats import pair_keys
+from edgewise.plugin.links import asserted_edges as asserted_edges
 from edgewise.plugin.links import is_imported, origin_of
 from edgewise.plugin.pairs import Block, Pairs
 from edgewise.workspace.importing import FILE_FACTS
@@ -48,14 +48,6 @@ def is_directed(run: Run, beside_directed: bool) -> bool:
         return run.directed
     few_sources = np.asarray(run.node_table["is_source"]).mean() < _FEW_SOURCES
     return "alike" not in facts and bool(beside_directed or few_sources)
-
-
-def asserted_edges(run: Run, columns: Sequence[str] | None = None) -> pa.Table:
-    """The kept edges, without those that the run keeps only to show that it did not include them."""
-    if "included" not in run.columns or run.contents.schema().field("included").type != pa.bool_():
-        return run.edges(columns)
-    edges = run.edges(None if columns is None else [*columns, "included"])
-    return edges.filter(edges["included"]).select(columns or edges.column_names)
 
 
 def match_nodes(

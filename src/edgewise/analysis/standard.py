@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from edgewise.analysis.matching import (
     PairIndex,
-    asserted_edges,
     distinct,
     file_facts,
     is_directed,
@@ -22,7 +21,7 @@ from edgewise.engine.memory import require_memory
 from edgewise.errors import EdgewiseError, counted, some
 from edgewise.inputs.id_map import next_to_none
 from edgewise.inputs.ids import encode, heading, positions
-from edgewise.plugin.links import is_imported
+from edgewise.plugin.links import asserted_edges, is_imported
 
 if TYPE_CHECKING:
     from edgewise.workspace.run import Run

@@ -38,6 +38,8 @@ def listed(text: str) -> list[str]:
 def shared_codes(table: Table, first: str, second: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Two text columns as positions in one list of labels."""
     (one, one_labels), (other, other_labels) = table.codes(first), table.codes(second)
+    if one_labels == other_labels:
+        return one, other, one_labels
     position, labels = pd.factorize(np.array([*one_labels, *other_labels], object))
     return one, position[len(one_labels) :].astype(np.int32)[other], labels.tolist()
 
@@ -56,8 +58,8 @@ def coded(codes: np.ndarray, labels: Sequence[str]) -> pa.DictionaryArray:
 class Choice:
     """The rows of a table that are still wanted. Each step that leaves some out says so in the table's notes."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, noun: str = "row") -> None:
+        self.table, self.noun = table, noun
         self.rows = np.ones(len(table), bool)
 
     def keep(self, wanted: np.ndarray, others: str) -> None:
@@ -65,9 +67,9 @@ class Choice:
         self.rows &= wanted
         left = np.count_nonzero(self.rows)
         if not left:
-            raise EdgewiseError(f"{self.table.origin}: only rows {others} are left. Choose other rows.")
+            raise EdgewiseError(f"{self.table.origin}: only {self.noun}s {others} are left. Choose others.")
         if left < before:
-            self.table.notes.append(f"{self.table.name}: left out {counted(int(before - left), 'row')} {others}.")
+            self.table.notes.append(f"{self.table.name}: left out {counted(int(before - left), self.noun)} {others}.")
 
     def having(self, column: str, names: Sequence[str], kind: str, separator: str | None = None) -> np.ndarray:
         """The rows whose cell is, or lists, one of the names."""

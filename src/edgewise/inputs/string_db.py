@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from edgewise.errors import EdgewiseError, counted, some, unknown
+from edgewise.errors import EdgewiseError, some, unknown
 from edgewise.inputs.databases import Choice, coded, listed, refuse_options, shared_codes
+from edgewise.inputs.delimited import DelimitedSource
 from edgewise.inputs.ids import heading
 from edgewise.inputs.options import Reading
 from edgewise.inputs.repeats import repeated_rows
@@ -15,6 +16,8 @@ from edgewise.inputs.table import Table
 
 COMBINED = "combined_score"
 TAXON_PREFIX = re.compile(r"(\d+)\.(?=.)")
+WORTH_SCANNING = 1 << 24
+"""Bytes. A smaller file is read before the quicker reader's kernel has loaded."""
 
 _CHANCE = 0.041
 """The confidence that STRING gives to a random pair. Every channel includes it, and it must count only once."""
@@ -29,11 +32,12 @@ def read_string(source: TableSource, reading: Reading) -> Table | None:
     refuse_options(source, reading, "STRING", "evidence_type", "id_type")
     asked = reading.channel or reading.score_column
     channels = _channels(source, asked)
-    columns: dict[str, tuple[int, Kind]] = {"source": (0, "text"), "target": (1, "text")}
-    table = source.read(columns | {name: (source.column(name), "number") for name in channels})
+    table = _read_columns(source, {name: source.column(name) for name in channels})
     one, other, ids = shared_codes(table, "source", "target")
     score = combine([_confidence(table, name) for name in channels], scale=1 if exported else 1000)
-    choice = Choice(table)
+    choice = Choice(table, "pair")
+    choice.rows &= ~repeated_rows(one, other, len(ids), [score])
+    table.notes.append(f"{source.name}: read as STRING, each pair once, with the score from {' and '.join(channels)}.")
     prefixes = [TAXON_PREFIX.match(name) for name in ids]
     if not exported and all(prefixes):
         taxa, taxon = np.unique([prefix[1] for prefix in prefixes if prefix], return_inverse=True)
@@ -47,13 +51,20 @@ def read_string(source: TableSource, reading: Reading) -> Table | None:
     choice.keep(score > 0, f"with no {' or '.join(channels)} evidence")
     if not choice.rows.all():
         one, other, score = one[choice.rows], other[choice.rows], score[choice.rows]
-    first = np.flatnonzero(~repeated_rows(one, other, len(ids), [score]))
-    repeats = f"; {counted(len(one) - len(first), 'row')} repeated a pair" if len(first) < len(one) else ""
-    table.notes.append(f"{source.name}: read as STRING, with the score from {' and '.join(channels)}{repeats}.")
-    data = {"source": coded(one[first], ids), "target": coded(other[first], ids), "score": score[first]}
+    data = {"source": coded(one, ids), "target": coded(other, ids), "score": score}
     facts = {"directed": False, "format": "STRING", "score": f"STRING's confidence from {' and '.join(channels)}"}
     facts |= {"channel": ",".join(channels)} if asked else {}
     return Table(origin=table.origin, data=pa.table(data), facts=facts, notes=table.notes)
+
+
+def _read_columns(source: TableSource, channels: dict[str, int]) -> Table:
+    if isinstance(source, DelimitedSource) and source.path.stat().st_size >= WORTH_SCANNING:
+        from edgewise.inputs.string_scan import scan_links
+
+        if (table := scan_links(source, channels)) is not None:
+            return table
+    columns: dict[str, tuple[int, Kind]] = {"source": (0, "text"), "target": (1, "text")}
+    return source.read(columns | {name: (at, "number") for name, at in channels.items()})
 
 
 def _channels(source: TableSource, asked: str | None) -> list[str]:
