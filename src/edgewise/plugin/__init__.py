@@ -8,7 +8,7 @@ from edgewise.plugin.hooks import Command, Format, hookimpl
 
 if TYPE_CHECKING:
     from edgewise.analysis.curves import Ranking
-    from edgewise.analysis.matching import PairIndex, asserted_edges, file_facts, is_directed, match_nodes
+    from edgewise.analysis.matching import PairIndex, file_facts, is_directed, match_nodes
     from edgewise.analysis.standard import Standard
     from edgewise.engine.prepared import Context, Prepared
     from edgewise.engine.rule import DEFAULT_FDR, KEEP_ALL_UP_TO
@@ -28,17 +28,17 @@ if TYPE_CHECKING:
     from edgewise.inputs.source import TableSource
     from edgewise.inputs.table import Table
     from edgewise.plugin.contract import Edges, Note, Parameters, Plan, Scorer, Scores, Selection, Summary
-    from edgewise.plugin.links import is_imported, numbers_in, origin_of
+    from edgewise.plugin.links import asserted_edges, is_imported, numbers_in, origin_of
     from edgewise.plugin.pairs import Block, Grid, Listed, Pairs, Triangle
     from edgewise.plugin.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
     from edgewise.plugin.restating import Restating, restate
 
 _EXPORTS = {
     "edgewise.engine.rule": "DEFAULT_FDR KEEP_ALL_UP_TO",
-    "edgewise.plugin.links": "is_imported numbers_in origin_of",
+    "edgewise.plugin.links": "is_imported numbers_in origin_of asserted_edges",
     "edgewise.plugin.profiles": "PROFILE_INPUTS ProfileParameters Profiles read_profiles",
     "edgewise.analysis.standard": "Standard",
-    "edgewise.analysis.matching": "PairIndex file_facts is_directed match_nodes asserted_edges",
+    "edgewise.analysis.matching": "PairIndex file_facts is_directed match_nodes",
     "edgewise.analysis.curves": "Ranking",
     "edgewise.engine.prepared": "Context Prepared",
     "edgewise.inputs.declared": "GenotypesInput IdsInput Input Inputs MatrixInput NetworkInput TableInput read_inputs",
