@@ -79,7 +79,8 @@ def commands(folder: Path) -> None:
     rows = {command: {"command": command.partition(" MATCH")[0]} for command in COMMANDS}
     for size, edges in (("small", 300), ("large", 1_000_000)):
         random, start = np.random.default_rng(5), folder / f"start-{size}"
-        nodes = [f"s{node}" for node in range(side := min(edges // 6, 3500))]
+        side = min(edges // 6, 3500)
+        nodes = [f"s{node}" for node in range(side)]
         pairs = random.choice(side * side, edges, replace=False)
         ends = {"source": np.take(nodes, pairs // side), "target": np.take(nodes, pairs % side)}
         pd.DataFrame(ends | {"score": random.random(edges).round(4)}).to_csv(folder / "net.tsv", sep="\t", index=False)
