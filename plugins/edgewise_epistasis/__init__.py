@@ -13,4 +13,10 @@ def edgewise_scorers() -> dict[str, Any]:
 
 @hookimpl
 def edgewise_commands() -> list[Command]:
-    return [*model.COMMANDS]
+    return [
+        Command("clump", "edgewise_epistasis.clump:clump", "Reduce a scan's hits to pairs of loci."),
+        Command(
+            "roll-up", "edgewise_epistasis.roll_up:roll_up", "Turn edges between markers into edges between genes."
+        ),
+        *model.COMMANDS,
+    ]

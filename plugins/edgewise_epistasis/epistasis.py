@@ -27,10 +27,11 @@ from edgewise.plugin import (
 )
 from edgewise_epistasis import lods
 from edgewise_epistasis.choosing import chosen_pairs
+from edgewise_epistasis.codings import Coding
 from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.null import Null
 from edgewise_epistasis.numerics.fits import EFFECTS, R2, SMALLEST
-from edgewise_epistasis.numerics.products import RATIO, WALD
+from edgewise_epistasis.numerics.products import RATIO, ROBUST, WALD
 from edgewise_epistasis.numerics.simd import STRIP
 from edgewise_epistasis.permutations import Permutations
 from edgewise_epistasis.regression import Regression
@@ -60,20 +61,26 @@ class EpistasisParameters(ScanParameters):
     """Test closely linked pairs too."""
     max_r2: float | None = Field(default=None, ge=0, le=1)
     """Leave out pairs whose r squared is above this, in place of the rule that also weighs their distance."""
-    min_distance: float = Field(default=0, ge=0)
-    """Also leave out pairs closer than this, in base pairs (centimorgans for a cross)."""
+    min_distance: float | None = Field(default=None, ge=0)
+    """Leave out pairs closer than this, in base pairs, or centimorgans for a cross (default: as far as linkage is
+    common in the data)."""
 
     def linkage(self, study: Study) -> Linkage:
         off = self.max_r2 is None and (self.keep_linked or self.textbook)
-        return Linkage.of(study.markers.about, np.inf if off else self.max_r2, self.min_distance)
+        if not off and self.max_r2 is None and self.min_distance is None:
+            return Linkage.measured(study)
+        return Linkage.of(study.markers.about, np.inf if off else self.max_r2, self.min_distance or 0.0)
 
-    def tester(self, study: Study, null: Null, pairs: Pairs, *, lods: bool = False) -> PairTester:
-        full = self.test == "full"
-        coding, method = ("cockerham", RATIO) if full else ("additive", WALD)
+    def tester(
+        self, study: Study, null: Null, pairs: Pairs, linkage: Linkage | None = None, *, lods: bool = False
+    ) -> PairTester:
+        coding: Coding = "cockerham" if self.test == "full" else "additive"
+        method = RATIO if self.test == "full" else WALD
+        if study.cross and not self.textbook and study.family.name != "binomial":
+            method = ROBUST  # Crosses are often typed in their extreme animals, whose residuals are the largest.
         regression = Regression(study, null, coding, method, careful=not self.textbook, lods=lods)
-        return PairTester.of(
-            regression, pairs, pd.Index(study.markers.ids).get_indexer(pairs.nodes), self.linkage(study)
-        )
+        markers = pd.Index(study.markers.ids).get_indexer(pairs.nodes)
+        return PairTester.of(regression, pairs, markers, linkage or self.linkage(study))
 
 
 @dataclass(frozen=True)
@@ -117,8 +124,12 @@ class Epistasis(Scorer[EpistasisParameters]):
             raise EdgewiseError(f"Only the marker {pairs.nodes[0]} can be tested, and a pair needs two. Give more.")
         calibration = calibration_of(study, parameters, context)
         tester = parameters.tester(study, calibration.null, pairs, lods=is_cross)
-        highest = partial(_highest, parameters, calibration.null, pairs, is_cross)
-        shuffles = permute(study, highest, inputs, parameters, context)
+        if tester.linkage.min_distance and parameters.min_distance is None:
+            context.note(
+                f"Linkage is common up to {tester.linkage.min_distance:,.0f} {tester.linkage.unit}, so every closer "
+                "pair counts as linked; see --min-distance."
+            )
+        shuffles = permute(study, partial(_highest, parameters, tester), inputs, parameters, context)
         sites, tables = Sites.of(study, tester.linkage), calibration.tables
         single = lods.Lods.of(tester.regression) if is_cross else None
         if single:
@@ -139,7 +150,8 @@ def calibration_of(study: Study, parameters: EpistasisParameters, context: Conte
     """The null model, with whatever the inflation of the study's pairs calls for."""
 
     def survey(sample: Study, null: Null) -> np.ndarray:
-        tester = parameters.tester(sample, null, Triangle(sample.markers.ids))
+        linkage = Linkage.of(sample.markers.about, parameters.max_r2, parameters.min_distance or 0.0)
+        tester = parameters.tester(sample, null, Triangle(sample.markers.ids), linkage)
         everything = slice(0, len(sample.markers))
         return replace(tester, rough=True).test(Block(everything, everything)).fits
 
@@ -154,10 +166,9 @@ def _block_rows(pairs: Pairs) -> int | None:
     return None if pairs.layout == "listed" else max(strips, 1) * STRIP
 
 
-def _highest(
-    parameters: EpistasisParameters, null: Null, pairs: Pairs, is_cross: bool, study: Study
-) -> dict[str, float]:
-    tester, least, found = parameters.tester(study, null, pairs, lods=is_cross), 0.0, []
+def _highest(parameters: EpistasisParameters, observed: PairTester, shuffled: Study) -> dict[str, float]:
+    pairs, is_cross, least, found = observed.pairs, observed.regression.lods, 0.0, []
+    tester = parameters.tester(shuffled, observed.regression.null, pairs, observed.linkage, lods=is_cross)
     for block in pairs.blocks(_block_rows(pairs)):
         findings = tester.test(replace(block, log_p_cutoff=0.0 if is_cross else float(np.ceil(least))))
         least = np.fmin.reduce(findings.log_p, axis=None, initial=least)

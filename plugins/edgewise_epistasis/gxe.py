@@ -11,7 +11,7 @@ from edgewise.plugin import Block, Context, Edges, EdgewiseError, Grid, Inputs, 
 from edgewise_epistasis.codings import Coding
 from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.null import Null, standardised
-from edgewise_epistasis.numerics.fits import EFFECTS, R2, critical_values, judge
+from edgewise_epistasis.numerics.fits import EFFECTS, judge_all
 from edgewise_epistasis.numerics.products import RATIO, ROBUST
 from edgewise_epistasis.permutations import Permutations
 from edgewise_epistasis.regression import Regression
@@ -49,7 +49,7 @@ _LEVEL = EFFECTS + 4
 
 class GxeParameters(ScanParameters, ExposureParameters):
     coding: Literal["additive", "codominant", "cockerham", "centred"] | None = None
-    """How genotypes become columns (default: additive, or cockerham for --test full). All but the first give one test."""
+    """How genotypes become columns (default: additive, or cockerham for --test full). The last three test alike."""
 
     @property
     def chosen_coding(self) -> Coding:
@@ -104,12 +104,10 @@ class ExposureTester:
             level = np.nan_to_num(effects[0, :, 0] ** 2 / effects[0, :, 1]).argmax(axis=0)
             effects = effects[:, level, :, np.arange(len(markers))] / setting.spreads[level, None, None] ** [1, 2]
             fits[:EFFECTS, :, index], fits[_LEVEL, :, index] = found[:EFFECTS], level
-            fits[R2, :, index] = 0
             fits[EFFECTS : EFFECTS + 2 * width, :, index] = effects.reshape(len(markers), 2 * width).T
         shape, fits = fits.shape[1:], fits.reshape(len(fits), -1)
-        log_p, notes, wanted = np.empty(fits.shape[1]), np.zeros(fits.shape[1], np.uint8), np.ones(fits.shape[1], bool)
-        cells = judge(fits, wanted, self.inflation, self.regression.careful, critical_values(0.0), log_p, notes)
-        return Findings(log_p.reshape(shape), notes.reshape(shape), cells, fits)
+        log_p, notes = judge_all(fits, self.inflation, self.regression.careful)
+        return Findings(log_p.reshape(shape), notes.reshape(shape), np.arange(len(log_p)), fits)
 
     def smallest_cells(self, markers: np.ndarray, exposures: np.ndarray) -> np.ndarray:
         calls, smallest = self.regression.study.markers.calls, np.full(len(markers), np.nan)

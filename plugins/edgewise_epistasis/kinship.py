@@ -7,7 +7,7 @@ import numpy as np
 from edgewise_epistasis.null import Null
 from edgewise_epistasis.study import Study
 
-_FEWEST_MARKERS, _MOST_MARKERS = 100, 20_000
+FEWEST_MARKERS, _MOST_MARKERS = 100, 20_000
 _LARGEST_MATRIX = 4_000
 _MOST_VALUES = 100_000_000
 _CHUNK = 500
@@ -32,7 +32,7 @@ class Kinship:
         count = len(study.samples)
         most = min(_MOST_MARKERS if count <= _LARGEST_MATRIX else _LARGEST_MATRIX, _MOST_VALUES // count)
         chosen = np.linspace(0, len(study.markers) - 1, min(len(study.markers), most)).astype(np.intp)
-        if len(chosen) < _FEWEST_MARKERS:
+        if len(chosen) < FEWEST_MARKERS:
             return None
         vectors, values = _spectrum(_scaled_genotypes(study, chosen, null.base))
         weights, residuals = null.working()

@@ -7,6 +7,7 @@ import numpy as np
 from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.families import Family
 from edgewise_epistasis.numerics import glm
+from edgewise_epistasis.numerics.normality import looks_normal
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,18 @@ class Null:
             return np.ones(len(self.trait)), self.trait - self.predictor
         mean, slope, variance = self.family.at(self.predictor)
         return slope**2 / variance, (self.trait - mean) / slope
+
+    @property
+    def has_heavy_tails(self) -> bool:
+        """Whether the trait has more extreme values than its family allows. A Gamma trait always may."""
+        weights, residuals = self.working()
+        count = len(residuals)
+        if self.family.name == "gaussian":
+            return not looks_normal(residuals, float(count))
+        if self.family.name == "poisson":
+            excess = weights * residuals**2 - 1
+            return bool(excess.mean() > 2 * excess.std() / count**0.5)
+        return self.family.name == "gamma"
 
 
 def standardised(columns: np.ndarray) -> np.ndarray:

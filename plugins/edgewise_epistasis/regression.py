@@ -7,11 +7,12 @@ import numpy as np
 from edgewise_epistasis import codings
 from edgewise_epistasis.codings import Coding
 from edgewise_epistasis.null import Null
-from edgewise_epistasis.numerics.fits import new_fits
+from edgewise_epistasis.numerics.fits import DF, DF_RESIDUAL, LOD_ADD, LOD_FULL, STATISTIC, new_fits
 from edgewise_epistasis.numerics.products import RATIO, decode, product_tests
 from edgewise_epistasis.study import Study
 
 _VALUES_IN_BATCH = 1 << 21
+_SINGULAR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,25 @@ class Regression:
                 contrasts = codings.contrasts(self.coding)
                 joint = cross.joint(left[0], right).reshape(len(right), -1, 9) @ np.kron(contrasts, contrasts)
                 joint = np.ascontiguousarray(joint.transpose(0, 2, 1)[j])
-            fits[:, batch] = self._test(self.columns(left), self.columns(right), np.column_stack([i, j]), joint)
+            one, other = self.columns(left), self.columns(right)
+            found = self._test(one, other, np.column_stack([i, j]), joint)
+            if cross and joint is not None and self.null.family.name == "gaussian" and not self.careful:
+                for at in np.flatnonzero(found[DF] < (self.width**2 if cross.kind == "intercross" else 1)):
+                    self._refit(np.vstack([one[i[at]], other[j[at]]]), joint[at], found[:, at])
+            fits[:, batch] = found
         return fits
+
+    def _refit(self, main: np.ndarray, products: np.ndarray, fit: np.ndarray) -> None:
+        """By singular values: probabilities at neighbouring markers can differ by less than normal equations see."""
+        base, response = self.null.base, self.null.working()[1]
+        sums, ranks = [], []
+        for design in (base, np.vstack([base, main]), np.vstack([base, main, products])):
+            beta, _, rank, _ = np.linalg.lstsq(design.T, response, rcond=_SINGULAR)
+            sums.append(((response - beta @ design) ** 2).sum())
+            ranks.append(rank)
+        fit[DF], fit[DF_RESIDUAL] = ranks[2] - ranks[1], len(response) - ranks[2]
+        fit[STATISTIC] = max(sums[1] / sums[2] - 1, 0) * fit[DF_RESIDUAL] if fit[DF_RESIDUAL] else np.nan
+        fit[[LOD_ADD, LOD_FULL]] = len(response) / 2 * np.log10(sums[0] / np.array(sums[1:]))
 
     def against(self, markers: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The interaction of each marker with these columns by samples; with no columns, the marker's own effect."""

@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from edgewise.plugin import Context, EdgewiseError
-from edgewise_epistasis.kinship import Kinship
+from edgewise.plugin import Context
+from edgewise_epistasis.kinship import FEWEST_MARKERS, Kinship
 from edgewise_epistasis.null import Null
-from edgewise_epistasis.numerics.fits import DF, STATISTIC, chi2_quantile
+from edgewise_epistasis.numerics.fits import DF, SEPARATED, STATISTIC, chi2_quantile
 from edgewise_epistasis.study import Study
 
 Relatedness = Literal["auto", "kinship", "divide", "ignore"]
@@ -19,6 +19,7 @@ Survey = Callable[[Study, Null], np.ndarray]
 """Gives the fits of every test among a study's markers."""
 
 _TOLERATED = 1.05
+_MOST_LEFT = 0.75  # of the excess, for kinship to count as its cause
 _FEWEST_TESTS = 100
 _SHUFFLES, _SPREADS = 10, 4.0
 _PRODUCTS = 64
@@ -58,7 +59,9 @@ def calibrate(study: Study, survey: Survey, markers: int, how: Relatedness, seed
         if not measured > _TOLERATED:
             return False
         chance = np.log(context.map(lambda order: _inflation(survey(sample.shuffled(order), null))[0], orders))
-        return not math.log(measured) <= _SPREADS * chance.std(ddof=1)
+        # A binary trait has no dispersion to be wrong about: what survives shuffling comes from small cells.
+        usual = max(chance.mean(), 0) if study.family.name == "binomial" else 0
+        return math.log(measured) - usual > max(_SPREADS * chance.std(ddof=1), math.log(_TOLERATED))
 
     measured, tests = _inflation(survey(sample, result.null))
     if tests < _FEWEST_TESTS and how != "kinship":
@@ -68,19 +71,20 @@ def calibrate(study: Study, survey: Survey, markers: int, how: Relatedness, seed
     inflated = is_inflated(measured, result.null)
     if how == "kinship" or (how == "auto" and inflated):
         context.progress.say("Fitting a kinship model, since the samples may be related.")
-        if kinship := Kinship.fitted(study, result.null):
-            retained = 1 - kinship.absorbed(_products(sample, random))
-            result = Calibration(kinship.added_to(result.null), retained=retained)
-            measured = _inflation(survey(sample, result.null))[0]
-            inflated, steps = is_inflated(measured, result.null), [*steps, ("kinship", measured)]
+        kinship = Kinship.fitted(study, result.null)
+        adjusted = kinship.added_to(result.null) if kinship else result.null
+        left = _inflation(survey(sample, adjusted))[0] if kinship else measured
+        if kinship and (how == "kinship" or left - 1 < (measured - 1) * _MOST_LEFT):
+            result = Calibration(adjusted, retained=1 - kinship.absorbed(_products(sample, random)))
+            measured, inflated, steps = left, is_inflated(left, adjusted), [*steps, ("kinship", left)]
             said.append(
                 f"Adjusted for kinship, from {kinship.markers:,} markers (heritability {kinship.heritability:.2f}), "
-                f"which leaves {measured:.2f}."
+                f"which leaves {left:.2f}."
             )
-        elif how == "kinship" and len(study.markers) < _FEWEST_TESTS:
-            raise EdgewiseError("--relatedness kinship needs at least 100 markers. Give genome-wide genotypes.")
+        elif len(study.markers) < FEWEST_MARKERS:
+            said.append(f"A kinship model needs {FEWEST_MARKERS} markers, so none was fitted.")
         else:
-            said.append("A kinship model does not account for the trait.")
+            said.append("Kinship does not account for the trait." if how == "kinship" else "Kinship is not the cause.")
     if inflated:
         result = replace(result, inflation=measured)
         said.append(f"Divided every statistic by {measured:.2f}.")
@@ -92,7 +96,7 @@ def calibrate(study: Study, survey: Survey, markers: int, how: Relatedness, seed
 
 def _inflation(fits: np.ndarray) -> tuple[float, int]:
     """The median of the statistics over that of their null distributions, and how many there are."""
-    statistics, df = fits[[STATISTIC, DF]][:, (fits[DF] > 0) & np.isfinite(fits[STATISTIC])]
+    statistics, df = fits[[STATISTIC, DF]][:, (fits[DF] > 0) & np.isfinite(fits[STATISTIC]) & (fits[SEPARATED] == 0)]
     for one in np.unique(df):
         statistics[df == one] /= chi2_quantile(math.log(0.5), int(one))
     return float(np.median(statistics)) if len(df) else math.nan, len(df)

@@ -75,8 +75,7 @@ class Linear:
         )
 
     def __call__(self, work: Work) -> np.ndarray | None:
-        if work.grid is None:
-            return work.wanted
+        assert work.grid is not None
         cells = work.tables[0]
         if self.weights:
             cells = (np.linalg.inv(_FULL.T) @ self.weights(*work.grid).reshape(9, -1)).reshape(cells.shape)
@@ -101,7 +100,7 @@ class Logistic:
 
     def _one_df(self, work: Work) -> np.ndarray:
         fits, tables, unsettled = work.fits, work.tables, np.zeros(len(work.wanted), bool)
-        found = _steps(tables, _ADDITIVE, 0, 1, 0.0)
+        found = _steps(tables, _ADDITIVE, 0, 0, 0.0)
         fits[STATISTIC], fits[DF] = found[logistic.LAST_GAIN], found[logistic.RANK] == 4
         np.subtract(found[logistic.GAIN], found[logistic.LAST_GAIN], out=fits[MAIN])
         at = np.flatnonzero(work.passing(self.information) & (fits[DF] > 0))
@@ -124,14 +123,18 @@ class Logistic:
     def _four_df(self, work: Work) -> np.ndarray:
         """The full model fits every cell, so the likelihood ratio is the deviance of the main effects."""
         fits = work.fits
-        found, unsettled = _converged(work.tables, len(work.wanted), _FULL_MAIN, 0, 1e-8, work.critical[1])
-        np.maximum(found[logistic.DEVIANCE], 0, out=fits[STATISTIC])
+        found, unsettled = _steps(work.tables, _FULL_MAIN, 0, 1, 0.0), np.zeros(len(work.wanted), bool)
         np.subtract(found[logistic.OCCUPIED], found[logistic.RANK], out=fits[DF])
-        at = np.flatnonzero((fits[STATISTIC] >= work.critical[fits[DF].astype(int)]) & work.wanted)
+        np.maximum(found[logistic.DEVIANCE], 0, out=fits[STATISTIC])
+        critical = work.critical[fits[DF].astype(int)]
+        at = np.flatnonzero((fits[STATISTIC] >= critical) & work.wanted)  # Further steps can only lower a deviance.
+        found, unsettled[at] = _converged(_some(work.tables, at), len(at), _FULL_MAIN, 0, 1e-8)
+        fits[STATISTIC, at] = np.maximum(found[logistic.DEVIANCE], 0)
+        at = at[fits[STATISTIC, at] >= critical[at]]
         self._effects(work, at, _FULL)
         if not self.careful:
             fits[EFFECTS + 1 :: 2, at[fits[SEPARATED, at] > 0]] = np.nan
-        return unsettled & work.wanted
+        return unsettled
 
     def _effects(self, work: Work, at: np.ndarray, design: np.ndarray) -> None:
         """A separated table gets half a case and half a control in each occupied cell: for 4 df, Firth's estimate."""
@@ -156,14 +159,11 @@ def _steps(tables: np.ndarray, design: np.ndarray, reported: int, steps: int, to
 
 
 def _converged(
-    tables: np.ndarray, count: int, design: np.ndarray, reported: int, tolerance: float, floor: float = 0.0
+    tables: np.ndarray, count: int, design: np.ndarray, reported: int, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The fits, and which never settled. The slow ones are gathered, so as not to hold up their neighbours.
-
-    A deviance can only fall, so a fit that is already below `floor` is left there.
-    """
+    """The fits, and which never settled. The slow ones are gathered, so as not to hold up their neighbours."""
     found = _steps(tables, design, reported, _FEW_STEPS, tolerance)[:, :count]
-    slow = ~(found[logistic.GAIN] <= tolerance) & ~(found[logistic.DEVIANCE] < floor)
+    slow = ~(found[logistic.GAIN] <= tolerance)
     if len(at := np.flatnonzero(slow)):
         found[:, at] = _steps(_some(tables, at), design, reported, _MOST_STEPS, tolerance)[:, : len(at)]
         slow[at] = ~(found[logistic.GAIN, at] <= tolerance)

@@ -25,6 +25,7 @@ NOTES = (
     Note("no test, as the genotypes leave nothing for an interaction to explain"),
     Note("the fit did not converge, or left no residual variance"),
     Note("separated, as some genotypes hold only cases, only controls or only zero counts"),
+    Note("the p-value is from a robust test, as a few extreme values of the trait could have made it smaller"),
     Note("the markers are closely linked, which can mimic an interaction; --keep-linked tests them", leave_out=True),
     Note("already tested with source and target the other way round", leave_out=True),
 )

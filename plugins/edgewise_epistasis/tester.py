@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,15 +13,20 @@ from edgewise_epistasis.numerics import tables as counting
 from edgewise_epistasis.numerics.fits import (
     EFFECTS,
     LINKED,
+    NORMAL,
     R2,
     REPEATED,
+    ROBUSTLY,
     SEPARATED,
     SMALLEST,
+    STATISTIC,
     N,
     critical_values,
     judge,
+    judge_all,
     new_fits,
 )
+from edgewise_epistasis.numerics.products import ROBUST, ROBUST_SCORE
 from edgewise_epistasis.numerics.simd import LANES, STRIP
 from edgewise_epistasis.panel import ADDITIVE_TERMS, FULL_TERMS, Panel, Strip
 from edgewise_epistasis.regression import Regression
@@ -31,6 +36,7 @@ from edgewise_epistasis.scanning import Findings
 _WIDEST = 1024
 _VALUES_IN_PIECE = 1 << 22
 _STRICTEST_SCREEN = math.log(0.05)
+_WORTH_A_SECOND_LOOK = math.log(1e-3)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class PairTester:
     linkage: Linkage
     panels: tuple[Panel, Panel] | None
     route: Route | None
+    wary: bool = False
+    """Whether small p-values are checked by a robust test, as they must be for a heavy-tailed trait."""
     inflation: float = 1.0
     rough: bool = False
     """Whether the score test of the screen will do."""
@@ -49,8 +57,9 @@ class PairTester:
     @classmethod
     def of(cls, regression: Regression, pairs: Pairs, markers: np.ndarray, linkage: Linkage) -> "PairTester":
         study, null, full = regression.study, regression.null, regression.width > 1
+        wary = regression.careful and regression.method != ROBUST and null.has_heavy_tails
         if study.cross or not len(study.markers.calls) or len(study.samples) > counting.MOST_SAMPLES:
-            return cls(regression, pairs, markers, linkage, None, None)
+            return cls(regression, pairs, markers, linkage, None, None, wary)
         binary, listed = null.family.name == "binomial", pairs.layout == "listed"
         tabular = null.family.link == "logit" and len(null.base) == 1 and not null.polygenic and not regression.lods
         linear = (binary or null.family.name == "gaussian") and not (tabular or listed or regression.lods)
@@ -65,7 +74,7 @@ class PairTester:
             route = Logistic(full, regression.careful, float(null.working()[0].sum()))
         elif linear:
             route = Linear.of(null, FULL_TERMS if full else ADDITIVE_TERMS, rows, columns)
-        return cls(regression, pairs, markers, linkage, (rows, columns), route)
+        return cls(regression, pairs, markers, linkage, (rows, columns), route, wary)
 
     def test(self, block: Block) -> Findings:
         if block.columns is None:
@@ -166,7 +175,23 @@ class PairTester:
             linked[at] = self.linkage.linked(first[at], second[at], found[R2], found[N])
         log_p, notes = np.empty(len(first)), linked.view(np.uint8) * np.uint8(LINKED)
         cells = judge(fits, wanted, self.inflation, regression.careful, critical, log_p, notes)
-        return Findings(log_p, notes, cells, fits.take(cells, axis=1))
+        found = Findings(log_p, notes, cells, fits.take(cells, axis=1))
+        if self.wary and not self.rough:
+            self._look_again(found, first, second)
+        return found
+
+    def _look_again(self, found: Findings, first: np.ndarray, second: np.ndarray) -> None:
+        """Give each small p-value that of the robust test, if that is larger and the pair's residuals call for it."""
+        slots = np.flatnonzero((found.log_p[found.cells] < _WORTH_A_SECOND_LOOK) & (found.notes[found.cells] == 0))
+        cells = found.cells[slots]
+        fits = replace(self.regression, method=ROBUST_SCORE).pairs(first[cells], second[cells])
+        log_p = judge_all(fits, 1.0, True)[0]
+        fits[SMALLEST] = found.fits[SMALLEST, slots]
+        fits[STATISTIC] *= self.inflation  # which the edge's columns divide out again: this test needs no such help
+        fits[EFFECTS + 1 :: 2] /= self.inflation
+        larger = (log_p > found.log_p[cells]) & (fits[NORMAL] == 0)
+        found.fits[:, slots[larger]] = fits[:, larger]
+        found.log_p[cells[larger]], found.notes[cells[larger]] = log_p[larger], ROBUSTLY
 
 
 def _overlap(own: slice, other: slice) -> slice:

@@ -23,12 +23,6 @@ class SampleTableInput(MatrixInput):
         parsed = GenotypesInput(self.name, self.help).read(value, reading, parameters)
         return own_traits(parsed) if isinstance(parsed, Matrix) else parsed
 
-    def finish(self, sheet: Any, reading: Reading) -> Matrix:
-        matrix = super().finish(sheet, reading)
-        if sheet.corner.lstrip("#").upper() == "FID":
-            matrix.facts["plink"] = True
-        return matrix
-
 
 def own_traits(genotypes: Matrix) -> Matrix:
     """The traits inside a genotype file."""
@@ -47,7 +41,7 @@ def own_traits(genotypes: Matrix) -> Matrix:
         variables=list(columns),
         samples=genotypes.samples,
         levels=levels,
-        facts={"plink": "families" in genotypes.facts},
+        facts={name: value for name, value in genotypes.facts.items() if name == "families"},
     )
 
 
@@ -113,7 +107,7 @@ def _blank_missing_codes(values: np.ndarray, table: Matrix, note: Callable[[str]
     """Beside the two codes of a binary trait, -9 is missing; in PLINK's tables so is 0 beside 1 and 2."""
     distinct = set(np.unique(values[~np.isnan(values)]).tolist())
     codes = [_PLINK_MISSING] if distinct - {_PLINK_MISSING} in ({0, 1}, {1, 2}, {0, 1, 2}) else []
-    if distinct - {_PLINK_MISSING} == {0, 1, 2} and table.facts.get("plink"):
+    if distinct - {_PLINK_MISSING} == {0, 1, 2} and "families" in table.facts:
         codes.append(0)
     for code in distinct.intersection(codes):
         note(

@@ -8,12 +8,13 @@ import numpy as np
 from edgewise.kernels import kernel
 from edgewise.kernels.tails import log_chi2_tail, log_f_tail
 
-N, DF, STATISTIC, DF_RESIDUAL, R2, SMALLEST, SEPARATED, MAIN, LOD_ADD, LOD_FULL, EFFECTS = range(11)
+N, DF, STATISTIC, DF_RESIDUAL, R2, SMALLEST, SEPARATED, MAIN, NORMAL, LOD_ADD, LOD_FULL, EFFECTS = range(12)
 """STATISTIC is on the scale of chi-square: for an F test, F times DF. DF_RESIDUAL is infinite for a chi-square test.
-MAIN is the screen's statistic of the main effects. From EFFECTS on, each product has its coefficient and its variance.
+MAIN is the screen's statistic of the main effects. NORMAL, from a robust test, says that the textbook one would do.
+From EFFECTS on, each product has its coefficient and its variance.
 """
 
-NO_TEST, FAILED, IS_SEPARATED, LINKED, REPEATED = range(1, 6)
+NO_TEST, FAILED, IS_SEPARATED, ROBUSTLY, LINKED, REPEATED = range(1, 7)
 IDENTICAL = 1 - 1e-12
 _MOST_DF = 4
 _HIGHEST_CUTOFF = math.log(0.12)  # Up to this p, the tail of F is never lighter than that of chi-square.
@@ -38,6 +39,13 @@ def critical_values(log_p_cutoff: float) -> np.ndarray:
     if log_p_cutoff > _HIGHEST_CUTOFF:
         return np.zeros(_MOST_DF + 1)
     return np.array([0, *(chi2_quantile(max(log_p_cutoff, -1e4), df) for df in range(1, _MOST_DF + 1))])
+
+
+def judge_all(fits: np.ndarray, inflation: float, careful: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The exact log p and the note of every pair."""
+    log_p, notes = np.empty(fits.shape[1]), np.zeros(fits.shape[1], np.uint8)
+    judge(fits, np.ones(len(log_p), bool), inflation, careful, critical_values(0.0), log_p, notes)
+    return log_p, notes
 
 
 @kernel

@@ -17,7 +17,7 @@ Y, OFFSET, USED, ETA, WEIGHT, SCORE, SCRATCH = range(7)
 CONVERGED, DIVERGED, UNSETTLED = range(3)
 
 _MOST_STEPS = 120
-_TOLERANCE = 1e-13
+_STRETCH = 512  # samples whose columns stay in the first cache
 _CAUCHY_SCALE = 2.5
 
 
@@ -70,20 +70,27 @@ def _weigh(design: np.ndarray, beta: np.ndarray, family: int, link: int, samples
 
 @kernel(fast=True)
 def _normal_equations(design: np.ndarray, samples: np.ndarray, factor: np.ndarray) -> None:
-    size = len(design)
-    for i in range(0, size, 2):  # Two rows by two columns at a time, to spare loads.
-        i2 = min(i + 1, size - 1)
-        for j in range(0, i + 1, 2):
-            j2, a, b, c, d = min(j + 1, size - 1), 0.0, 0.0, 0.0, 0.0
-            for s in range(design.shape[1]):
-                one, two = samples[WEIGHT, s] * design[i, s], samples[WEIGHT, s] * design[i2, s]
-                a += one * design[j, s]
-                b += one * design[j2, s]
-                c += two * design[j, s]
-                d += two * design[j2, s]
-            factor[i, j], factor[i, j2], factor[i2, j], factor[i2, j2] = a, b, c, d
-    for k in range(size):
-        factor[size, k] = dot(design, k, samples, SCORE)
+    size, count = design.shape
+    factor.fill(0.0)
+    for start in range(0, count, _STRETCH):
+        stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, count)))
+        for i in range(0, size, 2):  # Two rows by two columns at a time, to spare loads.
+            i2 = min(i + 1, size - 1)
+            for j in range(0, i + 1, 2):
+                j2, a, b, c, d = min(j + 1, size - 1), 0.0, 0.0, 0.0, 0.0
+                for s in stretch:
+                    one, two = samples[WEIGHT, s] * design[i, s], samples[WEIGHT, s] * design[i2, s]
+                    a += one * design[j, s]
+                    b += one * design[j2, s]
+                    c += two * design[j, s]
+                    d += two * design[j2, s]
+                a, b, c, d = a + factor[i, j], b + factor[i, j2], c + factor[i2, j], d + factor[i2, j2]
+                factor[i, j], factor[i, j2], factor[i2, j], factor[i2, j2] = a, b, c, d
+        for k in range(size):
+            total = 0.0
+            for s in stretch:
+                total += design[k, s] * samples[SCORE, s]
+            factor[size, k] += total
 
 
 @kernel
@@ -139,7 +146,8 @@ def fit(
         if family == GAUSSIAN:
             return deviance - gain, rank, CONVERGED
         # Under separation the deviance settles while the steps stay long, until a column's weight vanishes.
-        if gain < _TOLERANCE * min(deviance + 1e-3, 1.0) or (gain < 1e-9 and longest > 1e-2):
+        # With the logit link the steps are Newton's, and the error left after this one is about its square.
+        if gain < (1e-9 if link == LOGIT or longest > 1e-2 else 1e-14 * min(deviance + 1e-3, 1.0)):
             return deviance, rank, DIVERGED if longest > 1e-2 or kept < rank else CONVERGED
     return before, rank, UNSETTLED
 

@@ -16,7 +16,7 @@ _EXTREME_LOGIT = 15.0
 
 @kernel(fast=True)
 def fit_tables(tables: np.ndarray, design: np.ndarray, steps: int, tolerance: float, out: np.ndarray) -> None:
-    """Take up to `steps` steps from the model with an intercept alone. After one, the gains are score tests."""
+    """Take up to `steps` steps from the model with an intercept alone. With none, the gains are score tests."""
     size, reported = design.shape[1], (len(out) - COEFFICIENTS) // 2
     system, inverse = np.empty((size + 1, size + 1, LANES)), np.empty((size, LANES))
     step, beta, work = np.empty((size, LANES)), np.empty((size, LANES)), np.empty((size, LANES))
@@ -32,7 +32,7 @@ def fit_tables(tables: np.ndarray, design: np.ndarray, steps: int, tolerance: fl
                 cases += tables[1, cell, group, lane]
                 occupied += 1.0 if tables[0, cell, group, lane] > 0 else 0.0
             share[lane], found[OCCUPIED, lane] = cases / total, occupied
-        for taken in range(steps):
+        for taken in range(max(steps, 1)):
             for cell in range(9):
                 if taken:
                     for lane in range(LANES):
@@ -54,7 +54,7 @@ def fit_tables(tables: np.ndarray, design: np.ndarray, steps: int, tolerance: fl
             for k in range(0 if taken else size):
                 for lane in range(LANES):
                     found[RANK, lane] += 1.0 if inverse[k, lane] > 0 else 0.0
-            if steps == 1:
+            if not steps:
                 break
             if not taken:
                 for lane in range(LANES):
@@ -72,7 +72,7 @@ def fit_tables(tables: np.ndarray, design: np.ndarray, steps: int, tolerance: fl
         for lane in range(LANES):
             found[GAIN, lane] = -system[size, size, lane]
             found[LAST_GAIN, lane] = system[size, size - 1, lane] ** 2 * inverse[size - 1, lane]
-        if steps > 1:
+        if steps:
             _assess(tables, group, eta, inverse, not reported, found)
         for row in range(COEFFICIENTS):
             for lane in range(LANES):

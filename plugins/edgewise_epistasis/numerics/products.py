@@ -10,9 +10,11 @@ from edgewise_epistasis.numerics import fits as row
 from edgewise_epistasis.numerics import glm
 from edgewise_epistasis.numerics.glm import SCORE, USED, WEIGHT, add_multiple, dot, fit, inverse_row
 from edgewise_epistasis.numerics.lanes import ALIASED
+from edgewise_epistasis.numerics.normality import looks_normal
 from edgewise_epistasis.numerics.sandwich import robust_test
 
-WALD, RATIO, ROBUST = range(3)
+WALD, RATIO, ROBUST, ROBUST_SCORE = range(4)
+_FEWEST_CARRIERS = 10
 
 
 @kernel
@@ -66,7 +68,7 @@ def product_tests(
     options: tuple[int, int, int, int, bool, bool],
     fits: np.ndarray,
 ) -> None:
-    """Test `left[i]` times `right[j]` for each (i, j) of `pairs`, given `base`; with no right columns, `left[i]` itself.
+    """Test `left[i]` times `right[j]` for each (i, j) of `pairs`, given `base`; with no right columns, `left[i]`.
 
     `joint`, if not empty, gives each pair's products. The options are the family, the link, the kind of test, how many
     covariates are crossed with the left columns, whether separated coefficients get a prior, and whether to give LODs.
@@ -78,7 +80,7 @@ def product_tests(
     design, beta, factor = np.zeros((size, base.shape[1])), np.zeros(size), np.zeros((size + 1, size + 1))
     variances, work = np.empty(tested), np.empty(size)
     for pair in range(len(pairs)):
-        for k in range(start if pair == 0 or method == ROBUST else 0):
+        for k in range(start if pair == 0 or method >= ROBUST else 0):
             for s in range(base.shape[1]):
                 design[k, s] = base[k, s]
         fits[row.R2, pair] = _lay_out(left[pairs[pair, 0]], right[pairs[pair, 1]], start, crossed, design, samples)
@@ -117,18 +119,20 @@ def product_tests(
             for at, deviance in ((row.LOD_ADD, reduced), (row.LOD_FULL, full)):
                 gain = n * math.log(bare / deviance) if family == GAUSSIAN else (bare - deviance) / dispersion
                 fits[at, pair] = gain / (2 * math.log(10.0))
-        robust = method == ROBUST and not separated and dispersion > 0
+        robust = method >= ROBUST and not separated and dispersion > 0
+        normal = False
         if robust:
             for k in range(size if family == GAUSSIAN else 0):
                 add_multiple(samples, SCORE, -beta[k], design, k)
-            statistic = robust_test(design, beta, factor, dispersion, samples, variances)
+            statistic, carriers = robust_test(design, beta, factor, dispersion, method > ROBUST, samples, variances)
+            normal = family == GAUSSIAN and carriers >= _FEWEST_CARRIERS and looks_normal(samples[SCORE], n)
         withheld = separated and not careful
         for k in range(tested):
             fits[row.EFFECTS + 2 * k + 1, pair] = math.nan if withheld else variances[k]
         fits[row.STATISTIC, pair] = math.nan if ending == glm.UNSETTLED or (withheld and method == WALD) else statistic
         fits[row.N, pair], fits[row.DF, pair], fits[row.SEPARATED, pair] = n, df, separated
         fits[row.DF_RESIDUAL, pair] = n - rank if dispersed and not robust else math.inf
-        fits[row.SMALLEST, pair] = math.nan
+        fits[row.SMALLEST, pair], fits[row.NORMAL, pair] = math.nan, normal
 
 
 @kernel

@@ -14,13 +14,16 @@ def robust_test(
     beta: np.ndarray,
     factor: np.ndarray,
     dispersion: float,
+    restricted: bool,
     samples: np.ndarray,
     variances: np.ndarray,
-) -> float:
-    """Give the last coefficients their HC3 `variances`, and return a chi-square statistic. It overwrites `design`.
+) -> tuple[float, float]:
+    """Give the last coefficients their HC3 `variances`. Return a chi-square statistic and the fewest df of its parts.
 
     The Wald statistic is a sum of squared t values. Each has only as many df as samples carry it (Satterthwaite), and
     is turned into a normal score with those, or a handful of rare homozygotes would give a false tiny p.
+    If `restricted`, the statistic takes its variance from the residuals without the last columns (a score test), so
+    that a few outliers cannot make it large. It overwrites `design`.
     """
     size, count = design.shape
     first = size - len(variances)
@@ -48,7 +51,14 @@ def robust_test(
             add_multiple(samples, ETA, row[i], design, i)
             scores[k] += factor[i, k] * beta[i]
         variances[k - first] = _weighted_dot(samples, ETA, ETA, samples) if estimable else math.nan
-    statistic, earlier = 0.0, 0
+    if restricted:
+        for s in range(count):
+            samples[SCRATCH, s] = samples[SCORE, s] / math.sqrt(samples[WEIGHT, s]) if samples[WEIGHT, s] > 0 else 0.0
+        for k in range(first, size):
+            add_multiple(samples, SCRATCH, scores[k], design, k)
+        for s in range(count):
+            samples[SCRATCH, s] **= 2
+    statistic, earlier, fewest = 0.0, 0, math.inf
     for k in range(first, size):
         if not factor[k, k]:
             continue
@@ -56,13 +66,14 @@ def robust_test(
         for s in range(count):
             fourth += design[k, s] ** 4
         df = max(dot(design, k, design, k) ** 2 / fourth - 1, 1.0)
-        statistic += max(df - earlier - 0.5, 0.5) * math.log1p(scores[k] ** 2 / (spread * df))
-        earlier += 1
+        square = scores[k] ** 2 / spread
+        statistic += square if restricted else max(df - earlier - 0.5, 0.5) * math.log1p(square / df)
+        earlier, fewest = earlier + 1, min(fewest, df)
         for i in range(k + 1, size):
             shared = _weighted_dot(design, i, k, samples) / spread
             add_multiple(design, i, -shared, design, k)
             scores[i] -= shared * scores[k]
-    return statistic
+    return statistic, fewest
 
 
 @kernel(fast=True)

@@ -1,4 +1,4 @@
-"""What Numba does not vectorise unaided: bit counts, exp, log, and sums over listed samples held in registers."""
+"""What Numba does not vectorise unaided: exp, log, and sums over listed samples held in registers."""
 
 from typing import Any
 
@@ -16,11 +16,6 @@ LANES = 128
 
 _LN2 = 0.6931471805599453
 _BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
-
-
-@intrinsic
-def popcount(typing: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @intrinsic
@@ -55,10 +50,10 @@ def log(x: float) -> float:
 
 
 def _strip_sums(count: int) -> Any:
-    """`out[v] = sum over s in samples of (strip[s] & mask) * vectors[v, s]`, for the first `count` vectors."""
+    """`out[v] = sum of (strip[s] & mask) * vectors[v, s] for s in samples[span]`, for the first `count` vectors."""
 
     @intrinsic
-    def sums(typing: Any, strip: Any, mask: Any, samples: Any, vectors: Any, out: Any) -> Any:
+    def sums(typing: Any, strip: Any, mask: Any, samples: Any, vectors: Any, out: Any, span: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             strip, samples, vectors, out = (
                 context.make_array(signature.args[at])(context, builder, args[at]) for at in (0, 2, 3, 4)
@@ -75,7 +70,8 @@ def _strip_sums(count: int) -> Any:
 
             wanted, length = spread(builder.trunc(args[1], word), words), builder.extract_value(vectors.shape, 1)
             totals = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(count)]
-            with cgutils.for_range(builder, samples.nitems) as loop:
+            start, stop = cgutils.unpack_tuple(builder, args[5])
+            with cgutils.for_range(builder, stop, start) as loop:
                 sample = builder.zext(builder.load(at(samples, loop.index, word)), index)
                 row = builder.load(at(strip, builder.mul(sample, index(STRIP)), codes), align=1)
                 row = builder.sitofp(builder.and_(builder.zext(row, words), wanted), floats)
@@ -88,7 +84,7 @@ def _strip_sums(count: int) -> Any:
             for vector, total in enumerate(totals):
                 builder.store(builder.load(total), at(out, builder.mul(stride, index(vector)), floats), align=8)
 
-        return types.void(strip, types.int64, samples, vectors, out), generate
+        return types.void(strip, types.int64, samples, vectors, out, span), generate
 
     return sums
 

@@ -52,13 +52,13 @@ def masked_sums(
             rest = vectors[vector:]
             count = 4 if len(rest) >= 4 else min(len(rest), 2)
             for row in range(len(starts) - 1):
-                listed = samples[starts[row] : starts[row + 1]]
+                span = starts[row], starts[row + 1]
                 if count == 4:
-                    sums_of_four(codes, mask, listed, rest, found)
+                    sums_of_four(codes, mask, samples, rest, found, span)
                 elif count == 2:
-                    sums_of_two(codes, mask, listed, rest, found)
+                    sums_of_two(codes, mask, samples, rest, found, span)
                 else:
-                    sums_of_one(codes, mask, listed, rest, found)
+                    sums_of_one(codes, mask, samples, rest, found, span)
                 for one in range(count):
                     for lane in range(STRIP):
                         out[vector + one, row, left + np.uint64(lane)] = found[one, lane]

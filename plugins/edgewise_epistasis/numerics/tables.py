@@ -6,8 +6,9 @@ Tables are held as (kinds, 9 cells, groups, LANES). The first kind counts all sa
 import numpy as np
 
 from edgewise.kernels import kernel
+from edgewise.kernels.bits import popcount
 from edgewise_epistasis.numerics.fits import R2, SEPARATED, SMALLEST, N
-from edgewise_epistasis.numerics.simd import LANES, STRIP, popcount
+from edgewise_epistasis.numerics.simd import LANES, STRIP
 
 MOST_SAMPLES = (1 << 21) - 1
 """Three counts share a word."""

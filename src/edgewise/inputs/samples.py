@@ -9,6 +9,7 @@ from edgewise.inputs.matrix import Matrix
 
 def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, fewest: int = 3) -> list[str]:
     """The samples that every matrix has, in the order of the first. Those left out are counted through `note`."""
+    _spell_alike([matrix for matrix in matrices if "families" in matrix.facts])
     first = matrices[0]
     shared = first.samples
     for matrix in matrices[1:]:
@@ -31,6 +32,15 @@ def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, f
                 f"{matrix.name}, which another input lacks; {len(shared):,} remain."
             )
     return shared
+
+
+def _spell_alike(matrices: Sequence[Matrix]) -> None:
+    """PLINK files put the family before an id only where ids repeat. If one had to, all must, so rename their samples."""
+    pairs = [list(zip(matrix.facts["families"], matrix.samples, strict=True)) for matrix in matrices]
+    long = [all(sample.startswith(f"{family} ") for family, sample in one) for one in pairs]
+    for matrix, one, spelt_out in zip(matrices, pairs, long, strict=True):
+        if any(long) and not spelt_out:
+            matrix.samples = [f"{family} {sample}" for family, sample in one]
 
 
 def _unnamed(matrix: Matrix) -> bool:
