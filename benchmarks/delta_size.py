@@ -13,7 +13,7 @@ from benchmarks.measure import THREADS, show
 
 MOST = 6.0
 # Subjects, each exposure's share, their correlation, the background risk, and each exposure's own risk.
-SETTINGS = [
+COHORTS = [
     (20_000, 0.3, 0, 0.1, 0.2),
     (20_000, 0.3, 0.8, 0.1, 0.2),
     (500, 0.3, 0.8, 0.1, 0.2),
@@ -23,6 +23,8 @@ SETTINGS = [
     (20_000, 0.03, 0, 0.05, 0.03),
     (40, 0.5, 0, 0.1, 0.2),
 ]
+# Cases, each exposure's share among the controls, and its odds ratio.
+CASE_CONTROL = [(2000, 0.3, 2), (2000, 0.05, 2), (500, 0.1, 3), (300, 0.15, 5)]
 
 
 def null_tables(random, count, subjects, share, correlation, background, own):
@@ -43,26 +45,41 @@ def counts(events, totals, size="total"):
     )
 
 
+def case_control_tables(random, count, cases, share, odds_ratio):
+    """As many controls as cases, where the two exposures' excess odds add up."""
+    shares = np.outer([1 - share, share], [1 - share, share]).ravel()
+    among_cases = shares * [1, odds_ratio, odds_ratio, 2 * odds_ratio - 1]
+    events = random.multinomial(cases, among_cases / among_cases.sum(), count)
+    return events, events + random.multinomial(cases, shares, count)
+
+
+def sizes(tables, design):
+    edges = ew.score("delta", counts=counts(*tables), design=design, threads=THREADS).to_pandas()
+    edges = edges.dropna(subset="pvalue")
+    return {
+        "sparse %": 100 * (edges["test"] != "likelihood ratio").mean(),
+        "default %": 100 * (edges["pvalue"] <= 0.05).mean(),
+        "default at 0.1%": 100 * (edges["pvalue"] <= 0.001).mean(),
+        "no bootstrap %": 100 * (edges["lr"] > 3.841459).mean(),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=20_000)
-    count, rows = parser.parse_args().tables, []
-    for seed, setting in enumerate(SETTINGS):
-        tables = counts(*null_tables(np.random.default_rng(seed), count, *setting))
-        run = ew.score("delta", counts=tables, design="cohort", threads=THREADS)
-        edges = run.to_pandas().dropna(subset="pvalue")
-        rows.append(
-            dict(zip(("subjects", "share", "correlation", "background", "own"), setting, strict=True))
-            | {
-                "sparse %": 100 * (edges["test"] != "likelihood ratio").mean(),
-                "default %": 100 * (edges["pvalue"] <= 0.05).mean(),
-                "at 0.1%": 100 * (edges["pvalue"] <= 0.001).mean(),
-                "chi-square tail alone %": 100 * (edges["lr"] > 3.841459).mean(),
-                "seconds": run.record.seconds,
-            }
-        )
-    show(f"True nulls rejected at 5%, of {count:,} tables in each row", rows)
-    if (worst := max(row["default %"] for row in rows)) > MOST:
+    parser.add_argument("--tables", type=int, default=50_000)
+    count, worst = parser.parse_args().tables, 0
+    for design, simulate, names, settings, tables in [
+        ("cohort", null_tables, ("subjects", "share", "correlation", "background", "own"), COHORTS, count),
+        ("case-control", case_control_tables, ("cases", "share", "odds ratio"), CASE_CONTROL, count // 10),
+    ]:
+        rows = [
+            dict(zip(names, setting, strict=True))
+            | sizes(simulate(np.random.default_rng(seed), tables, *setting), design)
+            for seed, setting in enumerate(settings)
+        ]
+        show(f"True nulls rejected at 5%, of {tables:,} {design} tables in each row", rows)
+        worst = max(worst, *(row["default %"] for row in rows))
+    if worst > MOST:
         raise SystemExit(f"The default test rejected {worst:.2f}%, which is over {MOST:g}%.")
 
 

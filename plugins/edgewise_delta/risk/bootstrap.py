@@ -30,7 +30,7 @@ def redraw(
     most: int,
 ) -> tuple[int, int]:
     """Hits and draws for any statistic of a stack of tables."""
-    if observed <= TIE:
+    if observed <= TIE and most:
         return ENOUGH_HITS, ENOUGH_HITS
     random, hits, drawn = np.random.default_rng(sorted(keys.tolist())), 0, 0
     risks = None if rates else np.divide(expected, sizes, out=np.zeros(sizes.shape), where=sizes > 0).clip(0, 1)

@@ -1,15 +1,21 @@
 """What a case-control study supports: measures of odds ratios, and a test of their additivity."""
 
+import math
+from functools import partial
+
 import numpy as np
 
+from edgewise.kernels import kernel
 from edgewise_delta.common import SIGNS
 from edgewise_delta.risk.analysis import Analysis
-from edgewise_delta.risk.likelihood import SPARSE_BELOW
+from edgewise_delta.risk.bootstrap import redraw
+from edgewise_delta.risk.likelihood import SPARSE_BELOW, null_fit
 from edgewise_delta.risk.rivals import by_cell, protective, rivals, spread
-from edgewise_delta.risk.significance import Columns, wald_test
+from edgewise_delta.risk.significance import Columns, ratio_test, wald_test
 from edgewise_delta.risk.study import Tables
 
 _HALVINGS = 45
+_MOST_ROUNDS = 2000
 
 
 def additivity_test(tables: Tables, odds: np.ndarray, covariance: np.ndarray) -> Columns:
@@ -18,6 +24,7 @@ def additivity_test(tables: Tables, odds: np.ndarray, covariance: np.ndarray) ->
     z = -(odds @ SIGNS) / spread(SIGNS, covariance)
     sparse = (np.minimum(cases, sizes - cases) < SPARSE_BELOW).any(axis=1)
     marks = {"empty": (sizes == 0).any(axis=1), "protective": protective(odds)}
+    marks["no_odds"] = (cases == sizes).any(axis=1) | (cases[:, 0] == 0)
     return {"score": -(odds @ SIGNS) / odds[:, 0], "z": z, **wald_test(z, sparse), **marks}
 
 
@@ -28,7 +35,17 @@ def odds_columns(odds: np.ndarray, covariance: np.ndarray, z: float) -> Columns:
 
 class OfCaseControl(Analysis):
     def test(self, tables: Tables) -> Columns:
-        return additivity_test(tables, *self._odds(tables))
+        found, (cases, sizes) = additivity_test(tables, *self._odds(tables)), tables.totals
+        statistic, expected = _additive_fits(cases, sizes)
+        if self.parameters.test == "wald":
+            return found | {"lr": statistic}
+        sparse = (np.minimum(expected, sizes - expected) < SPARSE_BELOW).any(axis=1)
+        counts = np.zeros((2, len(tables)), np.int64)
+        for at in np.flatnonzero(sparse):
+            order = [0, 2, 1, 3] if tables.keys[at, 0] > tables.keys[at, 1] else [0, 1, 2, 3]
+            drawing = expected[at, order], sizes[at, order], False, tables.keys[at], self.parameters.draws
+            counts[:, at] = redraw(partial(_ratios, sizes[at, order]), statistic[at], *drawing)
+        return found | {"lr": statistic} | ratio_test(statistic, sparse, *counts)
 
     def describe(self, tables: Tables) -> Columns:
         odds, variances = self._odds(tables)
@@ -54,3 +71,51 @@ class OfCaseControl(Analysis):
             beyond = -2 * np.einsum("ij,ij->i", counts, np.log1p(t[:, None] * signs / counts)) > self.z**2
             near, far = np.where(beyond, near, t), np.where(beyond, t, far)
         return np.exp(side * np.log(counts + near[:, None] * signs) @ signs)
+
+
+def _ratios(sizes: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    return _additive_fits(cases, np.tile(sizes, (len(cases), 1)))[0]
+
+
+def _additive_fits(cases: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each table, G for O11 + O00 = O10 + O01 and the cases that this expects. NaN if a cell is empty."""
+    statistics, expected = np.full(len(cases), np.nan), np.full(cases.shape, np.nan)
+    _fit_additive_odds(cases[:, None, :].copy(), sizes.copy(), np.empty((2, 1, 4)), statistics, expected)
+    return statistics, expected
+
+
+@kernel
+def _fit_additive_odds(
+    cases: np.ndarray, sizes: np.ndarray, work: np.ndarray, statistics: np.ndarray, expected: np.ndarray
+) -> None:
+    """With -n ln(1 + O) replaced by its tangent, odds are rates over n / (1 + O) of time. Refitting those climbs.
+
+    The likelihood can have a peak for each cell that might absorb the excess, so each is tried as the start.
+    """
+    times, fitted = work[0], work[1]
+    for table in range(len(cases)):
+        e, n = cases[table], sizes[table]
+        if min(n[0], n[1], n[2], n[3]) == 0:
+            continue
+        rising = 0.0
+        for cell in range(4):
+            rising -= (-1.0, 1.0, 1.0, -1.0)[cell] * (e[0, cell] + 0.5) / (n[cell] - e[0, cell] + 0.5)
+        for absorbing in (1, 2) if rising > 0 else (0, 3):
+            for cell in range(4):
+                odds = (e[0, cell] + 0.5) / (n[cell] - e[0, cell] + 0.5) + (cell == absorbing) * abs(rising)
+                times[0, cell] = n[cell] / (1 + odds)
+            before = statistic = math.inf
+            for _ in range(_MOST_ROUNDS):
+                null_fit(e, times, True, fitted)
+                before, statistic = statistic, 0.0
+                for cell in range(4):
+                    times[0, cell] = n[cell] / (1 + fitted[0, cell] / times[0, cell])  # the fitted controls
+                    ill, well = e[0, cell], n[cell] - e[0, cell]
+                    statistic += 2 * ill * math.log(ill / (n[cell] - times[0, cell])) if ill > 0 else 0.0
+                    statistic += 2 * well * math.log(well / times[0, cell]) if well > 0 else 0.0
+                if not before - statistic > 1e-9:
+                    break
+            if not statistic >= statistics[table]:
+                statistics[table] = max(statistic, 0.0)
+                for cell in range(4):
+                    expected[table, cell] = n[cell] - times[0, cell]

@@ -30,7 +30,7 @@ class DeltaParameters(Parameters):
     per: float = Field(default=1, gt=0)
     """Risks are given, or rates are reported, per this many people or units of person-time."""
     test: Literal["lr", "wald"] = "lr"
-    """The test and interval of a cohort: likelihood ratio, or Wald's, which fails on rare exposures."""
+    """The test and interval: likelihood ratio, or Wald's, which fails on rare exposures."""
     confidence: float = Field(default=0.95, ge=0.5, le=0.999999)
     """The level of the intervals."""
     draws: int = Field(default=9999, ge=0, le=10_000_000)

@@ -165,10 +165,9 @@ def _of_listed_cells(table: Table, parameters: DeltaParameters, context: Context
 
     pair, firsts = distinct_rows(np.minimum(first, second), np.maximum(first, second))
     levels = np.where(first == first[firsts][pair], levels, levels[::-1])
-    wanted = split_names(parameters.factors, names)
-    for name in wanted:
-        if name not in names:
-            raise unknown(f"factor in {table.origin} named", name, names)
+    wanted = set(split_names(parameters.factors, set(names)))
+    if strangers := sorted(wanted.difference(names)):
+        raise unknown(f"factor in {table.origin} named", strangers[0], names)
     # Factor 2k is the first of pair k, and 2k + 1 its second.
     owners = np.column_stack([first[firsts], second[firsts]]).ravel()
     distinct, level = np.unique((2 * pair + np.array([[0], [1]])) * len(labels) + levels, return_inverse=True)
@@ -198,7 +197,7 @@ def _of_listed_cells(table: Table, parameters: DeltaParameters, context: Context
     events, sizes = (np.bincount(cell, part, size).reshape(-1, rows.groups) for part in (rows.events, rows.sizes))
     counter = GivenCells(corner[pair_of] + within * widths[pair_of], within, events, sizes)
 
-    chosen = np.isin(np.array(names, object)[owners], wanted or names).reshape(-1, 2).all(axis=1)
+    chosen = np.array([not wanted or name in wanted for name in names])[owners].reshape(-1, 2).all(axis=1)
     if flat := int(np.sum(chosen & (np.minimum(heights, widths) < 2))):
         context.note(f"Left out {counted(flat, 'pair')} in which a factor has a single level.")
     a = 2 * np.flatnonzero(chosen & (np.minimum(heights, widths) > 1))

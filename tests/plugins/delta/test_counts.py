@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import edgewise as ew
 from benchmarks.delta_size import counts, null_tables
-from tests.plugins.delta.tables import SIGNS, delta, log_likelihood, one, searched_deviance, searched_ratio
+from tests.plugins.delta.tables import SIGNS, delta, log_likelihood, one, saturated, searched_deviance, searched_ratio
 
 CRITICAL = stats.chi2.ppf(0.95, 1)
 
@@ -156,10 +156,27 @@ def test_global_test_with_empty_and_zero_cells():
     assert delta(counts=table).score.isna().sum() == 2
 
 
-def test_case_control_test_and_sampling_fractions():
+def test_case_control_ratio_agrees_with_a_search_from_many_starts():
+    random = np.random.default_rng(6)
+    totals = random.integers(3, 60, (25, 4))
+    cases = random.binomial(totals, random.uniform(0.03, 0.85, totals.shape))
+    edges = delta(counts=counts(cases, totals), design="case-control", draws=200)
+    assert {"bootstrap", "likelihood ratio"} <= set(edges.test)
+
+    # Any additive odds are a common sum, split one way between cells 00 and 11 and another between 01 and 10.
+    def deviance(b, e, n):
+        odds = np.exp(b[0]) * special.expit(np.array([b[1], b[2], -b[2], -b[1]]))
+        return 2 * (saturated(e, n) - log_likelihood(-np.log1p(odds), e, n))
+
+    for ratio, e, n in zip(edges.lr, cases, totals, strict=True):
+        found = [optimize.minimize(deviance, start, (e, n)).fun for start in random.normal(0, 1.5, (4, 3))]
+        assert ratio == pytest.approx(min(found), abs=1e-3)
+
+
+def test_case_control_wald_test_and_sampling_fractions():
     cases, controls = np.array([20, 35, 40, 90]), np.array([100, 80, 70, 50])
     table = counts(cases, cases + controls)
-    edge = delta(counts=table, design="case-control", case_fraction=0.5, control_fraction=0.01).iloc[0]
+    edge = delta(counts=table, design="case-control", case_fraction=0.5, control_fraction=0.01, test="wald").iloc[0]
     odds = cases / controls
     assert edge.z == pytest.approx(-odds @ SIGNS / np.sqrt(odds**2 @ (1 / cases + 1 / controls)))
     assert edge.pvalue == pytest.approx(2 * stats.norm.sf(abs(edge.z)))

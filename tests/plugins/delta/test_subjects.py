@@ -149,7 +149,7 @@ def test_covariates_match_log_link_regression():
     assert edges.risk_11[1] == pytest.approx(1 - full.predict(frame.assign(a=1, c=2)).mean(), abs=1e-5)
 
 
-@pytest.mark.parametrize("options", [{}, {"time": "years"}, {"design": "case-control"}])
+@pytest.mark.parametrize("options", [{}, {"time": "years"}, {"design": "case-control", "test": "wald"}])
 def test_an_idle_covariate_changes_nothing(options):
     frame = subjects(count=400).assign(years=lambda frame: frame.age / 10)
     doubled = pd.concat([frame.assign(side=0), frame.assign(side=1)])
