@@ -151,7 +151,7 @@ class Workspace:
         context = Context(
             self.threads if threads is None else threads, self.progress if progress is None else Progress(progress)
         )
-        call = Call.parse(self, _scorer(scorer), arguments, selection, context.threads)
+        call = Call.parse(self, _scorer(scorer), arguments, selection, context.threads, dry_run)
         if dry_run:
             return cast(Run, making.dry_run(call, context, stored=self._store is not None))
         run = self._make(call, context, name, replace, dask)

@@ -55,6 +55,7 @@ def _app(tokens: Sequence[str]) -> App:
         default_parameter=Parameter(negative_iterable=(), negative_none=(), show_env_var=False),
         suppress_keyboard_interrupt=False,
     )
+    app.meta.suppress_keyboard_interrupt = False
     settings: dict[str, Any] = {}
 
     @app.meta.default

@@ -34,7 +34,7 @@ _AS_TEXT = (
     "CASE WHEN {0} IS :: FLOAT NOT NULL AND {0} <> 0 AND NOT (abs({0}) >= 0.001 AND abs({0}) < 10000000) "
     "THEN toBoolean({0}) ELSE {0} END"
 )
-# Each function with so many arguments, as KGLite must compute it. CASE cannot hold an aggregate there, so it is avoided.
+# By name and number of arguments. They avoid CASE, in which KGLite takes no aggregate.
 _FORMULAS = {
     ("log", 1): f"coalesce(log({{0}}), sqrt({{0}}) - {_INFINITY}, {_NAN})",
     ("log10", 1): f"coalesce(log10({{0}}), sqrt({{0}}) - {_INFINITY}, {_NAN})",
@@ -57,7 +57,8 @@ class EmbeddedRewording(Rewording):
         head, items, tail = query.ending()
         if not items or query.column_names() is None or any(token.keyword == "UNION" for token in head):
             return self(query.tokens)
-        names, columns = {}, []
+        names: dict[str, str] = {}
+        columns = []
         for number, item in enumerate(items):
             named = at(item, len(item) - 2).keyword == "AS"
             if named or all(token.is_name or token.text == "." for token in item):
@@ -69,7 +70,7 @@ class EmbeddedRewording(Rewording):
         return f"{self(head)} {', '.join(columns)} {self._ordered_by_name(tail, names)}"
 
     def _ordered_by_name(self, tail: Sequence[Token], names: Mapping[str, str]) -> str:
-        parts = []
+        parts: list[str] = []
         for key, stretch in groupby(tail, lambda token: token.text != "," and token.keyword not in _AROUND_SORT_KEYS):
             text = self(list(stretch)).strip()
             parts.append(names.get(text, text) if key and parts and parts[-1].upper().endswith(("BY", ",")) else text)

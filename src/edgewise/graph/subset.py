@@ -115,8 +115,8 @@ def _check_pattern(clause: Sequence[Token]) -> None:
         if len(elements) > 1 and elements[0].text == "[":
             raise refusal(f"the relationship {name} twice in one pattern", "Give each its own name")
     maps = [token for element in _elements(clause) for token in element.inside if token.text == "{"]
-    if name := next((name for name in _variables_in(maps) if name in declared), None):
-        raise refusal(f"{name} in the braces of its own pattern", "Move the condition to WHERE")
+    if own := [name for name in _variables_in(maps) if name in declared]:
+        raise refusal(f"{own[0]} in the braces of its own pattern", "Move the condition to WHERE")
 
 
 def _check_shortest_path(clause: Sequence[Token]) -> None:
