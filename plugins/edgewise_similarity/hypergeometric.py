@@ -8,11 +8,12 @@ import numpy as np
 from edgewise.kernels import kernel
 from edgewise.kernels.hypergeometric import log_hypergeometric_tail_of_each, log_hypergeometric_tails, mode
 from edgewise.plugin import Context, Scores
+from edgewise.plugin.buffers import pooled
 from edgewise_similarity.measure import Among
 from edgewise_similarity.sets import SetMeasure
 
-_MOST_ENTRIES = 1 << 22
-_PAIRS_FOR_AN_ENTRY = 4
+_MOST_ENTRIES = 1 << 23
+_PAIRS_FOR_AN_ENTRY = 2
 _PER_LOG = 1 / math.log(10)
 
 
@@ -29,7 +30,7 @@ class Significance(SetMeasure):
         if not depth:
             distinct, self._kinds = distinct[:1], np.zeros_like(self._kinds)
         self._firsts = np.zeros((len(distinct), len(distinct)), np.int32)
-        self._table = np.empty((*self._firsts.shape, depth))
+        self._table = pooled((*self._firsts.shape, depth))
         shares = context.threads.count
         context.map(lambda at: _tabulate(at, shares, distinct, self.universe, self._firsts, self._table), range(shares))
 
@@ -39,7 +40,7 @@ class Significance(SetMeasure):
         if among.listed:
             log_p = log_hypergeometric_tail_of_each(shared.astype(np.float64), a, b, self.universe)
             return Scores(0 - log_p * _PER_LOG, log_p, columns={"shared": shared})
-        score, log_p = np.empty(shared.shape), np.empty(shared.shape)
+        score, log_p = pooled(shared.shape), pooled(shared.shape)
         kinds = self._kinds[among.first], self._kinds[among.second].view(np.uint64)
         _look_up(shared, a, b, self.universe, *kinds, self._firsts, self._table, log_p, score)
         return Scores(score, log_p, columns={"shared": shared})

@@ -51,6 +51,20 @@ def load(typing: Any, words: Any, index: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, words: Any, index: Any) -> Any:
+    """Ask for the `index`-th 512 bits to be brought into the cache. They need not exist."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _address(context, builder, words, values[0], _VECTOR, values[1])
+        place, number = builder.bitcast(place, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, number, number, number])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [place, *map(number, (0, 2, 1))])
+        return context.get_dummy_value()
+
+    return types.none(words, types.intp), build
+
+
+@intrinsic
 def add(typing: Any, first: Any, second: Any, third: Any) -> Any:
     """Add three bits in each lane, giving the sum's low bit and its carry."""
 

@@ -1,12 +1,10 @@
 """The six first-level indices as scorers."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
-from scipy import sparse
 
 from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Pairs, Plan, Scorer, Scores
 from edgewise.plugin.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
@@ -29,7 +27,7 @@ def profiles_for(index: str, inputs: Inputs, parameters: ProfileParameters, cont
     if len(profiles.nodes) < 2:
         raise EdgewiseError("There is only one node to compare. Check --side, which picks the nodes.")
     context.note(f"Compared {len(profiles.nodes):,} nodes over {profiles.universe:,} possible partners.")
-    return replace(profiles, values=_as_sparse(profiles.values)) if profiles.binary else profiles
+    return profiles
 
 
 def measure_for(index: str, profiles: Profiles, pairs: Pairs, min_overlap: int | None, context: Context) -> Measure:
@@ -45,16 +43,6 @@ def measure_for(index: str, profiles: Profiles, pairs: Pairs, min_overlap: int |
     from edgewise_similarity.sets import Formula
 
     return Formula(index, *arguments)
-
-
-def _as_sparse(sets: Any) -> Any:
-    if not isinstance(sets, np.ndarray):
-        return sets
-    at = np.flatnonzero(sets.astype(bool, copy=False))  # several times quicker than SciPy's own conversion
-    corners = np.arange(len(sets) + 1) * sets.shape[1]
-    starts = np.searchsorted(at, corners)
-    at -= np.repeat(corners[:-1], np.diff(starts))
-    return sparse.csr_array((np.ones(len(at), bool), at, starts), sets.shape)
 
 
 def plan_for(state: Any, profiles: Profiles, edges: Edges, diagonal: np.ndarray) -> Plan:

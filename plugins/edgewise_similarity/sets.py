@@ -7,6 +7,7 @@ import numpy as np
 
 from edgewise.kernels import kernel
 from edgewise.plugin import Context, Scores, counted
+from edgewise.plugin.buffers import pooled
 from edgewise_similarity.measure import Among, Measure
 from edgewise_similarity.shared import Partners
 
@@ -63,7 +64,7 @@ class Formula(SetMeasure):
 
     def scores(self, among: Among) -> Scores:
         shared = self.shared(among)
-        out = np.empty(shared.shape)
+        out = pooled(shared.shape)
         fill = _list if among.listed else _rectangle
         fill(self._index, shared, self.degrees[among.first], self.degrees[among.second], self.universe, out)
         return Scores(out, columns={"shared": shared})

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise_similarity.lanes import BITS, WORDS, add, load, nothing, spell_out
+from edgewise.plugin.buffers import pooled
+from edgewise_similarity.lanes import BITS, WORDS, add, load, nothing, prefetch, spell_out
 
+_COMMON_ABOVE = 1 / 256
 _GROUP = 8
 _MOST_IN_A_BYTE = 255 // _GROUP * _GROUP
 
@@ -34,7 +36,7 @@ class Partners(NamedTuple):
         starts, partners = sets.indptr.astype(np.int64), sets.indices.astype(np.int32, copy=False).view(np.uint32)
         degrees = np.zeros(width, np.int64)
         _tally(partners, degrees)
-        is_common = degrees * BITS > size  # below one node in a panel, a list is quicker and smaller
+        is_common = degrees > _COMMON_ABOVE * size
         row_of = (np.cumsum(is_common) * is_common).astype(np.uint32)
         holder_starts = np.append(0, np.cumsum(degrees * ~is_common))
         rare = int(holder_starts[-1])
@@ -52,7 +54,7 @@ class Partners(NamedTuple):
 
     def shared(self, rows: slice, columns: slice) -> np.ndarray:
         """The counts of these nodes against those from `columns.start` on."""
-        counts = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.int32)
+        counts = pooled((rows.stop - rows.start, columns.stop - columns.start), np.int32)
         _count(rows.start, columns.start, counts, np.empty(BITS, np.uint8), *self)
         return counts
 
@@ -103,15 +105,22 @@ def _file_edges(
 
 
 @kernel(inline=True)
+def _add_two(ones: Any, panel: np.ndarray, rows: np.ndarray, at: int) -> Any:
+    first, second = rows[np.uint64(at)], rows[np.uint64(at + 1)]
+    prefetch(panel, len(panel) + first)  # the same rows of the next panel: on large networks, three times faster
+    prefetch(panel, len(panel) + second)
+    return add(ones, load(panel, first), load(panel, second))
+
+
+@kernel(inline=True)
 def _add_rows(panel: np.ndarray, rows: np.ndarray, start: int, stop: int, sums: np.ndarray) -> None:
     zero = ones = twos = fours = d8 = d16 = d32 = d64 = d128 = nothing()
-    for step in range((stop - start) // _GROUP):
-        at = np.uint64(start + step * _GROUP)
-        ones, a = add(ones, load(panel, rows[at]), load(panel, rows[at + np.uint64(1)]))
-        ones, b = add(ones, load(panel, rows[at + np.uint64(2)]), load(panel, rows[at + np.uint64(3)]))
+    for at in range(start, stop, _GROUP):
+        ones, a = _add_two(ones, panel, rows, at)
+        ones, b = _add_two(ones, panel, rows, at + 2)
         twos, low = add(twos, a, b)
-        ones, a = add(ones, load(panel, rows[at + np.uint64(4)]), load(panel, rows[at + np.uint64(5)]))
-        ones, b = add(ones, load(panel, rows[at + np.uint64(6)]), load(panel, rows[at + np.uint64(7)]))
+        ones, a = _add_two(ones, panel, rows, at + 4)
+        ones, b = _add_two(ones, panel, rows, at + 6)
         twos, high = add(twos, a, b)
         fours, carry = add(fours, low, high)
         d8, carry = add(d8, carry, zero)

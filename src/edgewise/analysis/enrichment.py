@@ -116,7 +116,7 @@ def enrichment(module_of: Mapping[str, int], sets: Mapping[str, Collection[str]]
             "set_size": set_size,
             "fold": shared * len(module_of) / (sizes[module] * set_size),
             "pvalue": pvalue,
-            "qvalue": QValues("bh", np.sort(pvalue), tests, None)(pvalue),
+            "qvalue": QValues("bh", [pvalue], len(pvalue), tests, None, None)(pvalue),
             "genes": [",".join(genes) for genes in overlaps.values()],
         }
     )

@@ -1,13 +1,18 @@
 """Picking cells out of a scored block, as Arrow columns."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from edgewise.plugin.buffers import pooled
 from edgewise.plugin.contract import Edges, Scores
 from edgewise.plugin.pairs import Block, Pairs
+
+_MANY = 1 << 16
+_LONG_RUN = 32
 
 
 class Misshapen(Exception):
@@ -15,11 +20,32 @@ class Misshapen(Exception):
 
 
 class Cells:
-    """Some cells of a block, by their positions in row order."""
+    """Some cells of a block, given by their positions in row order or by a mask of the block's shape."""
 
-    def __init__(self, block: Block, at: np.ndarray) -> None:
-        self.block, self.at = block, at
-        self.whole = len(at) == np.prod(block.shape)
+    def __init__(self, block: Block, chosen: np.ndarray) -> None:
+        self.block, self._chosen = block, chosen
+        self.count = int(np.count_nonzero(chosen)) if chosen.dtype == bool else len(chosen)
+        self.whole = self.count == math.prod(block.shape)
+        self._pvalues: np.ndarray | None = None
+
+    @cached_property
+    def at(self) -> np.ndarray:
+        if self._chosen.dtype != bool:
+            return self._chosen
+        if self._chosen.ndim < 2:
+            return np.flatnonzero(self._chosen)
+        from edgewise.engine.dense import marked
+
+        return marked(self._chosen, pooled(self.count, np.intp))
+
+    @cached_property
+    def _runs(self) -> np.ndarray | None:
+        """The start and stop of each unbroken stretch of cells, if they are long, as when every pair is kept."""
+        if self._chosen.ndim < 2 or self.count < max(self._chosen.size // 2, _MANY):
+            return None
+        mask = self._chosen.ravel()
+        changes = np.concatenate([mask[:1], mask[1:] != mask[:-1], mask[-1:]])
+        return np.flatnonzero(changes).reshape(-1, 2) if np.count_nonzero(changes) * _LONG_RUN < self.count else None
 
     @cached_property
     def indices(self) -> tuple[np.ndarray, ...]:
@@ -38,11 +64,12 @@ class Cells:
         sources = pairs.sources[self.block.rows]
         if self.block.columns is None:
             return self.take(sources, "source"), self.take(pairs.targets[self.block.rows], "target")
-        from edgewise.engine.dense import ends_of
+        from edgewise.engine.dense import ends_of, ends_of_runs
 
-        ends = np.empty((2, len(self.at)), np.int32)
-        ends_of(self.at, sources, pairs.targets[self.block.columns], ends[0], ends[1])
-        return ends[0], ends[1]
+        source, target = pooled(self.count, np.int32), pooled(self.count, np.int32)
+        fill, cells = (ends_of, self.at) if self._runs is None else (ends_of_runs, self._runs)
+        fill(cells, sources, pairs.targets[self.block.columns], source, target)
+        return source, target
 
     def take(self, column: Any, name: str) -> Any:
         if callable(column):
@@ -57,14 +84,31 @@ class Cells:
         values = block_array(column, self.block, name)
         if not values.flags.c_contiguous:
             return values[self.indices]
-        return values.ravel() if self.whole else values.take(self.at)
+        if self.whole:
+            return values.ravel()
+        if values.dtype.kind not in "fiub":
+            return values.take(self.at)
+        out = pooled(self.count, values.dtype)
+        if self._runs is None:
+            return values.take(self.at, out=out, mode="wrap")  # the default mode would write to a copy first
+        from edgewise.engine.dense import copy_runs
+
+        copy_runs(self._runs, values.itemsize, values.ravel().view(np.uint8), out.view(np.uint8))
+        return out
+
+    def pvalues(self, scores: Scores) -> np.ndarray:
+        """Found once, since they serve as the errors too. Do not write to them."""
+        if self._pvalues is None:
+            log_p = self.take(scores.log_p, "log_p")
+            self._pvalues = np.exp(log_p, dtype=np.float64, out=pooled(self.count, np.float64))
+        return self._pvalues
 
     def table(self, scores: Scores, pairs: Pairs, edges: Edges, errors: np.ndarray | None = None) -> pa.Table:
         """These cells as edges. `errors` stands in the qvalue column until the q-values are known."""
         source, target = self.ends(pairs)
         columns = {"source": source, "target": target, "score": as_floats(self.take(scores.score, "score"), "score")}
         if scores.log_p is not None:
-            columns["pvalue"] = np.exp(self.take(scores.log_p, "log_p"), dtype=np.float64)
+            columns["pvalue"] = self.pvalues(scores)
         if errors is not None:
             columns["qvalue"] = errors
         declared = [*edges.columns, *(["relationship"] if len(edges.relationships) > 1 else [])]
@@ -115,5 +159,5 @@ def as_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
         return values
     if values.dtype.kind in "OUT":
         return pa.array(values, pa.string(), from_pandas=True)
-    missing = np.isnan(values) if values.dtype.kind == "f" else None
-    return pa.array(values, mask=missing if missing is not None and missing.any() else None)
+    any_missing = values.dtype.kind == "f" and np.isnan(values.min(initial=0))
+    return pa.array(values, mask=np.isnan(values) if any_missing else None)

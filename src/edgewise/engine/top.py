@@ -4,19 +4,29 @@ An edge beats another by a higher rank, then by its other end's id coming first.
 so far. Floors only rise, so a block may be thinned against floors that are out of date.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from edgewise.engine.dense import plain
 from edgewise.kernels import kernel
 from edgewise.plugin.pairs import Block, Pairs
 
 _LAST = np.iinfo(np.int32).max
+_STRETCH = 1024
 
 
-class Floors(NamedTuple):
+class _Edges(NamedTuple):
     rank: np.ndarray
     order: np.ndarray
+
+
+@dataclass
+class Floors:
+    """`latest` is replaced whole, so a thread sees the newest floors, and another process those it was sent."""
+
+    latest: _Edges
 
 
 def id_order(nodes: list[str]) -> np.ndarray:
@@ -30,23 +40,27 @@ class Top:
         self.k, self.directed, self.order = k, directed, id_order(pairs.nodes)
         # A node with no more than K pairs keeps them all, and needs no heap.
         sizes = np.where(pairs.most_partners() > k, k, 0)
-        if directed:
-            sizes[~np.isin(np.arange(len(sizes)), pairs.sources)] = 0
+        # A triangle over some sources asks for their best edges. Every other node has too few to turn any down.
+        floors = np.full(len(sizes), np.nan if directed or pairs.layout == "triangle" else -np.inf)
+        floors[pairs.sources] = -np.inf
+        sizes[np.isnan(floors)] = 0
         self._starts = np.append(0, np.cumsum(sizes))
-        self._heaps = Floors(np.full(self._starts[-1], -np.inf), np.full(self._starts[-1], _LAST, np.int32))
-        self._floors = Floors(np.full(len(sizes), -np.inf), np.full(len(sizes), _LAST, np.int32))
+        self._heaps = _Edges(np.full(self._starts[-1], -np.inf), np.full(self._starts[-1], _LAST, np.int32))
+        self._floors = _Edges(floors, np.full(len(sizes), _LAST, np.int32))
+        self._shown = Floors(self._floors)
 
     def floors(self) -> Floors:
-        return Floors(self._floors.rank.copy(), self._floors.order.copy())
+        self._shown.latest = _Edges(self._floors.rank.copy(), self._floors.order.copy())
+        return self._shown
 
     def offer(self, source: np.ndarray, target: np.ndarray, rank: np.ndarray) -> None:
         for own, other in self._ends(source, target):
-            _offer(_plain(own), _plain(other), _plain(rank), self.order, self._starts, *self._heaps, *self._floors)
+            _offer(plain(own), plain(other), plain(rank), self.order, self._starts, *self._heaps, *self._floors)
 
     def holds(self, source: np.ndarray, target: np.ndarray, rank: np.ndarray) -> np.ndarray:
         held = np.zeros(len(rank), bool)
         for own, other in self._ends(source, target):
-            _mark_held(_plain(own), _plain(other), _plain(rank), self.order, *self._floors, held)
+            _mark_held(plain(own), plain(other), plain(rank), self.order, *self._floors, held)
         return held
 
     def _ends(self, source: np.ndarray, target: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -65,21 +79,15 @@ def thin(
 ) -> None:
     """Unmark the cells of a dense block that can be in no node's best K."""
     sources, targets = pairs.sources[block.rows], pairs.targets[block.columns]
-    column_floor = np.full(len(targets), np.nan) if directed else floors.rank[targets]
+    latest = floors.latest
+    column_floor = np.full(len(targets), np.nan) if directed else latest.rank[targets]
     _thin(
         keep,
-        _plain(rank),
+        plain(rank),
         min(k, len(targets) + 1),
-        (order[sources], floors.rank[sources], floors.order[sources]),
-        (order[targets], column_floor, floors.order[targets]),
+        (order[sources], latest.rank[sources], latest.order[sources]),
+        (order[targets], column_floor, latest.order[targets]),
     )
-
-
-def _plain(values: np.ndarray) -> np.ndarray:
-    """One array type for Numba, which would compile again for each mixture of writable and read-only arrays."""
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel(inline=True)
@@ -87,20 +95,19 @@ def _reaches(rank: float, order: int, floor_rank: float, floor_order: int) -> bo
     return (rank > floor_rank) | ((rank == floor_rank) & (order <= floor_order))
 
 
-@kernel
+@kernel(inline=True)
 def _replace_worst(ranks: np.ndarray, orders: np.ndarray, start: int, size: int, rank: float, order: int) -> None:
     """Sift a new root down the heap that lies at `start`, whose root is its worst edge."""
-    hole = 0
-    while 2 * hole + 1 < size:
-        child = 2 * hole + 1
-        at = start + child
-        if child + 1 < size and _reaches(ranks[at], orders[at], ranks[at + 1], orders[at + 1]):
-            child, at = child + 1, at + 1
+    hole, child = np.uint64(start), 1
+    while child < size:
+        left, right = np.uint64(start + child), np.uint64(start + min(child + 1, size - 1))
+        child = min(child + _reaches(ranks[left], orders[left], ranks[right], orders[right]), size - 1)
+        at = np.uint64(start + child)
         if _reaches(ranks[at], orders[at], rank, order):
             break
-        ranks[start + hole], orders[start + hole] = ranks[at], orders[at]
-        hole = child
-    ranks[start + hole], orders[start + hole] = rank, order
+        ranks[hole], orders[hole] = ranks[at], orders[at]
+        hole, child = at, 2 * child + 1
+    ranks[hole], orders[hole] = rank, order
 
 
 @kernel
@@ -116,10 +123,10 @@ def _offer(
     floor_order: np.ndarray,
 ) -> None:
     for edge in range(len(rank)):
-        node, partner = own[edge], order[other[edge]]
-        start, size = starts[node], starts[node + 1] - starts[node]
-        if size and _reaches(rank[edge], partner, floor_rank[node], floor_order[node]):
-            _replace_worst(ranks, orders, start, size, rank[edge], partner)
+        node, partner = np.uint32(own[edge]), order[np.uint32(other[edge])]
+        if _reaches(rank[edge], partner, floor_rank[node], floor_order[node]) and starts[node + 1] > starts[node]:
+            start = starts[node]
+            _replace_worst(ranks, orders, start, starts[node + 1] - start, rank[edge], partner)
             floor_rank[node], floor_order[node] = ranks[start], orders[start]
 
 
@@ -134,7 +141,8 @@ def _mark_held(
     held: np.ndarray,
 ) -> None:
     for edge in range(len(rank)):
-        held[edge] |= _reaches(rank[edge], order[other[edge]], floor_rank[own[edge]], floor_order[own[edge]])
+        node = np.uint32(own[edge])
+        held[edge] |= _reaches(rank[edge], order[np.uint32(other[edge])], floor_rank[node], floor_order[node])
 
 
 @kernel
@@ -142,19 +150,29 @@ def _thin(keep: np.ndarray, rank: np.ndarray, k: int, rows: tuple, columns: tupl
     row_order, row_floor, row_floor_order = rows
     column_order, column_floor, column_floor_order = columns
     ranks, orders = np.empty(k), np.empty(k, np.int32)
+    hopeful, entered = np.zeros(_STRETCH, np.uint8), np.empty(keep.shape[1], np.uint64)
+    any_of_eight = hopeful.view(np.uint64)
     for row in range(len(keep)):
-        marks, values, own = keep[row], rank[row], row_order[row]
+        own, count = row_order[row], 0
         # The heap starts full of the floor, so only cells that reach the floor enter it.
         floor, floor_order = row_floor[row], row_floor_order[row]
         for slot in range(k):
             ranks[slot], orders[slot] = floor, floor_order
-        for column in range(len(values)):
-            if values[column] >= floor and marks[column] & _reaches(
-                values[column], column_order[column], floor, floor_order
-            ):
-                _replace_worst(ranks, orders, 0, k, values[column], column_order[column])
-                floor, floor_order = ranks[0], orders[0]
-        for column in range(len(values)):
-            marks[column] &= _reaches(values[column], column_order[column], floor, floor_order) | _reaches(
-                values[column], own, column_floor[column], column_floor_order[column]
-            )
+        for start in range(0, keep.shape[1], _STRETCH):
+            length = min(_STRETCH, keep.shape[1] - start)
+            for step in range(np.uint64(length)):
+                column = np.uint64(start) + step
+                value, marked = rank[row, column], keep[row, column]
+                hopeful[step] = marked & _reaches(value, column_order[column], floor, floor_order)
+                keep[row, column] = marked & _reaches(value, own, column_floor[column], column_floor_order[column])
+            for word in range((length + 7) // 8):
+                if not any_of_eight[word]:
+                    continue
+                for lane in range(8 * word, min(8 * word + 8, length)):
+                    column = np.uint64(start + lane)
+                    if hopeful[lane] & _reaches(rank[row, column], column_order[column], floor, floor_order):
+                        _replace_worst(ranks, orders, 0, k, rank[row, column], column_order[column])
+                        floor, floor_order, entered[count] = ranks[0], orders[0], column
+                        count += 1
+        for column in entered[:count]:
+            keep[row, column] |= _reaches(rank[row, column], column_order[column], floor, floor_order)

@@ -70,7 +70,7 @@ class Profiles:
     universe: int
     """The number of partners. Those past the last column of `values` are 0 in every profile."""
     binary: bool
-    """Whether every value is 0 or 1, with no gaps."""
+    """Whether every value is 0 or 1, with no gaps. Such profiles are always sparse."""
     gaps: bool
     pairs: Pairs
     """The pairs to score: a `Triangle`, or `Listed` ones."""
@@ -100,6 +100,7 @@ class Profiles:
 
 def read_profiles(inputs: Inputs, parameters: ProfileParameters, context: "Context", *, sets: bool = False) -> Profiles:
     """The profiles and the pairs that a call asks for. With `sets`, only profiles of 0 and 1 will do."""
+    from edgewise.inputs.sets import as_sets, is_binary
     from edgewise.plugin.profile_values import from_matrix, from_run
 
     if ("network" in inputs) == ("profiles" in inputs):
@@ -110,9 +111,9 @@ def read_profiles(inputs: Inputs, parameters: ProfileParameters, context: "Conte
         nodes, values = from_run(inputs.network("network"), parameters, context, sets)
     else:
         nodes, values = from_matrix(inputs.matrix("profiles"), parameters, context)
-    stored = values if isinstance(values, np.ndarray) else values.data
-    binary = stored.dtype == bool or bool(((stored == 1) | (stored == 0)).all())
-    if sets and not binary:
+    if binary := is_binary(values):
+        values = as_sets(values)
+    elif sets:
         raise EdgewiseError(
             "This index compares sets, and the profiles hold weights or gaps. Say which partners count with "
             "--threshold X or --unweighted, or use pcc, cosine or csi."
@@ -128,7 +129,7 @@ def read_profiles(inputs: Inputs, parameters: ProfileParameters, context: "Conte
         values = values[order]
     else:
         pairs = _listed(nodes, inputs.network("pairs"), context) if "pairs" in inputs else Triangle(nodes)
-    gaps = not binary and bool(np.isnan(stored).any())
+    gaps = not binary and bool(np.isnan(values if isinstance(values, np.ndarray) else values.data).any())
     if gaps and not isinstance(values, np.ndarray):
         values = Profiles(values, values.shape[1], binary, gaps, pairs).dense(context)
     return Profiles(values, parameters.universe or values.shape[1], binary, gaps, pairs)
