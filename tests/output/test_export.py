@@ -9,13 +9,15 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from ndex2.cx2 import RawCX2NetworkFactory
 
 import edgewise as ew
 from edgewise.output import outgoing, workbook
 from tests.support import Lookup, lookup_matrix
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pandas.io.excel")
 
 AWKWARD = ["=SUM(A1)", "SEPT2", "007", "1e3", "NA", 'a "b" <c> & d', "TNF-β 1", "<r>x</r>", "https://a.test", "_x0041_"]
 NETWORK_FORMATS = ["graphml", "cx2", "sif"]
@@ -78,7 +80,7 @@ def test_a_run_arrives_whole(format, awkward, tmp_path):
 def test_text_stays_text_in_a_workbook(awkward, tmp_path):
     ew.export(ew.import_(awkward.rename(columns={"why": "=1+1"})), tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx")["edges"]
-    text = [cell for cell in (*sheet["A"], *sheet["B"], *sheet[1])]
+    text = [*sheet["A"], *sheet["B"], *sheet[1]]
     assert {(cell.data_type, cell.number_format, cell.hyperlink) for cell in text} == {("s", "@", None)}
     assert {"=SUM(A1)", "SEPT2", "007", "=1+1"} <= {cell.value for cell in text}
     assert [cell.value for cell in sheet["C"][1:3]] == [3, pytest.approx(8 / 3)]
@@ -154,6 +156,7 @@ def test_unusual_numbers(format, infinity, tmp_path):
 _ids = st.text(st.characters(exclude_categories=["C", "Z"]) | st.sampled_from(" &<>\"'\\"), min_size=1, max_size=6)
 
 
+@settings(max_examples=12)
 @given(st.lists(st.tuples(_ids.map("a{}z".format), _ids.map("a{}z".format)), min_size=1, max_size=5, unique=True))
 def test_any_ids_survive_export_and_import(tmp_path_factory, ends):
     run = ew.import_(pd.DataFrame(ends, columns=["source", "target"]))

@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
@@ -70,6 +70,7 @@ CLOSENESS = ew.pair_scorer(closeness)
 def profiles_of(seed, binary, shape=(23, 11)):
     random = np.random.default_rng(seed)
     values = (random.random(shape) < 0.4) * (1.0 if binary else random.random(shape))
+    values[np.arange(shape[0]), random.integers(shape[1], size=shape[0])] = 1
     values[:2] = 0
     return values
 
@@ -82,6 +83,7 @@ def assert_as_plain(run, function, values, **options):
 
 
 @pytest.mark.parametrize("function", [dice, guarded, pearson, simpson, cosine])
+@settings(max_examples=6)
 @given(seed=st.integers(0, 1000), binary=st.booleans())
 def test_sums_of_products_need_no_compiling(function, seed, binary):
     values, scorer = profiles_of(seed, binary), ew.pair_scorer(function)

@@ -44,7 +44,6 @@ def export(
         One run or several. In Python, a DataFrame such as `neighbours` returns will do too.
     file
         The file to write. Its extension gives the format: .tsv, .csv, .xlsx, .parquet, .graphml, .sif or .cx2.
-        Add .gz to compress a text format.
     around
         Write only the neighbourhood of this node.
     hops

@@ -19,6 +19,7 @@ import numpy as np
 
 _CONSTANT = str | bytes | int | float | complex | np.generic | np.ufunc
 _DEFINITION = type | FunctionType | ModuleType
+_FOUNDATIONS = ("edgewise", "numpy", "scipy", "numba", "pandas", "pyarrow", "pydantic")  # an upgrade is no edit
 
 
 def code_digest(thing: Any, *settings: Any) -> str:
@@ -61,7 +62,7 @@ class _Walk:
         if isinstance(thing, _CONSTANT | None):
             self._write(thing)
         elif isinstance(thing, tuple):
-            self._write(len(thing))
+            self._write([len(thing)])
             for item in thing:
                 self.add(item)
         elif isinstance(thing, set | frozenset):
@@ -69,7 +70,7 @@ class _Walk:
         elif isinstance(thing, CodeType):
             self.add((thing.co_code, thing.co_exceptiontable, thing.co_names, thing.co_consts))
         elif id(thing) in self._seen:
-            self._write(self._seen[id(thing)][0])
+            self._write({"seen": self._seen[id(thing)][0]})
         else:
             self._seen[id(thing)] = len(self._seen), thing  # held, so that no other object takes its id
             self._add_object(thing)
@@ -94,7 +95,12 @@ class _Walk:
                 self.digest.update(pickle.dumps(thing, 5))
 
     def _is_library(self, home: str) -> bool:
-        return home == "edgewise" or (home != self._home and _release(home) is not None)
+        return home != self._home and _release(home) is not None
+
+    def _cover(self, home: str, packaged: bool) -> str | None:
+        if self._is_library(home):
+            return _release(home)
+        return _core_sources() if home == "edgewise" else _sources(home) if packaged else None
 
     def _add_definition(self, thing: Any) -> None:
         home = home_of(thing)
@@ -102,8 +108,8 @@ class _Walk:
         packaged = hasattr(sys.modules.get(home), "__path__")
         if home not in self._covered:
             self._covered.add(home)
-            self._write(_release(home) if self._is_library(home) else _sources(home) if packaged else None)
-        if self._is_library(home):
+            self._write(self._cover(home, packaged))
+        if self._is_library(home) or home == "edgewise":
             return
         if isinstance(thing, FunctionType):
             self.add((thing.__code__, thing.__defaults__, thing.__kwdefaults__, _enclosed(thing)))
@@ -142,19 +148,23 @@ def _enclosed(function: FunctionType) -> tuple[Any, ...]:
 def _release(home: str) -> str | None:
     """What identifies an installed library, which nobody edits; None for a script or a package under development."""
     module = sys.modules.get(home)
-    if home == "edgewise":
-        return _sources(home)
-    if home in sys.stdlib_module_names and home != "__main__":
+    if home in _FOUNDATIONS or (home in sys.stdlib_module_names and home != "__main__"):
         return home
     file, version = getattr(module, "__file__", None) or "", getattr(module, "__version__", None)
     installed = file.startswith((sysconfig.get_path("purelib"), sysconfig.get_path("platlib")))
     return f"{home} {version}" if installed and version and home != "__main__" else None
 
 
+@cache
+def _core_sources() -> str:
+    return _sources("edgewise")
+
+
 def _sources(home: str) -> str:
     module = sys.modules.get(home)
     if hasattr(module, "__path__"):
-        files = sorted(file for folder in vars(module)["__path__"] for file in Path(folder).rglob("*.py"))
+        found = (file for folder in vars(module)["__path__"] for file in Path(folder).rglob("*.py"))
+        files = sorted(file for file in found if not file.name.startswith(("test_", "conftest")))
     else:
         files = [Path(getattr(module, "__file__", None) or "")]
     states = [(file, file.stat()) for file in files if file.is_file()]

@@ -13,6 +13,7 @@ from edgewise.engine.sieve import rank_of
 from edgewise.errors import EdgewiseError, unknown
 from edgewise.inputs.declared import Inputs, NetworkInput
 from edgewise.keywords import methods_check_keywords
+from edgewise.lazy import resolve
 from edgewise.output import notebook, objects, summary
 from edgewise.plugin.contract import Scorer
 from edgewise.plugin.registry import registry
@@ -24,6 +25,8 @@ from edgewise.workspace.record import RunRecord
 if TYPE_CHECKING:
     import networkx
     import scipy.sparse
+
+_ANALYSES = {"consensus": "edgewise.analysis.consensus:Consensus", "modules": "edgewise.analysis.modules:Modules"}
 
 
 @methods_check_keywords
@@ -197,6 +200,8 @@ class Run:
 
     def _scorers_named(self, name: str) -> Iterator[Scorer[Any]]:
         yield from filter(None, (self.contents.scorer, CORE_SCORERS.get(name)))
+        if name in _ANALYSES:
+            yield resolve(_ANALYSES[name])()
         if name in registry().scorer_names:
             yield registry().scorer(name)
         from edgewise.plugin.pairwise.scorer import defined

@@ -108,7 +108,7 @@ def _numbers_set(rows: slice, number: float) -> Change:
         data = table.data
         for index, column in enumerate(data.columns):
             if pa.types.is_floating(column.type):
-                values = np.array(column)
+                values = column.to_numpy().copy()
                 values[rows] = number
                 data = data.set_column(index, data.field(index), pa.array(values))
         return replace(table, data=data)
