@@ -49,7 +49,7 @@ def test_repeats_are_one_edge_and_a_label_on_both_sides_is_two_nodes():
 def test_every_kind_of_object_gives_the_same_scores(write):
     matrix = np.array([[1, 1, 0, 0, 0], [0, 1, 1, 1, 0], [0, 0, 0, 0, 0], [1, 1, 1, 0, 0]])
     expected = ew.score("pcc", profiles=matrix).to_pandas()
-    assert expected.score[0] == pytest.approx(np.corrcoef(matrix)[0, 1])
+    assert expected.score[0] == pytest.approx(np.corrcoef(matrix[:2])[0, 1])
     graph = nx.bipartite.from_biadjacency_matrix(sparse.csr_array(matrix))
     file = write("matrix.csv", pd.DataFrame(matrix, columns=list("vwxyz")).to_csv())
     for given in (

@@ -47,15 +47,15 @@ def cut(tree: np.ndarray, count: int) -> np.ndarray:
 def usual_count(tree: np.ndarray) -> tuple[int, str]:
     """How many groups to cut a tree into when nobody says, and why.
 
-    A gap in the heights is clear if it is wider than the upper half of the merges below it. Real trees seldom have
-    one, and the cut with the best silhouette or the widest gap then gives two or three huge groups.
+    A gap in the heights is clear if it is over half as wide as the upper half of the merges below it. Real trees seldom
+    have one, and the cut with the best silhouette or the widest gap then gives two or three huge groups.
     """
     size, heights = len(tree) + 1, tree[:, 2]
     largest = np.append(1, np.maximum.accumulate(tree[:, 3]))[::-1]  # by the number of groups, less 1
     counts = np.arange(2, size // 2 + 1)
     below = size - counts - 1
     gaps = heights[below + 1] - heights[below]
-    clear = (gaps > heights[below] - heights[below // 2]) & (largest[counts - 1] <= _LARGEST_CLEAR_SHARE * size)
+    clear = (2 * gaps > heights[below] - heights[below // 2]) & (largest[counts - 1] <= _LARGEST_CLEAR_SHARE * size)
     if clear.any():
         return int(counts[np.argmax(gaps * clear)]), "at a clear gap in its heights"
     root = round(size**0.5)
