@@ -122,5 +122,5 @@ class Prepared:
         """Every pair of a block as an edge, without a q-value."""
         scores = self.score(block)
         with blaming(self.scorer):
-            cells = Cells(block, np.flatnonzero(self.tested(block, scores)[0]))
+            cells = Cells(block, self.tested(block, scores)[0])
             return cells.table(scores, self.plan.pairs, self.plan.edges)

@@ -28,10 +28,13 @@ _ROUNDING = 1 + 1e-9
 
 MOST_IN_MEMORY = 1 << 25
 _CHUNK = 1 << 20
+_SEARCHED_PLAINLY = 1 << 20
 
 
 def bin_of(errors: np.ndarray) -> np.ndarray:
-    return ((errors.view(np.int64) >> _SHIFT) - _FIRST).clip(0, BINS - 1)
+    bins = errors.view(np.int64) >> _SHIFT
+    bins -= _FIRST
+    return bins.clip(0, BINS - 1, out=bins)
 
 
 @dataclass
@@ -133,6 +136,13 @@ class QValues:
         heights.add(np.array([np.nan]))
         bounds.add(np.array([np.nan]))  # where a search puts the NaN of an untested pair
         self._bounds, self._heights = bounds.joined(), heights.joined()
+        self._steps = None
+        if len(ordered) > _SEARCHED_PLAINLY:
+            from edgewise.engine.steps import Steps
+
+            self._steps = Steps(self._bounds, self._heights)
 
     def __call__(self, errors: np.ndarray) -> np.ndarray:
+        if self._steps:
+            return self._steps(errors)
         return np.asarray(self._heights[np.searchsorted(self._bounds, -errors, "right") - 1])

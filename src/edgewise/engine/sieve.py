@@ -112,7 +112,7 @@ class Sieve:
                 keep = self._count_errors(harvest, order, block, scores, keep)
             if order.gather is None:
                 self._apply_limits(order, block, scores, keep)
-                cells = Cells(block, np.flatnonzero(keep))
+                cells = Cells(block, keep)
                 errors = self._errors(scores, cells) if plan.edges.correction else None
                 harvest.edges = cells.table(scores, plan.pairs, plan.edges, errors)
         return harvest
@@ -124,7 +124,7 @@ class Sieve:
             if not callable(column):
                 return as_floats(block_array(column, block, name), name)
             values = np.full(block.shape, np.nan)
-            values[live] = Cells(block, np.flatnonzero(live)).take(column, name)
+            values[live] = Cells(block, live).take(column, name)
             return values
 
         rank_by = self.prepared.plan.edges.rank_by
@@ -134,7 +134,7 @@ class Sieve:
     def _errors(self, scores: Scores, cells: Cells) -> np.ndarray:
         if self.prepared.plan.edges.correction == "posterior":
             return (1 - cells.take(scores.score, "score")).clip(0, 1)
-        errors = np.exp(cells.take(scores.log_p, "log_p"), dtype=np.float64)
+        errors = cells.pvalues(scores)
         return errors if scores.weight is None else errors / cells.take(scores.weight, "weight")
 
     def _count_errors(

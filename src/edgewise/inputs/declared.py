@@ -16,6 +16,7 @@ from edgewise.inputs.ids import SAMPLE_WORDS, VARIABLE_WORDS, as_text, is_headin
 from edgewise.inputs.matrix import Matrix
 from edgewise.inputs.options import Reading
 from edgewise.inputs.orientation import orient
+from edgewise.inputs.samples import join_on_families
 from edgewise.inputs.sheet import Sheet
 from edgewise.inputs.sheet_reading import read_sheet
 from edgewise.inputs.source import TableSource
@@ -49,7 +50,7 @@ class MatrixInput(Input):
     labels: bool = False
     """Whether a variable may hold text labels, as covariates and groupings do."""
     sparse: bool = False
-    """Whether a SciPy sparse matrix stays sparse."""
+    """Whether a SciPy sparse matrix stays sparse, and one of only 0 and 1 becomes a sparse array of booleans."""
     profiles: bool = False
     """Whether the rows are always the variables, in files and objects alike."""
     reading: ClassVar[tuple[str, ...]] = ("variables", "sheet", "keep_dates")
@@ -168,6 +169,7 @@ def read_inputs(
     for one in declared:
         if isinstance(one, MatrixInput) and isinstance(parsed.get(one.name), Sheet):
             parsed[one.name] = one.finish(parsed[one.name], reading)
+    join_on_families([one for name, one in parsed.items() if isinstance(one, Matrix) and one is not values[name]])
     return parsed
 
 

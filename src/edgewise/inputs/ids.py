@@ -35,7 +35,7 @@ def is_heading_for(text: str, words: str) -> bool:
 
 
 def as_text(values: Iterable[object]) -> list[str]:
-    return [cell_text(value).strip() for value in values]
+    return list(map(str, values)) if isinstance(values, range) else [cell_text(value).strip() for value in values]
 
 
 def cell_text(value: object) -> str:

@@ -1,6 +1,5 @@
 """A matrix as it lies in its file or object, before it is known which side holds the variables."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -58,11 +57,12 @@ class Sheet:
         values = self.values if by_row else self.values.T
         kind = np.float32 if values.dtype == np.float32 else np.float64
         # Always a copy, so that the run does not change when the caller later edits their array.
-        if isinstance(values, np.ndarray):
+        if sparse and self.unreadable is None:
+            from edgewise.inputs.sets import compact_copy
+
+            values = compact_copy(values, kind)
+        elif isinstance(values, np.ndarray):
             values = np.array(values, kind, order="C")
-        elif sparse:
-            values = sys.modules["scipy.sparse"].csr_array(values, dtype=kind, copy=True)
-            values.sum_duplicates()
         else:
             values = values.astype(kind).toarray(order="C")
         levels = {} if self.unreadable is None else self._code_labels(values, variables, labels)

@@ -77,7 +77,7 @@ class FrameSource(TableSource):
 def _arrow(series: pd.Series) -> pa.ChunkedArray:
     if isinstance(series.dtype, pd.CategoricalDtype):
         series = series.cat.remove_unused_categories()
-    elif series.dtype.kind in "OMm" and not isinstance(series.dtype, pd.StringDtype):
+    elif series.dtype.kind in "OMm" and pd.api.types.infer_dtype(series) != "string":
         return pa.chunked_array([[cell_text(cell) for cell in series.astype(object).where(series.notna(), None)]])
     cells = pa.array(series.copy(), from_pandas=True)
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])

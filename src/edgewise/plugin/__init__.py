@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from edgewise.inputs.samples import shared_samples
     from edgewise.inputs.source import TableSource
     from edgewise.inputs.table import Table
+    from edgewise.plugin.buffers import pooled
     from edgewise.plugin.contract import Edges, Note, Parameters, Plan, Scorer, Scores, Selection, Summary
     from edgewise.plugin.links import asserted_edges, is_imported, numbers_in, origin_of
     from edgewise.plugin.pairs import Block, Grid, Listed, Pairs, Triangle
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from edgewise.plugin.restating import Restating, restate
 
 _EXPORTS = {
+    "edgewise.plugin.buffers": "pooled",
     "edgewise.engine.rule": "DEFAULT_FDR KEEP_ALL_UP_TO",
     "edgewise.plugin.links": "is_imported numbers_in origin_of asserted_edges",
     "edgewise.plugin.profiles": "PROFILE_INPUTS ProfileParameters Profiles read_profiles",
@@ -101,6 +103,7 @@ __all__ = [
     "match_nodes",
     "numbers_in",
     "origin_of",
+    "pooled",
     "read_inputs",
     "read_profiles",
     "require",

@@ -12,7 +12,7 @@ from edgewise.engine.rule import describe
 from edgewise.errors import EdgewiseError
 from edgewise.inputs.declared import Inputs, NetworkInput
 from edgewise.plugin.contract import Plan, Scorer, Selection
-from edgewise.plugin.pairs import Listed
+from edgewise.plugin.pairs import Listed, Pairs, Triangle
 from edgewise.plugin.restating import Restating, restate
 from edgewise.workspace.importing import Import, Rename
 
@@ -45,7 +45,11 @@ class Filter(Restating[Selection]):
             from edgewise.engine.top import Top
 
             source, target = np.asarray(edges["source"]), np.asarray(edges["target"])
-            top = Top(Listed(run.nodes, source, target), parameters.top, run.directed)
+            pairs: Pairs = Listed(run.nodes, source, target)
+            scan = run.unfiltered
+            if scan.record.layout == "triangle":  # with --sources, only they have a top K
+                pairs = Triangle(run.nodes, sources=int(np.count_nonzero(scan.node_table["is_source"])))
+            top = Top(pairs, parameters.top, run.directed)
             ranked = source, target, np.where(keep, run.rank(edges), np.nan)
             top.offer(*ranked)
             keep = top.holds(*ranked)
