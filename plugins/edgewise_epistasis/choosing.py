@@ -20,7 +20,7 @@ def chosen_pairs(inputs: Inputs, markers: Markers, context: Context) -> Pairs:
     ids = np.array(markers.ids, object)
     if "network" in inputs:
         return _joined(inputs, names, ids, context)
-    if len(sets) == 2 and not np.array_equal(*sets):
+    if len(sets) == 2 and not np.array_equal(sets[0], sets[1]):
         return Grid(ids[sets[0]].tolist(), ids[sets[1]].tolist())
     if len(sets) == 1:
         return Triangle([*ids[sets[0]], *np.delete(ids, sets[0])], sources=len(sets[0]))
@@ -29,6 +29,8 @@ def chosen_pairs(inputs: Inputs, markers: Markers, context: Context) -> Pairs:
 
 def repeated_cells(pairs: Pairs, rows: slice) -> tuple[np.ndarray, np.ndarray]:
     """Where two sets overlap, the cells of these rows whose pair is also there the other way round."""
+    if pairs.layout != "grid":
+        return np.zeros(0, np.intp), np.zeros(0, np.intp)
     sources = pairs.sources[rows]
     down = np.flatnonzero(sources < len(pairs.targets))  # A grid numbers its targets first.
     across = pairs.sources[pairs.sources < len(pairs.targets)]
@@ -73,7 +75,7 @@ def _joined(inputs: Inputs, names: pd.DataFrame, ids: np.ndarray, context: Conte
     edges = edges[expanded > 0].merge(names, left_on="source", right_on="node")
     edges = edges.merge(names, left_on="target", right_on="node")
     ends = np.sort(edges[["row_x", "row_y"]].to_numpy(np.int64), axis=1)
-    ends = np.divmod(np.unique((ends[:, 0] * len(ids) + ends[:, 1])[ends[:, 0] != ends[:, 1]]), len(ids))
+    ends = np.array(np.divmod(np.unique((ends @ [len(ids), 1])[ends[:, 0] != ends[:, 1]]), len(ids)))
     if not len(ends[0]):
         raise EdgewiseError(
             f"No edge of {network.name} joins two markers that can be tested. Its nodes are {some(network.nodes, 3)} "

@@ -103,7 +103,8 @@ def _clumps(
     """The leads, each hit's clump, and whether the hit lies the other way round from its lead."""
     markers = np.unique(first if second is None else [first, second])
     hits_of = [pd.Series(end).groupby(end).indices for end in (first, second) if end is not None]
-    leads, clumps, turned, known = [], np.full(len(first), -1), np.zeros(len(first), bool), dict[int, np.ndarray]()
+    leads, known = list[int](), dict[int, np.ndarray]()
+    clumps, turned = np.full(len(first), -1), np.zeros(len(first), bool)
 
     def locus(marker: int) -> np.ndarray:
         if marker not in known:

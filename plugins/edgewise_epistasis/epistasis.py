@@ -28,6 +28,7 @@ from edgewise.plugin import (
 from edgewise_epistasis import lods
 from edgewise_epistasis.choosing import chosen_pairs
 from edgewise_epistasis.codings import Coding
+from edgewise_epistasis.genes import GENE_MAP_HELP
 from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.null import Null
 from edgewise_epistasis.numerics.fits import EFFECTS, R2, SMALLEST
@@ -52,8 +53,12 @@ from edgewise_epistasis.tester import PairTester
 
 _SURVEYED, _SURVEYED_SLOWLY = 256, 128
 _PAIRS_IN_BLOCK = 1 << 20
-_PRODUCTS = {"": "additive x additive", "_ad": "additive x dominance", "_da": "dominance x additive"}
-_PRODUCTS["_dd"] = "dominance x dominance"
+_PRODUCTS = {
+    "": "additive x additive",
+    "_ad": "additive x dominance",
+    "_da": "dominance x additive",
+    "_dd": "dominance x dominance",
+}
 
 
 class EpistasisParameters(ScanParameters):
@@ -109,7 +114,7 @@ class Epistasis(Scorer[EpistasisParameters]):
         IdsInput("sources", "Test only pairs with one of these markers or genes.", required=False),
         IdsInput("targets", "Pair the sources only with these markers or genes.", required=False),
         NetworkInput("network", "Test only pairs that this network of markers or genes joins.", required=False),
-        replace(GENES, help=f"For --collapse, and for sets and networks of genes. {GENES.help.partition('. ')[2]}"),
+        replace(GENES, help=f"For --collapse, and for sets and networks of genes. {GENE_MAP_HELP}"),
     )
     parameters = EpistasisParameters
 
@@ -182,7 +187,7 @@ def _highest(parameters: EpistasisParameters, observed: PairTester, shuffled: St
 
 
 def _edges(parameters: EpistasisParameters, sites: Sites, is_cross: bool) -> Edges:
-    columns = {}
+    columns: dict[str, str] = {}
     for suffix, product in list(_PRODUCTS.items())[: 4 if parameters.test == "full" else 1]:
         columns |= {f"effect{suffix}": f"the {product} coefficient", f"se{suffix}": "its standard error"}
     columns |= {

@@ -105,9 +105,9 @@ class ExposureTester:
             effects = effects[:, level, :, np.arange(len(markers))] / setting.spreads[level, None, None] ** [1, 2]
             fits[:EFFECTS, :, index], fits[_LEVEL, :, index] = found[:EFFECTS], level
             fits[EFFECTS : EFFECTS + 2 * width, :, index] = effects.reshape(len(markers), 2 * width).T
-        shape, fits = fits.shape[1:], fits.reshape(len(fits), -1)
-        log_p, notes = judge_all(fits, self.inflation, self.regression.careful)
-        return Findings(log_p.reshape(shape), notes.reshape(shape), np.arange(len(log_p)), fits)
+        shape, flat = fits.shape[1:], fits.reshape(len(fits), -1)
+        log_p, notes = judge_all(flat, self.inflation, self.regression.careful)
+        return Findings(log_p.reshape(shape), notes.reshape(shape), np.arange(len(log_p)), flat)
 
     def smallest_cells(self, markers: np.ndarray, exposures: np.ndarray) -> np.ndarray:
         calls, smallest = self.regression.study.markers.calls, np.full(len(markers), np.nan)

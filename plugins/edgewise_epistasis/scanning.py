@@ -160,11 +160,11 @@ def permute(
         if parameters.strata:
             raise EdgewiseError("--strata is for shuffles. Give --permutations too.")
         return None
-    strata = np.zeros(len(study.samples))
+    strata = np.zeros(len(study.samples), np.intp)
     if parameters.strata:
         table = columns_named(inputs, (parameters.strata,))[0]
-        strata = pd.Series(table.dense()[0], table.samples).reindex(study.samples).to_numpy()
-        strata = np.unique(strata, return_inverse=True)[1]
+        values = pd.Series(table.dense()[0], table.samples).reindex(study.samples).to_numpy()
+        strata = np.unique(values, return_inverse=True)[1]
         if 2 * (strata.max() + 1) > len(strata):
             raise EdgewiseError(f"--strata {parameters.strata}: most samples are alone in a group. Name a grouping.")
     return Permutations.of(study, highest, parameters.permutations, strata, parameters.seed, context)

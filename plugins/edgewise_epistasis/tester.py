@@ -82,7 +82,7 @@ class PairTester:
         log_p, notes = np.full(block.shape, np.nan), np.zeros(block.shape, np.uint8)
         cells, fits = [np.zeros(0, np.int64)], [new_fits(self.regression.width**2, 0)]
         live = self.pairs.cells(block)
-        repeated = repeated_cells(self.pairs, block.rows) if self.pairs.layout == "grid" else ([], [])
+        repeated = repeated_cells(self.pairs, block.rows)
         live[repeated] = False
         for strip, rows, columns in self._pieces(block):
             width = columns.stop - columns.start
@@ -175,10 +175,10 @@ class PairTester:
             linked[at] = self.linkage.linked(first[at], second[at], found[R2], found[N])
         log_p, notes = np.empty(len(first)), linked.view(np.uint8) * np.uint8(LINKED)
         cells = judge(fits, wanted, self.inflation, regression.careful, critical, log_p, notes)
-        found = Findings(log_p, notes, cells, fits.take(cells, axis=1))
+        findings = Findings(log_p, notes, cells, fits.take(cells, axis=1))
         if self.wary and not self.rough:
-            self._look_again(found, first, second)
-        return found
+            self._look_again(findings, first, second)
+        return findings
 
     def _look_again(self, found: Findings, first: np.ndarray, second: np.ndarray) -> None:
         """Give each small p-value that of the robust test, if that is larger and the pair's residuals call for it."""

@@ -95,7 +95,11 @@ def product_tests(
             spread = full if family == GAUSSIAN else _pearson(samples)
             dispersion = spread / (n - rank) if n > rank and spread > ALIASED * n else math.nan
         separated = ending == glm.DIVERGED and not dispersed
-        if separated and careful:
+        if separated and careful:  # Least squares finds the aliased columns, which would share an effect under a prior.
+            beta.fill(0.0)
+            fit(design, np.int64(GAUSSIAN), link, size, samples, beta, factor)
+            for k in range(start, size):
+                add_multiple(design, k, 0.0 if factor[k, k] else -1.0, design, k)
             beta.fill(0.0)
             fit(design, family, link, start, samples, beta, factor)
         for k in range(main, size):

@@ -18,14 +18,15 @@ _LN2 = 0.6931471805599453
 _BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
 
 
-@intrinsic
-def _bits(typing: Any, value: Any) -> Any:
-    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
+def _reinterpreting(target: Any) -> Any:
+    @intrinsic
+    def cast(typing: Any, value: Any) -> Any:
+        return target(value), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(target))
+
+    return cast
 
 
-@intrinsic
-def _float(typing: Any, bits: Any) -> Any:
-    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], ir.DoubleType())
+_bits, _float = _reinterpreting(types.int64), _reinterpreting(types.float64)
 
 
 @kernel(fast=True, inline=True)

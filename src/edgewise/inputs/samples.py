@@ -9,7 +9,6 @@ from edgewise.inputs.matrix import Matrix
 
 def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, fewest: int = 3) -> list[str]:
     """The samples that every matrix has, in the order of the first. Those left out are counted through `note`."""
-    _spell_alike([matrix for matrix in matrices if "families" in matrix.facts])
     first = matrices[0]
     shared = first.samples
     for matrix in matrices[1:]:
@@ -34,13 +33,19 @@ def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, f
     return shared
 
 
-def _spell_alike(matrices: Sequence[Matrix]) -> None:
-    """PLINK files put the family before an id only where ids repeat. If one had to, all must, so rename their samples."""
-    pairs = [list(zip(matrix.facts["families"], matrix.samples, strict=True)) for matrix in matrices]
-    long = [all(sample.startswith(f"{family} ") for family, sample in one) for one in pairs]
-    for matrix, one, spelt_out in zip(matrices, pairs, long, strict=True):
-        if any(long) and not spelt_out:
-            matrix.samples = [f"{family} {sample}" for family, sample in one]
+def join_on_families(matrices: Sequence[Matrix]) -> None:
+    """Put the family before the ids of all PLINK files, if one needed it or if some ids are in different families.
+
+    Where no family matches, as when one file has 0 throughout, the individual's id alone is what joins them.
+    """
+    matrices = [matrix for matrix in matrices if "families" in matrix.facts]
+    families = [dict(zip(matrix.samples, matrix.facts["families"], strict=True)) for matrix in matrices]
+    joined = [all(sample.startswith(f"{family} ") for sample, family in one.items()) for one in families]
+    agreeing = ({one[sample] == families[0][sample] for sample in one.keys() & families[0]} for one in families[1:])
+    if any(joined) or {True, False} in agreeing:
+        for matrix, one, done in zip(matrices, families, joined, strict=True):
+            if not done:
+                matrix.samples = [f"{family} {sample}" for sample, family in one.items()]
 
 
 def _unnamed(matrix: Matrix) -> bool:
