@@ -45,6 +45,23 @@ class Format:
     function: Any
 
 
+@dataclass(frozen=True)
+class Plot:
+    """A figure of a run, for `edgewise plot NAME`, `Run.plot(NAME)` and the report.
+
+    `function(run, axes, *, option=default, ...)` draws on Matplotlib axes and returns a caption. It raises an
+    `EdgewiseError` for a run that it cannot draw, and never shows a sample's id or value.
+    """
+
+    name: str
+    function: Any
+    summary: str
+    scorers: tuple[str, ...] = ()
+    """The scorers whose runs it draws, filtered or not. With none, any run."""
+    in_report: Literal["always", "if quick", "never"] = "always"
+    """Choose "if quick" for a plot that reads every tested pair, kept or not."""
+
+
 @hookspec
 def edgewise_scorers() -> Mapping[str, Any]:
     """Scorer classes by name."""
@@ -60,4 +77,10 @@ def edgewise_commands() -> Iterable[Command]:
 @hookspec
 def edgewise_formats() -> Iterable[Format]:
     """File formats to add."""
+    raise NotImplementedError
+
+
+@hookspec
+def edgewise_plots() -> Iterable[Plot]:
+    """Plots to add."""
     raise NotImplementedError

@@ -32,6 +32,12 @@ def checked_format(format: Any) -> hooks.Format:
     return format
 
 
+def checked_plot(plot: Any) -> hooks.Plot:
+    if not isinstance(plot, hooks.Plot) or not isinstance(plot.scorers, tuple) or not re.fullmatch(NAME, plot.name):
+        raise TypeError("edgewise_plots must return a list of Plot(name, function, summary, (scorer, ...))")
+    return plot
+
+
 def check_read(result: Any, kind: hooks.FormatKind) -> None:
     from edgewise.inputs.matrix import Matrix
     from edgewise.inputs.table import Table

@@ -12,7 +12,7 @@ from edgewise import builtin
 from edgewise.errors import EdgewiseError, PluginError, unknown
 from edgewise.lazy import resolve
 from edgewise.plugin import hooks
-from edgewise.plugin.offers import check_read, checked_command, checked_format, named_scorers
+from edgewise.plugin.offers import check_read, checked_command, checked_format, checked_plot, named_scorers
 
 if TYPE_CHECKING:
     from edgewise.plugin.contract import Scorer
@@ -34,6 +34,7 @@ class Registry:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self.commands: dict[str, hooks.Command] = {}
+        self.plots: dict[str, hooks.Plot] = {}
         self._formats: list[tuple[str, hooks.Format]] = []
         self._scorers: dict[str, Any] = {}
         self._owners: dict[tuple[str, str], str] = {("command", "score"): _CORE}
@@ -63,10 +64,12 @@ class Registry:
             scorers = [pair for answer in self._answers("edgewise_scorers", plugin) for pair in named_scorers(answer)]
             commands = [checked_command(one) for answer in self._answers("edgewise_commands", plugin) for one in answer]
             formats = [checked_format(one) for answer in self._answers("edgewise_formats", plugin) for one in answer]
+            plots = [checked_plot(one) for answer in self._answers("edgewise_plots", plugin) for one in answer]
         except BaseException:
             self._manager.unregister(name=name)
             raise
         self._scorers |= {scorer: target for scorer, target in scorers if self._claim("scorer", scorer, name)}
+        self.plots |= {plot.name: plot for plot in plots if self._claim("plot", plot.name, name)}
         for command in commands:
             if self._claim("command", command.name.split()[0].replace("_", "-"), name):
                 self.commands[command.name] = command

@@ -147,6 +147,10 @@ class Run:
         """A copy of an AnnData (or a new one) with the network in `varp[key]`; the key defaults to the run's name."""
         return objects.to_anndata(self, adata, key or self.name, column)
 
+    def plot(self, kind: str, ax: Any = None, **options: Any) -> Any:
+        """Draw one of the figures that `edgewise.plots(run)` lists, and return its Matplotlib axes."""
+        return resolve("edgewise.output.plots:on_axes")(self, kind, ax, options)
+
     def annotations(self) -> pa.Table | None:
         """The properties that `annotate` gave to nodes in this run's workspace, by `id`; None for a run in memory."""
         from edgewise.workspace.annotations import stored
