@@ -92,9 +92,9 @@ def marker_basis(samples: Samples, rows: np.ndarray, shares: np.ndarray, coding:
         own: codings.Coding = coding
         if two_genotypes:
             own, table_ = "additive", codings.two_genotypes(np.diag(seen))
-        elif row >= len(samples.markers.calls):
-            own, seen = "additive", np.ones(3, bool)
-            table_ = codings.contrasts("centred" if coding == "centred" else own, frequency[index])[:, :1]
+        elif coding == "additive" or row >= len(samples.markers.calls):
+            # The product of two plain counts would stand in for both main effects.
+            own, seen, table_ = "additive", np.ones(3, bool), codings.contrasts("centred", frequency[index])[:, :1]
         else:
             table_ = codings.contrasts(coding, frequency[index])
         varying = [at for at, column in enumerate(table_.T) if len(set(column[seen])) > 1]
@@ -123,7 +123,7 @@ def marker_rows(
 
 def measured_basis(study: Study, sources: Sequence[Matrix]) -> pd.DataFrame:
     """The intercept, covariates and exposures. `sources` are the tables that they came from."""
-    labelled = {}
+    labelled: dict[str, tuple[str, str, str]] = {}
     for source in sources:
         for variable in set(source.levels).intersection(source.variables):
             if any(name.startswith(f"{variable}=") for name in Samples.of(study).columns):
@@ -133,6 +133,6 @@ def measured_basis(study: Study, sources: Sequence[Matrix]) -> pd.DataFrame:
                 labelled |= {f"{variable}={label}": (variable, label, json.dumps(labels)) for label in labels}
     exposed = [name for exposure in study.exposures for name in exposure.column_names]
     names = [*(name for name in study.covariate_names if name not in exposed), *exposed]
-    variable, label, labels = zip(*(labelled.get(name, (name, "", "")) for name in names), strict=True)
+    about = np.array([labelled.get(name, (name, "", "")) for name in names], object).T
     roles = ["intercept", *("exposure" if name in exposed else "covariate" for name in names[1:])]
-    return table(variable=variable, role=roles, column=names, label=label, labels=labels, centre=0.0)
+    return table(variable=about[0], role=roles, column=names, label=about[1], labels=about[2], centre=0.0)

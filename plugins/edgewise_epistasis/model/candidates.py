@@ -110,7 +110,7 @@ class Chooser:
         pairs = np.unique(np.concatenate(found), axis=0)
         genetic = pairs[pairs[:, 1] < self.count]
         first, second = (self.screen.directions(end)[0] for end in genetic.T)
-        close = setup.too_close(*genetic.T, (first * second).mean(axis=1) ** 2)
+        close = setup.too_close(genetic[:, 0], genetic[:, 1], (first * second).mean(axis=1) ** 2)
         self._note_linked(int(close.sum()))
         return np.concatenate([genetic[~close], pairs[pairs[:, 1] >= self.count]]), min(rivals, everything)
 

@@ -21,6 +21,7 @@ class Units:
     kind: np.ndarray
     rivals: np.ndarray
     weight: np.ndarray
+    excess: np.ndarray
 
     @classmethod
     def of(cls, problem: Problem, whole_terms: bool) -> "Units":
@@ -34,6 +35,7 @@ class Units:
             problem.kind[first],
             (problem.rivals if whole_terms else problem.rival_columns)[first],
             problem.weight[first],
+            problem.excess[first],
         )
 
     def columns_of(self, units: np.ndarray) -> np.ndarray:
@@ -48,6 +50,11 @@ class Criterion:
     per_unit: np.ndarray
     light_discount: float = 0.0
     """Taken off once for each connected group of interacting loci."""
+
+    @classmethod
+    def of(cls, units: Units, per_df: float, per_unit: np.ndarray, light_discount: float = 0.0) -> "Criterion":
+        whole = per_unit + per_df * (units.columns >= 0).sum(axis=1)
+        return cls(units, per_df, per_unit + (units.excess - 1) * whole, light_discount)
 
     def penalty(self, model: np.ndarray, df: float) -> float:
         discount = self.light_discount and self.light_discount * self._groups(model)
@@ -74,7 +81,7 @@ def information_criterion(problem: Problem, name: str, expected: float, whole_te
     crowding = np.log(np.maximum(units.rivals / expected - 1, 1)) if name == "mbic" else 0
     per_df = 2.0 if name == "aic" else math.log(problem.samples)
     # However much the prior favours a term, it must not come for less than AIC asks.
-    return Criterion(units, per_df, np.maximum(2 * (crowding - np.log(units.weight)), 2 - per_df))
+    return Criterion.of(units, per_df, np.maximum(2 * (crowding - np.log(units.weight)), 2 - per_df))
 
 
 def penalised_lod(problem: Problem, penalties: tuple[float, ...] | None) -> Criterion:
@@ -91,4 +98,4 @@ def penalised_lod(problem: Problem, penalties: tuple[float, ...] | None) -> Crit
     else:
         locus, heavy, light = (PER_LOD * min(value, 1e9) for value in penalties)
         cost, discount = np.where(main, locus, heavy), heavy - light
-    return Criterion(units, 0.0, np.maximum(cost - 2 * np.log(units.weight), 2), discount)
+    return Criterion.of(units, 0.0, np.maximum(cost - 2 * np.log(units.weight), 2), discount)

@@ -43,10 +43,22 @@ class Background:
         return Response(self.setup.study.trait[samples], self.setup.study.family, self.offset[samples])
 
     @cached_property
-    def chooser(self) -> Chooser:
+    def _working(self) -> tuple[np.ndarray, np.ndarray]:
         response = self.response(self.train)
-        weights, residual = response.working(null_fit(response, self.fixed).eta)
-        return Chooser(self.setup, self.train, weights * residual)
+        return response.working(null_fit(response, self.fixed).eta)
+
+    @cached_property
+    def chooser(self) -> Chooser:
+        return Chooser(self.setup, self.train, np.multiply(*self._working))
+
+    def excess(self) -> np.ndarray:
+        """For each measured column, the robust over the usual variance of a product with it, if clearly above 1."""
+        weights, residual = self._working
+        squares = weights * residual**2 / (weights * residual**2).mean()
+        leverage = weights * self.setup.samples.values(self.measured).take(self.train, axis=1) ** 2
+        leverage /= leverage.sum(axis=1, keepdims=True).clip(1e-300)
+        ratio, chance = leverage @ squares, squares.std() * leverage.std(axis=1) * np.sqrt(len(squares))
+        return np.where(ratio > 1 + 2 * chance, ratio, 1)
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,7 @@ class Design:
             candidates.rivals[kind],
             np.concatenate([np.ones(len(markers)), candidates.weights])[term],
             (kind == MAIN) & np.isin(ends[term, 0], candidates.parents),
+            np.where(kind == GXE, background.excess()[factors[:, 1] * (kind == GXE)], 1),
             _group_signs(setup, coded, ends[term, 0], len(term)),
         )
         covariates = np.column_stack([background.kept, np.zeros_like(background.kept)])

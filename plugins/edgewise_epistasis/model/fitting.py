@@ -1,6 +1,5 @@
 """The whole procedure, from a set of training samples to a fit with interactions and one without."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,15 +8,13 @@ from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.model import criteria, penalised
 from edgewise_epistasis.model.design import Background, Design
 from edgewise_epistasis.model.likelihood import solve
-from edgewise_epistasis.model.penalised import Fold, Setting
+from edgewise_epistasis.model.penalised import Choice, Fold, Setting
 from edgewise_epistasis.model.problem import MAIN, Fit, NotConverged, Problem
 from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.model.shrinkage import default_scale, fit_shrinkage
-from edgewise_epistasis.model.spike_slab import fit_spike_slab, prior_inclusion
+from edgewise_epistasis.model.spike_slab import SLAB, fit_spike_slab, prior_inclusion
 from edgewise_epistasis.model.stepwise import fit_of, fit_stepwise
 
-_SLAB = 0.2
-"""The slab's standard deviation, in residual deviations for one deviation of the column: 4% of the variance."""
 _RIDGES = (0.25, 2.0, 16.0)
 
 
@@ -41,34 +38,33 @@ def fit_both(setup: Setup, train: np.ndarray) -> tuple[Fitted, Fitted, list[str]
 
     folds = []
     if options.penalty is None and (options.is_tuned or options.fit == "ridge-stepwise"):
-        folds = setup.context.map(fold, setup.folds(train, options.folds, options.seed))
-    whole = Fitted(design, _method(setup)(setup, design.problem, folds))
-    if (design.problem.kind == MAIN).all():
-        return whole, whole, candidates.notes
+        stage = "Screening each fold" if len(train) == len(setup.everyone) else None
+        folds = setup.context.map(fold, setup.folds(train, options.folds, options.seed), stage)
     plain = design.main_effects()
-    return (
-        whole,
-        Fitted(plain, _method(setup)(setup, plain.problem, [one.main_effects() for one in folds])),
-        candidates.notes,
-    )
-
-
-def _method(setup: Setup) -> Callable[[Setup, Problem, list[Fold]], Fit]:
-    options = setup.parameters
     if options.is_tuned:
-        return _penalised
-    return _search if options.is_search else _unpenalised if options.fit == "full" else _with_priors
+        whole, without = _penalised(setup, design.problem, plain.problem, folds)
+    else:
+        method = _search if options.is_search else _unpenalised if options.fit == "full" else _with_priors
+        whole = without = method(setup, design.problem, folds)
+        if (design.problem.kind != MAIN).any():
+            without = method(setup, plain.problem, [one.main_effects() for one in folds])
+    return Fitted(design, whole), Fitted(plain, without), candidates.notes
 
 
-def _penalised(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
+def _penalised(setup: Setup, problem: Problem, plain: Problem, folds: list[Fold]) -> tuple[Fit, Fit]:
     options = setup.parameters
     alpha = {"ridge": 0.0, "elastic-net": options.l1_share}.get(options.fit, 1.0)
     ratio = options.penalty_ratio or (1.0 if options.penalty else None)
-    tried = penalised.settings(problem, alpha, ratio, options.fit == "ridge-lasso")
+    tried = penalised.settings(alpha, ratio, options.fit == "ridge-lasso")
+    tuning: dict[str, np.ndarray] = {}
     if options.penalty:
-        return penalised.fit_penalised(problem, tried[0], options.penalty, options.max_iterations, {})
-    setting, strength, tuning = penalised.tune(problem, folds, tried, options.rule, setup.context)
-    return penalised.fit_penalised(problem, setting, strength, options.max_iterations, tuning)
+        best, without = Choice(tried[1], options.penalty), Choice(tried[0], options.penalty)
+    else:
+        best, without, tuning = penalised.tune(problem, folds, tried, options.rule, setup.context)
+    return (
+        penalised.fit_penalised(problem, *best, options.max_iterations, tuning),
+        penalised.fit_penalised(plain, *without, options.max_iterations, {}),
+    )
 
 
 def _two_stages(background: Background) -> tuple[Fitted, Fitted, list[str]]:
@@ -110,14 +106,12 @@ def _search(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
 
 def _with_priors(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
     options, sampled = setup.parameters, setup.parameters.fit == "spike-slab"
-    default = _SLAB * np.sqrt(problem.null.dispersion) if sampled else default_scale(problem, options.fit)
+    default = SLAB * np.sqrt(problem.null.dispersion) if sampled else default_scale(problem, options.fit)
     interaction = (options.scale_interaction or np.nan) * (1 if sampled else np.sqrt(problem.weight))
     stated = np.where(problem.kind == MAIN, options.scale_main or np.nan, interaction)
     scale = np.where(np.isnan(stated), default / problem.spread, stated)
     if not sampled:
-        wide = np.maximum(
-            scale, _SLAB * np.sqrt(problem.null.dispersion / problem.null.weights.mean()) / problem.spread
-        )
+        wide = np.maximum(scale, SLAB * np.sqrt(problem.null.dispersion / problem.null.weights.mean()) / problem.spread)
         scale = np.where(problem.protected, wide, scale)
         return fit_shrinkage(problem, options.fit, scale, options.prior_df, options.max_iterations)
     return fit_spike_slab(

@@ -124,7 +124,8 @@ class Path:
             check_input=False,
             force_all_finite=False,
         )
-        with _openmp().limit(limits=1):  # the engine supplies the threads
+        unchecked = require("sklearn", "models").config_context(assume_finite=True, skip_parameter_validation=True)
+        with unchecked, _openmp().limit(limits=1):  # the engine supplies the threads
             estimator.fit(rows.T, response.y / unit, offset=response.offset / unit)
         self.coefficients[at] = estimator.coef_ * unit / spread
         self.coefficients[0] = estimator.intercept_ * unit - centre @ self.coefficients[at]

@@ -13,7 +13,7 @@ from edgewise_epistasis.model.lasso_path import Path, Penalty
 from edgewise_epistasis.model.likelihood import Response, normal_covariance
 from edgewise_epistasis.model.problem import MAIN, Fit, Problem
 
-_LASSO_STEP, _RIDGE_STEP = 0.85, 0.4
+_LASSO_STEP, _RIDGE_STEP = 0.8, 0.4
 _MOST_STEPS = 60
 _LIGHT_RIDGE = 0.02
 
@@ -54,22 +54,16 @@ class Setting(NamedTuple):
         barred = ~main & np.isinf(self.ratio)
         factor = factor * np.where(main | barred, 1, self.ratio)
         base = Penalty.as_glmnet(problem.response, factor, self.alpha, problem.spread)
-        kept = (problem.protected | (main & (self.main_ridge > 0))) & (self.alpha > 0)
+        kept = ((problem.protected & np.isfinite(self.ratio)) | (main & (self.main_ridge > 0))) & (self.alpha > 0)
         ridge = (self.main_ridge or _LIGHT_RIDGE) * problem.null.weights.mean() * problem.spread**2
         return Penalty(np.where(barred, np.inf, base.l1 * ~kept), base.l2 * ~kept, ridge * kept)
 
 
-def settings(problem: Problem, alpha: float, ratio: float | None, ridge_on_main: bool) -> list[Setting]:
-    ratios = (
-        [ratio] if ratio else [np.inf, 1.0] if ridge_on_main else [np.inf, 1.4, 1, 0.7] if alpha else [np.inf, 1, 0.2]
-    )
-    if (problem.kind == MAIN).all():
-        ratios = [np.inf]
-    return [
-        Setting(alpha, one, ridge)
-        for ridge in ((_LIGHT_RIDGE, 0.3, 4.0) if ridge_on_main else (0.0,))
-        for one in ratios
-    ]
+def settings(alpha: float, ratio: float | None, ridge_on_main: bool) -> list[Setting]:
+    """What cross-validation tries, for each choice of ridge first without interactions."""
+    ratios = [ratio or 1.0] if ratio or ridge_on_main else [1.4, 1, 0.7] if alpha else [1, 0.2]
+    ridges = (_LIGHT_RIDGE, 0.3, 4.0) if ridge_on_main else (0.0,)
+    return [Setting(alpha, one, ridge) for ridge in ridges for one in (np.inf, *ratios)]
 
 
 @contextmanager
@@ -143,24 +137,29 @@ def choose(trials: list[Trial], rule: str) -> Trial:
     return best if rule == "min" else next(trial for trial in trials if trial.loss <= best.loss + best.error)
 
 
+class Choice(NamedTuple):
+    setting: Setting
+    strength: float
+
+
 def tune(
     problem: Problem, folds: Sequence[Fold], tried: list[Setting], rule: str, context: Context
-) -> tuple[Setting, float, dict[str, np.ndarray]]:
-    """The best setting and strength. Interactions must clearly beat the best model without them."""
-    trials = {
-        one: _until_worse(
-            cross_validate(folds, one.penalty, _strengths(problem, one.penalty(problem)), context),
-            3 if one.alpha else 1,
-        )
-        for one in tried
-    }
+) -> tuple[Choice, Choice, dict[str, np.ndarray]]:
+    """The best penalty, the best without interactions, and all that was tried. Interactions must clearly help."""
+    whole, mains = (problem, folds), (problem.main_effects(), [fold.main_effects() for fold in folds])
+    trials = {}
+    for one in tried:
+        if np.isinf(one.ratio) or (problem.kind != MAIN).any():
+            own, own_folds = mains if np.isinf(one.ratio) else whole
+            path = cross_validate(own_folds, one.penalty, _strengths(own, one.penalty(own)), context)
+            trials[one] = _until_worse(path, 2 if one.alpha else 1)
     ranked = sorted(trials, key=lambda one: choose(trials[one], "min").loss)
-    best, plain = ranked[0], next((one for one in ranked if np.isinf(one.ratio)), None)
-    if plain and not choose(trials[best], "min").clearly_beats(choose(trials[plain], "min")):
+    best, plain = ranked[0], next(one for one in ranked if np.isinf(one.ratio))
+    if not choose(trials[best], "min").clearly_beats(choose(trials[plain], "min")):
         best = plain
     rows = [(one.ratio, one.main_ridge, t.strength, t.loss, t.error) for one in trials for t in trials[one]]
     table = dict(zip(("ratio", "main_ridge", "penalty", "deviance", "se"), np.array(rows).T, strict=True))
-    return best, choose(trials[best], rule).strength, table
+    return Choice(best, choose(trials[best], rule).strength), Choice(plain, choose(trials[plain], rule).strength), table
 
 
 def _path_to(problem: Problem, penalty: Penalty, strength: float, iterations: int | None) -> Path:

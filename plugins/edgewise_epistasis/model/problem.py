@@ -38,6 +38,9 @@ class Problem:
     """For each column, how many times likelier than its rivals it is to matter, before the fit."""
     protected: np.ndarray
     """The main effects that heredity keeps in a penalised fit."""
+    excess: np.ndarray
+    """For each column, how many times more its z squared varies by chance than the model says: 1 unless it is a GxE
+    column and the trait's variance changes with the exposure. Each method raises its bar by as much."""
     groups: np.ndarray | None = None
     """Groups by columns: 1 or -1 where a column's prior mean follows that of a gene or pathway."""
 
@@ -63,7 +66,7 @@ class Problem:
     @cached_property
     def noise_level(self) -> np.ndarray:
         """About the largest z that chance gives among a column's rivals, lower for one that the prior favours."""
-        return np.sqrt(2 * np.log(np.maximum(self.rival_columns / self.weight, 2)))
+        return np.sqrt(2 * self.excess * np.log(np.maximum(self.rival_columns / self.weight, 2)))
 
     @cached_property
     def null(self) -> Solution:
@@ -81,9 +84,8 @@ class Problem:
     def main_effects(self) -> "Problem":
         """The same without interactions. Main effects come first, so their columns keep their places."""
         count = int((self.kind == MAIN).sum())
-        parts: dict[str, Any] = {
-            name: getattr(self, name)[:count] for name in ("x", "term", "kind", "parents", "rivals", "weight")
-        }
+        names = ("x", "term", "kind", "parents", "rivals", "weight", "excess")
+        parts: dict[str, Any] = {name: getattr(self, name)[:count] for name in names}
         groups = None if self.groups is None else self.groups[:, :count]
         return replace(self, **parts, protected=np.zeros(count, bool), groups=groups)
 

@@ -122,7 +122,7 @@ def _errors(fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
     released = estimates + covariance @ (rows @ (weights * residual) / fit.dispersion - precision * estimates)
     variance = covariance.diagonal() - np.einsum("ij,ij,j->i", covariance, covariance, precision)
     z[free] = released / np.sqrt(np.maximum(variance, 1e-12 * covariance.diagonal()))
-    return error, z
+    return error, z / np.sqrt(problem.padded(problem.excess, 1))
 
 
 def _in_model_order(fitted: Fitted, model: Model, values: np.ndarray) -> np.ndarray:
@@ -202,6 +202,10 @@ def _notes(setup: Setup, fitted: Fitted, terms: pd.DataFrame, selected: np.ndarr
         notes.append(
             f"The samples are related, so a polygenic score (heritability {background.heritability:.2f}) was fitted "
             "first, and effects are those beyond it; --no-kinship turns this off."
+        )
+    if (excess := problem.excess.max()) > 1:
+        notes.append(
+            f"The trait's variance changes with an exposure, so GxE terms need up to {excess:.1f} times the evidence."
         )
     if "r_hat" in facts:
         notes.append(

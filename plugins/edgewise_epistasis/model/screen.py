@@ -94,7 +94,7 @@ class Screen:
             first, second = directions[:, start : start + _BLOCK], directions[:, start:]
             statistic, df = self._against(first, second)
             prior = log_weight(rows[start : start + _BLOCK], rows[start:], first[0] @ second[0].T / len(self.train))
-            df[np.tri(*df.shape, dtype=bool) | np.isinf(prior)] = 0
+            df[np.tri(len(df), df.shape[1], dtype=np.bool_) | np.isinf(prior)] = 0
             rank = as_normal(np.maximum(statistic + 2 * prior, 0), df).ravel()
             allowed = int(np.count_nonzero(df))
             best = np.argpartition(-rank, min(count, allowed, len(rank) - 1))[: min(count, allowed)]

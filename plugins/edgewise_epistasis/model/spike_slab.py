@@ -8,6 +8,8 @@ from edgewise_epistasis.model.diagnostics import effective_size, split_r_hat
 from edgewise_epistasis.model.gibbs import sweep
 from edgewise_epistasis.model.problem import MAIN, Fit, NotConverged, Problem
 
+SLAB = 0.2
+"""The slab's standard deviation, in residual deviations for one deviation of the column: 4% of the variance."""
 HIGHEST_R_HAT = 1.05
 FEWEST_EFFECTIVE = 100
 _KEPT_OF_CHAIN = 500
@@ -21,6 +23,8 @@ def prior_inclusion(problem: Problem, expected: float) -> np.ndarray:
     """Each column's prior probability: `expected` columns of each kind, among all there were before any screen."""
     share = np.minimum(expected / problem.rival_columns, 0.5)
     odds = problem.weight * share / (1 - share)
+    odds *= np.minimum(odds / np.sqrt(1 + problem.samples * SLAB**2), 1) ** (problem.excess - 1)
+    odds = odds.clip(1e-300, 1e15)
     return odds / (1 + odds)
 
 

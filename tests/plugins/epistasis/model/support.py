@@ -42,7 +42,8 @@ def problem_of(response, x, parents=None, fixed=None):
     fixed = np.ones((1, x.shape[1])) if fixed is None else fixed
     kind = np.where(parents[:, 0] < 0, MAIN, GXG)
     x = np.ascontiguousarray(x, float)
-    return Problem(response, fixed, x, np.arange(size), kind, parents, np.full(size, size), np.ones(size), kind < 0)
+    ones = np.ones(size)
+    return Problem(response, fixed, x, np.arange(size), kind, parents, size * ones, ones, kind < 0, ones)
 
 
 def cohort(samples=400, markers=12, seed=0):

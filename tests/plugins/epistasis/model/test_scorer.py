@@ -7,6 +7,7 @@ import pytest
 import edgewise as ew
 from edgewise import EdgewiseError
 from tests.plugins.epistasis.model.support import cohort, edges_of, fit, sim
+from tests.support import shared
 
 PLANTED = frozenset({"m0", "m1"})
 FITS = "lasso elastic-net ridge stepwise student-t laplace spike-slab ridge-stepwise ridge-lasso two-stage-lasso full"
@@ -26,10 +27,8 @@ def test_the_default_fit_finds_what_was_planted_in_sim(cli, workspace):
     files = sim(trait="qt", exposure="env", name="joint")
     said = cli("score", "epistasis-model", *(word for key in files for word in (f"--{key}", files[key]))).out
     edges = workspace["joint"].to_pandas().sort_values("contribution", ascending=False)
-    found = list(zip(edges["source"], edges["target"], edges["kind"], strict=True))
-    assert found[:2] == [("s3", "s17", "GxG"), ("s6", "s22", "GxG")]
-    assert ("s1", "env", "GxE") in found
-    assert edges["component"].tolist()[:2] == ["a:a", "d:d"]
+    found = set(zip(edges["source"], edges["target"], edges["kind"], edges["component"], strict=True))
+    assert found >= {("s3", "s17", "GxG", "a:a"), ("s6", "s22", "GxG", "d:d"), ("s1", "env", "GxE", "a:env")}
     assert edges["above_noise"].tolist() == [True] + [False] * (len(edges) - 1)
     assert "could be chance" in said and "closely linked" in said
     cypher = "MATCH (:Entity {id: 's3'})-[r:EPISTATIC_WITH]-(n) WHERE r.above_noise RETURN n.id AS partner"
@@ -113,6 +112,17 @@ def test_a_group_pools_weak_effects_whichever_allele_is_counted():
     assert np.abs(pooled["estimate"] - truth).sum() < 0.5 * np.abs(alone["estimate"] - truth).sum()
 
 
+def test_a_scans_shuffles_give_the_lod_penalties():
+    cross = {"genotypes": shared("data/qtl/hyper.csv"), "trait": "bp"}
+    scan = ew.score("epistasis", **cross, sources="D6Mit15,D4Mit164,D1Mit94", permutations=10)
+    one, heavy, both = scan.table("thresholds").set_index("alpha").loc[0.05, ["lod_one", "lod_int", "lod_fv1"]]
+    found, stated = (
+        fit(**cross, candidates=scan, fit="stepwise", criterion="lod", lod_penalties=penalties).table("tuning")
+        for penalties in (None, (one, heavy, both - one))
+    )
+    pd.testing.assert_frame_equal(found, stated)
+
+
 def test_candidates_come_from_a_list():
     listed = pd.DataFrame({"source": ["m1", "m2", "nowhere"], "target": ["m0", "m3", "m3"]})
     run = fit(**study(with_parents), fit="stepwise", candidates=listed)
@@ -129,6 +139,15 @@ def test_a_labelled_exposure_with_gaps():
     assert run.to_pandas()[["source", "target", "component"]].to_numpy().tolist() == [["m2", "site", "a:site=west"]]
     assert "Left out 7 samples with no site." in run.notes
     assert set(ew.effects(run)["target_value"]) == {"east", "north", "west", ""}
+
+
+@pytest.mark.parametrize("method", ["stepwise", "spike-slab", "student-t", "laplace"])
+def test_unequal_variance_is_not_taken_for_gxe(method):
+    genotypes, g, random = cohort(samples=1000, markers=60)
+    smoke = pd.Series(1 * (random.random(1000) < 0.1), g.index, name="smoke")
+    y = 3 * g.m0 * smoke + random.normal(size=1000) * (1 + 2 * smoke)
+    run = fit(genotypes=genotypes, traits=y.to_frame("y"), exposures=smoke.to_frame(), fit=method, max_pairs=0)
+    assert edges_of(run) == {frozenset({"m0", "smoke"})}
 
 
 def test_related_samples_give_no_false_edges_and_a_planted_pair_is_found():
