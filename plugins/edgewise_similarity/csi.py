@@ -10,8 +10,19 @@ import numpy as np
 from pydantic import Field
 
 from edgewise.kernels import kernel
-from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Pairs, Plan, Scorer, Scores, Triangle
-from edgewise.plugin.profiles import PROFILE_INPUTS
+from edgewise.plugin import (
+    PROFILE_INPUTS,
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Inputs,
+    Pairs,
+    Plan,
+    Scorer,
+    Scores,
+    Triangle,
+)
 from edgewise_similarity.measure import Among, Measure
 from edgewise_similarity.scorers import GAIN, IndexName, WeightedParameters, measure_for, plan_for, profiles_for
 
@@ -130,7 +141,7 @@ def _below_both(ranks: np.ndarray, a: int, b: int, a_cut: np.uint16, b_cut: np.u
     count = np.uint16(0)
     for node in range(ranks.shape[1]):
         count = np.uint16(count + ((ranks[a, node] < a_cut) & (ranks[b, node] < b_cut)))
-    return np.int64(count)
+    return int(count)
 
 
 @kernel(inline=True)

@@ -7,8 +7,7 @@ import numpy as np
 
 from edgewise.kernels import kernel
 from edgewise.kernels.hypergeometric import log_hypergeometric_tail_of_each, log_hypergeometric_tails, mode
-from edgewise.plugin import Context, Scores
-from edgewise.plugin.buffers import pooled
+from edgewise.plugin import Context, Scores, pooled
 from edgewise_similarity.measure import Among
 from edgewise_similarity.sets import SetMeasure
 

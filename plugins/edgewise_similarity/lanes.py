@@ -6,8 +6,10 @@ Numba's own vectoriser cannot keep running totals in registers across a loop ove
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs take the typing context for an argument of the call
 
 WORDS = 8
 BITS = 64 * WORDS

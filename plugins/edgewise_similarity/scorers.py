@@ -6,8 +6,21 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Pairs, Plan, Scorer, Scores
-from edgewise.plugin.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
+from edgewise.plugin import (
+    PROFILE_INPUTS,
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Inputs,
+    Pairs,
+    Plan,
+    ProfileParameters,
+    Profiles,
+    Scorer,
+    Scores,
+    read_profiles,
+)
 from edgewise_similarity.measure import Among, Measure
 
 IndexName = Literal["jaccard", "simpson", "geometric", "cosine", "pcc", "hypergeometric"]

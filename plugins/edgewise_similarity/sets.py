@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise.plugin import Context, Scores, counted
-from edgewise.plugin.buffers import pooled
+from edgewise.plugin import Context, Scores, counted, pooled
 from edgewise_similarity.measure import Among, Measure
 from edgewise_similarity.shared import Partners
 

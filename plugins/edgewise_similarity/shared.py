@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise.plugin.buffers import pooled
+from edgewise.plugin import pooled
 from edgewise_similarity.lanes import BITS, WORDS, add, load, nothing, prefetch, spell_out
 
 _COMMON_ABOVE = 1 / 256

@@ -3,8 +3,7 @@
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise.plugin import Context, Note, Scores, counted
-from edgewise.plugin.profiles import Profiles
+from edgewise.plugin import Context, Note, Profiles, Scores, counted
 from edgewise_similarity.measure import Among, Measure
 
 _SPARSE_BELOW = 0.1

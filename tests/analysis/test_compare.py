@@ -8,6 +8,8 @@ import pytest
 from scipy import stats
 
 import edgewise as ew
+from edgewise.analysis.compare import listed_and_others
+from edgewise.engine.prepared import Context
 from tests.support import Lookup, lookup_matrix, shared
 
 
@@ -50,6 +52,8 @@ def test_several_lists_against_all_other_pairs(sets):
             (test.statistic / len(listed) / len(others), test.pvalue)
         )
         assert (row.listed_q1, row.others_q3) == pytest.approx((np.quantile(listed, 0.25), np.quantile(others, 0.75)))
+    drawn = listed_and_others(ew.score("jaccard", profiles=sets), ew.import_(pair_list(lists[1])), Context())
+    assert [sorted(scores) for scores in drawn] == [sorted(listed), sorted(others)]
     assert any("1 pair with an unknown node, 1 self-pair, 1 repeat" in note for note in frame.attrs["notes"])
     assert ew.compare(ew.score("jaccard", profiles=sets), pair_list(lists[0]), nodes="common").nodes[0] == 8
 
@@ -99,7 +103,7 @@ def test_edges_against_edges():
 def test_a_run_of_every_pair_needs_a_threshold_to_be_edges(sets):
     run, listed = ew.score("jaccard", profiles=sets), pair_list(combinations(range(0, 40, 3), 2))
     for whole in (run, run.to_pandas()):
-        with pytest.raises(ew.EdgewiseError, match="does not say which pairs are edges. Pass --threshold X"):
+        with pytest.raises(ew.EdgewiseError, match="Pass --threshold X"):
             ew.compare(whole, listed, question="edges")
     strong = sum(score >= 0.2 for pair, score in scores_by_pair(run).items() if all(int(n) % 3 == 0 for n in pair))
     assert ew.compare(ew.filter(run, top=1), listed, threshold=0.2).shared[0] == strong

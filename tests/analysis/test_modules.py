@@ -6,7 +6,6 @@ from scipy import stats
 from scipy.cluster import hierarchy
 
 import edgewise as ew
-from edgewise.analysis.enrichment import enrich
 from tests.support import shared
 
 
@@ -119,15 +118,15 @@ def test_enrichment_is_fishers_test_over_every_module_and_set(workspace, write):
     module, ids = module_of(run), list(profiles.index)
     sets = {"first": [*ids[:24:3], ids[1], "stranger"], "mixed": ids[:7], "tiny": ids[:1]}
     text = "\r\n".join("\t".join([name, "", *genes, "", ""]) for name, genes in sets.items())
-    found = enrich(workspace, run, write("sets.gmt", text.encode("utf-16")), fdr=1).set_index(["module", "gene_set"])
+    found = workspace.enrich(run, write("sets.gmt", text.encode("utf-16")), fdr=1).set_index(["module", "gene_set"])
     tests = [(number, name) for number in (1, 2, 3) for name in ("first", "mixed")]
     tables = [pd.crosstab(module == number, module.index.isin(sets[name])) for number, name in tests]
     pvalues = [stats.fisher_exact(table, alternative="greater").pvalue for table in tables]
     expected = pd.DataFrame({"pvalue": pvalues, "qvalue": stats.false_discovery_control(pvalues)}, tests)
     assert len(found) == 5
     np.testing.assert_allclose(found[["pvalue", "qvalue"]], expected.loc[list(found.index)], rtol=1e-10)
-    assert enrich(workspace, run, sets).genes.tolist() == [",".join(ids[:24:3])]
+    assert workspace.enrich(run, sets).genes.tolist() == [",".join(ids[:24:3])]
     with pytest.raises(ew.EdgewiseError, match="line 1: a line of GMT"):
-        enrich(workspace, run, write("spaces.gmt", "first na g000 g003"))
+        workspace.enrich(run, write("spaces.gmt", "first na g000 g003"))
     with pytest.raises(ew.EdgewiseError, match="letter case"):
-        enrich(workspace, run, {"first": [gene.upper() for gene in ids]})
+        workspace.enrich(run, {"first": [gene.upper() for gene in ids]})

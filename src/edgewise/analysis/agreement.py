@@ -41,7 +41,7 @@ def listed_against_others(listed: np.ndarray, pairs: np.ndarray, ranked: Ranked,
     u = (int(below.sum()) + int(up_to.sum()) - some**2) / 2
     others = np.delete(ranked.rising, below + np.arange(some) - np.searchsorted(listed, listed))
     deviation = math.sqrt(max(ranked.spread, 0) * some * rest * total**2 / (total - 1))
-    chance, pvalue = shuffler.test(lambda labels: total_at(ranked.percentiles, *pairs, labels), 0.5)
+    chance, pvalue = shuffler.test(lambda labels: total_at(ranked.percentiles, pairs, labels), 0.5)
     row = {"listed": some, "others": rest, "auroc": u / (some * rest)}
     row |= {"auroc_by_degree": (chance * total - some / 2) / rest, "pvalue": pvalue}
     for group, scores in (("listed", listed), ("others", others)):
@@ -57,7 +57,7 @@ def edges_against_edges(one: np.ndarray, other: np.ndarray, tested: np.ndarray, 
     marks[one[0], one[1]] = marks[one[1], one[0]] = 1
     edges, other_edges, shared = one.shape[1], other.shape[1], int(marks[other[0], other[1]].sum())
     density = 2 * edges / np.count_nonzero(tested)
-    chance, pvalue = shuffler.test(lambda labels: total_at(marks, *other, labels), density)
+    chance, pvalue = shuffler.test(lambda labels: total_at(marks, other, labels), density)
     row = {"edges": edges, "other_edges": other_edges, "shared": shared}
     row |= {"shared_by_chance": density * other_edges, "shared_by_degree": chance * other_edges}
     return row | {"jaccard": shared / (edges + other_edges - shared), "pvalue": pvalue}

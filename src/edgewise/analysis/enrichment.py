@@ -104,8 +104,7 @@ def enrichment(module_of: Mapping[str, int], sets: Mapping[str, Collection[str]]
     module = np.array([number for number, _ in overlaps], np.int64)
     shared = np.array([len(genes) for genes in overlaps.values()], np.int64)
     set_size = np.array([len(present[name]) for _, name in overlaps], np.int64)
-    counts = (column.astype(np.float64) for column in (shared, sizes[module], set_size))
-    log_p = log_hypergeometric_tail_of_each(*counts, float(len(module_of)))
+    log_p = log_hypergeometric_tail_of_each(shared * 1.0, sizes[module] * 1.0, set_size * 1.0, float(len(module_of)))
     pvalue, tests = np.exp(log_p), int(testable.sum()) * len(present)
     frame = pd.DataFrame(
         {

@@ -136,14 +136,19 @@ def _hierarchical(run: Run, nodes: list[str], parameters: ModuleParameters, cont
     values, missing = filled_square(run, nodes, context.threads.count)
     if missing:
         context.note(f"Took the score to be 0 for {counted(missing, 'pair')} that {run.name} has none for.")
+    tree = tree_of(run, values, parameters.linkage or "average", context)
+    count, reason = (parameters.count, "as asked") if parameters.count else clustering.usual_count(tree)
+    context.note(f"Clustered the scores of all pairs, and cut the tree into {count:,} {reason} (--count).")
+    return clustering.cut(tree, count)
+
+
+def tree_of(run: Run, values: np.ndarray, linkage: Linkage, context: Context) -> np.ndarray:
+    """The linkage matrix for the run's `filled_square`, whose rows this may rescale in place."""
     if is_similarity(run) and run.record.edges.bounds[1] is None:
         context.note("Scaled each node's scores to length 1, since this index grows with the degree.")
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
         values /= np.where(lengths > 0, lengths, 1)[:, None]
-    tree = clustering.row_tree(values, parameters.linkage or "average", context.threads.count)
-    count, reason = (parameters.count, "as asked") if parameters.count else clustering.usual_count(tree)
-    context.note(f"Clustered the scores of all pairs, and cut the tree into {count:,} {reason} (--count).")
-    return clustering.cut(tree, count)
+    return clustering.row_tree(values, linkage, context.threads.count)
 
 
 def _graph(run: Run, method: Method, threshold: float | None, context: Context) -> Any:

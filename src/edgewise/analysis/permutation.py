@@ -61,11 +61,11 @@ class Shuffler:
 
 
 @kernel
-def total_at(values: np.ndarray, first: np.ndarray, second: np.ndarray, labels: np.ndarray) -> tuple[float, int]:
+def total_at(values: np.ndarray, pairs: np.ndarray, labels: np.ndarray) -> tuple[float, int]:
     """The sum and number of the values at some pairs, once these are relabelled."""
     total, count = 0.0, 0
-    for pair in range(len(first)):
-        value = values[labels[first[pair]], labels[second[pair]]]
+    for pair in range(pairs.shape[1]):
+        value = values[labels[pairs[0, pair]], labels[pairs[1, pair]]]
         total += max(value, 0)
         count += value >= 0
     return total, count

@@ -36,7 +36,8 @@ def square(run: Run, nodes: Sequence[str], threads: int | None = None) -> np.nda
     values = np.full((len(nodes), len(nodes)), np.nan)
     place = positions(run.nodes, nodes)
     for batch in every_pair(run, ["score"], threads):
-        _enter(*(place[end] for end in ends_of(batch)), strengths(run, batch).copy(), values)
+        source, target = ends_of(batch)
+        _enter(place[source], place[target], strengths(run, batch).copy(), values)
     mirror(values)
     return values
 
