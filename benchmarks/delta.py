@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,17 @@ def cohort(folder):
     ours = next(iter(seconds.values()))
     rows = [{"job": job, "seconds": time, "ratio": time / ours} for job, time in seconds.items()]
     show("300 exposures x 20,000 subjects, 44,850 pairs, from a DataFrame", rows)
+
+    random = np.random.default_rng(3)
+    rare = pd.DataFrame(random.random((len(frame), 100)) < 0.02).add_prefix("x").assign(outcome=frame["outcome"])
+    adjusted = frame.iloc[:, -16:].assign(age=random.random(len(frame)), sex=random.integers(0, 2, len(frame)))
+    jobs = {
+        "44,850 pairs in 4 strata": {"cohort": frame.assign(site=random.integers(0, 4, len(frame))), "strata": "site"},
+        "4,950 pairs of exposures of 2%, bootstrapped": {"cohort": rare},
+        "105 pairs with two covariates": {"cohort": adjusted, "covariates": "age,sex"},
+    }
+    seconds = side_by_side({job: partial(ew.score, "delta", **options | more) for job, more in jobs.items()}, rounds=2)
+    show("Harder scans of 20,000 subjects, with intervals", [{"job": job, "seconds": seconds[job]} for job in jobs])
 
     frame.to_csv(folder / "cohort.csv", index=False)
     command = ["delta", "--cohort", folder / "cohort.csv", "--outcome", "outcome", "--design", "cohort"]

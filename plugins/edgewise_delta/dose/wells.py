@@ -103,6 +103,8 @@ def wells_of(table: Table, parameters: DoseParameters, context: Context) -> Well
 
 def _viability(table: Table, parameters: DoseParameters, untreated: np.ndarray, context: Context) -> np.ndarray:
     response = finite_numbers(table, "response")
+    if np.isnan(response).all():
+        raise EdgewiseError(f"{table.origin}: the column of responses is empty. Check that it was saved whole.")
     if missing := int(np.isnan(response).sum()):
         context.note(f"{counted(missing, 'row')} had no response.")
     sizes = np.nan_to_num(np.abs(response))

@@ -27,7 +27,7 @@ from edgewise_delta.fitness.measures import MEANINGS
 from edgewise_delta.fitness.options import FitnessParameters
 from edgewise_delta.fitness.screen import Screen, screen_of
 
-_BLOCK_ROWS = 1 << 16  # a block's columns then stay in the processor's cache
+_BLOCK_ROWS = 1 << 17  # larger blocks raise the peak memory, and smaller ones leave the writer waiting
 _NOTES = (
     Note("no score, since the double mutant's fitness is missing"),
     Note("no score, since a single mutant's fitness is missing"),

@@ -34,7 +34,7 @@ def labelled(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
         values = table.numbers(column)
         if (binary := (values == 1)).any() and (zero := (values == 0)).any() and (binary | zero).all():
             return binary.view(np.int8), ["0", "1"]
-        codes, distinct = pd.factorize(values, sort=True)
+        codes, distinct = pd.factorize(finite_numbers(table, column), sort=True)
         return codes, [number_label(value) for value in distinct]
     codes, labels = table.codes(column, blank=True)
     present = sorted((label for label in labels if label.casefold() not in _MISSING), key=rank)
@@ -56,9 +56,10 @@ def settings(words: list[str] | None, option: str, names: Collection[str]) -> di
             name, sign, value = (piece.strip() for piece in part.partition("="))
             if not sign or not value:
                 raise EdgewiseError(f"{option} {word!r}: write it as NAME=VALUE.")
-            if name not in names:
+            alike = [name] if name in names else [one for one in names if one.casefold() == name.casefold()]
+            if len(alike) != 1:
                 raise unknown(f"factor for {option} named", name, names)
-            found[name] = value
+            found[alike[0]] = value
     return found
 
 
@@ -77,7 +78,15 @@ def reference_first(name: str, labels: Sequence[str], reference: str | None) -> 
     return sorted(range(len(labels)), key=lambda index: index != first)
 
 
-def check_one_spelling(table: Table, column: str, labels: Sequence[str]) -> None:
+def check_levels(table: Table, column: str, labels: Sequence[str]) -> None:
+    """Refuse the slips that would pass for a level of their own."""
+    numbers = [label for label in labels if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label)]
+    words = [label for label in labels if not re.match(r"[-<>≤≥0-9]", label) and not _BASELINE.fullmatch(label)]
+    if words and len(numbers) > 1:
+        raise EdgewiseError(
+            f"{table.origin}: the levels of {column!r} are numbers, except for {words[0][:60]!r}. Correct it, or "
+            "leave the cell empty if the value is missing."
+        )
     seen: dict[str, str] = {}
     for label in labels:
         if (other := seen.setdefault(label.casefold(), label)) != label:
@@ -104,7 +113,7 @@ class Coder:
             if column not in self.cuts and (len(labels) > self.most or an_id):
                 continuous.append(f"{column} ({len(labels):,} values)")
                 continue
-            check_one_spelling(self.table, column, labels)
+            check_levels(self.table, column, labels)
             order = reference_first(column, labels, self.references.get(column))
             if order and order[0]:
                 codes = np.append(np.argsort(order), -1)[codes]

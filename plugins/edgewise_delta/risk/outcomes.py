@@ -7,7 +7,7 @@ import numpy as np
 
 from edgewise.plugin import Context, EdgewiseError, Table, counted, some
 from edgewise_delta.common import amounts, distinct_rows, finite_numbers, refuse_rows
-from edgewise_delta.risk.levels import Coder, check_one_spelling, find_level, labelled
+from edgewise_delta.risk.levels import Coder, check_levels, find_level, labelled
 from edgewise_delta.risk.options import DeltaParameters
 
 Kind = Literal["cohort", "rates", "risks", "case-control"]
@@ -50,7 +50,7 @@ def usable_rows(table: Table, coder: Coder, parameters: DeltaParameters, context
         known &= ~np.isnan(column)
     at = np.flatnonzero(known)
     if not sizes[at].any():
-        raise EdgewiseError(f"{table.origin}: no row has the outcome and every stratum and covariate. Fill them in.")
+        raise EdgewiseError(f"{table.origin}: every row lacks its outcome, size, stratum or a covariate. Fill them in.")
     if len(at) < len(table):
         context.note(f"Left out {counted(len(table) - len(at), 'row')} with a missing outcome, size or adjustment.")
     events, sizes = events[at], sizes[at]
@@ -109,7 +109,7 @@ def _subjects(table: Table, parameters: DeltaParameters, context: Context) -> tu
             f"{table.origin}, column {column!r}: the outcome has {counted(len(labels), 'value')}. It must say who had "
             "the event and who did not, as 1 and 0 do."
         )
-    check_one_spelling(table, column, labels)
+    check_levels(table, column, labels)
     folded = {label.casefold() for label in labels}
     plain = next((event for event, other in _PLAIN_OUTCOMES.items() if folded == {event, other}), None)
     wanted = plain if parameters.event is None else parameters.event

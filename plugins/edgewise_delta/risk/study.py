@@ -10,7 +10,7 @@ import numpy as np
 from edgewise.plugin import Context, EdgewiseError, Listed, Table, counted, some, unknown
 from edgewise_delta.common import distinct_rows, refuse_rows, shared_codes, split_names
 from edgewise_delta.risk.counting import Counter, GivenCells, row_counter
-from edgewise_delta.risk.levels import Coder, Factor, check_one_spelling, labelled, rank, reference_first
+from edgewise_delta.risk.levels import Coder, Factor, check_levels, labelled, rank, reference_first
 from edgewise_delta.risk.options import DeltaParameters
 from edgewise_delta.risk.outcomes import Kind, Rows, usable_rows
 
@@ -179,7 +179,7 @@ def _of_listed_cells(table: Table, parameters: DeltaParameters, context: Context
             raise EdgewiseError(
                 f"{table.origin}: {names[owner]} has {len(own):,} levels. Merge some, or raise --max-levels."
             )
-        check_one_spelling(table, names[owner], own)
+        check_levels(table, names[owner], own)
         order = reference_first(names[owner], own, coder.references.get(names[owner]))
         place[start:stop][order] = range(len(own))
         factors.append(Factor(names[owner], tuple(own[index] for index in order)))

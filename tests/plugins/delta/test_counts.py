@@ -191,6 +191,8 @@ def test_case_control_wald_test_and_sampling_fractions():
         ({"events": [1, 2.5, 3, 4]}, {}, "row 2.*whole number"),
         ({"events": [1, 2, 3, -4]}, {}, "row 4.*negative"),
         ({"level_b": [0, 1, 1, 1]}, {}, "row 3.*several rows"),
+        ({"level_a": [0, "#DIV/0!", 1, 1]}, {}, "numbers, except for '#DIV/0!'"),
+        ({"level_a": ["no", "No", "yes", "yes"]}, {}, "differ only in letter case"),
         ({"factor_b": "a0"}, {}, "paired with itself"),
         ({}, {"reference": "a0=2"}, "no level of a0 named '2'"),
         ({}, {"factors": "a0,c"}, "no factor .* named 'c'"),
