@@ -1,6 +1,6 @@
 """Coexpression, association and causal networks by the findr method (docs/methods/findr.md)."""
 
-from edgewise.plugin import Command, hookimpl
+from edgewise.plugin import Command, Plot, hookimpl
 
 
 @hookimpl
@@ -14,3 +14,9 @@ def edgewise_commands() -> list[Command]:
         Command("demo", "edgewise_findr.demo:demo", "Infer a causal network from generated data with a known answer."),
         Command("dag", "edgewise_findr.dag:dag", "Remove the cycles from a directed run."),
     ]
+
+
+@hookimpl
+def edgewise_plots() -> list[Plot]:
+    scorers = ("coexpression", "association", "causal")
+    return [Plot("mixture", "edgewise_findr.plots:mixture", "One source's null and fitted mixture.", scorers)]

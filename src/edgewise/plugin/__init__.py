@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from edgewise.errors import EdgewiseError, counted, flag, some, unknown
 from edgewise.lazy import exported, require
-from edgewise.plugin.hooks import Command, Format, hookimpl
+from edgewise.plugin.hooks import Command, Format, Plot, hookimpl
 
 if TYPE_CHECKING:
     from edgewise.analysis.curves import Ranking
@@ -78,6 +78,7 @@ __all__ = [
     "Pairs",
     "Parameters",
     "Plan",
+    "Plot",
     "Prepared",
     "ProfileParameters",
     "Profiles",
