@@ -61,7 +61,7 @@ class EmbeddedRewording(Rewording):
         columns = []
         for number, item in enumerate(items):
             named = at(item, len(item) - 2).keyword == "AS"
-            if named or all(token.is_name or token.text == "." for token in item):
+            if named or (len(item) == 1 and item[0].is_name) or [token.text for token in item[1::2]] == ["."]:
                 columns.append(self(item))
                 names |= {self(item[:-2]).strip(): item[-1].text} if named else {}
             else:

@@ -10,7 +10,7 @@ from edgewise.graph import catalogue
 from edgewise.graph.catalogue import Unfinished
 from edgewise.graph.connection import Connection
 
-_AT_ONCE = 20_000
+AT_ONCE = 20_000
 
 _DELETE_EDGES = "UNWIND $ids AS id MATCH ()-[r]->() WHERE elementId(r) = id AND r._edgewise = $token DELETE r"
 _RELEASE = (
@@ -33,10 +33,10 @@ def finish(connection: Connection, run: Unfinished) -> None:
     """Delete a retired run's edges, then the nodes that only it needed."""
 
     def step(cypher: str, **values: Any) -> list[Any]:
-        return connection.in_turn(lambda one: one.run(cypher, values, token=run.token, most=_AT_ONCE).value())
+        return connection.in_turn(lambda one: one.run(cypher, values, token=run.token, most=AT_ONCE).value())
 
     def until_done(cypher: str, **values: Any) -> None:
-        while step(cypher, **values) == [_AT_ONCE]:
+        while step(cypher, **values) == [AT_ONCE]:
             pass
 
     for kind in run.types:
@@ -54,8 +54,8 @@ def finish(connection: Connection, run: Unfinished) -> None:
 
 
 def _edge_ids(connection: Connection, kind: str, token: int) -> Iterator[list[str]]:
-    with connection.session(fetch_size=_AT_ONCE) as session:
+    with connection.session(fetch_size=AT_ONCE) as session:
         cypher = "MATCH ()-[r:`" + kind.replace("`", "``") + "` {_edgewise: $token}]->() RETURN elementId(r)"
         rows = iter(session.run(cypher, token=token))
-        while ids := [row[0] for row in islice(rows, _AT_ONCE)]:
+        while ids := [row[0] for row in islice(rows, AT_ONCE)]:
             yield ids

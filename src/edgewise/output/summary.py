@@ -53,7 +53,8 @@ def details(run: Run) -> str:
 
 def provenance(*runs: Run) -> str:
     """The chain of runs behind these, each once, with its parameters, inputs, citation and command."""
-    return "\n\n".join(map(_step, {one.name: one for run in runs for one in run.lineage()}.values()))
+    oldest_first = {one.name: one for run in reversed(runs) for one in reversed(run.lineage())}
+    return "\n\n".join(map(_step, reversed(oldest_first.values())))
 
 
 def _step(run: Run) -> str:

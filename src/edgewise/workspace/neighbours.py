@@ -88,7 +88,7 @@ def neighbours(
         if not frontier:
             break
     frame = stacked(found, _FIRST_COLUMNS)
-    if walk.hops > 1:  # an edge between two nodes that were reached at different hops is met from both
+    if _EDGE in frame:  # an edge between two nodes that were reached at different hops is met from both
         first_met = frame.groupby(["run", "source", "target", _EDGE], sort=False)["hop"].transform("min")
         frame = frame[frame["hop"] == first_met].reset_index(drop=True)
     frame = frame.drop(columns=_EDGE, errors="ignore")
