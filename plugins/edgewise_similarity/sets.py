@@ -29,7 +29,7 @@ def _formula(index: int, k: float, a: float, b: float, universe: float) -> float
 
 
 @kernel
-def _rectangle(index: int, shared: np.ndarray, a: np.ndarray, b: np.ndarray, universe: float, out: np.ndarray) -> None:
+def rectangle(index: int, shared: np.ndarray, a: np.ndarray, b: np.ndarray, universe: float, out: np.ndarray) -> None:
     for row in range(len(a)):
         own = a[row]
         for column in range(len(b)):
@@ -42,30 +42,32 @@ class SetMeasure(Measure):
     def __init__(self, sets: Any, universe: int, listed: bool, context: Context) -> None:
         self.degrees, self.universe = np.diff(sets.indptr).astype(np.float64), float(universe)
         self._sets = sets if listed else None
-        self._partners = None if listed else Partners.of(sets)
+        self.partners = None if listed else Partners.of(sets)
         if empty := int(np.count_nonzero(self.degrees == 0)):
             context.note(f"{counted(empty, 'node')} with no partner: the index is 0.")
 
     def shared(self, among: Among) -> np.ndarray:
-        if self._partners is None:
+        if self.partners is None:
             return among.products(self._sets, self._sets).astype(np.int32)
-        return self._partners.shared(*among)
+        return self.partners.shared(*among)
 
 
 class Formula(SetMeasure):
     def __init__(self, name: str, sets: Any, universe: int, listed: bool, context: Context) -> None:
         super().__init__(sets, universe, listed, context)
-        self._index = FORMULAS.index(name)
+        self.index = FORMULAS.index(name)
         full = (self.degrees == universe) & (name == "pcc")
         if full.any():
             context.note(f"{counted(int(full.sum()), 'node')} with every partner: PCC is undefined, and given as 0.")
         self.diagonal = ((self.degrees > 0) & ~full).astype(np.float64)
 
     def scores(self, among: Among) -> Scores:
-        shared = self.shared(among)
+        return self.scores_from(self.shared(among), among)
+
+    def scores_from(self, shared: np.ndarray, among: Among) -> Scores:
         out = pooled(shared.shape)
-        fill = _list if among.listed else _rectangle
-        fill(self._index, shared, self.degrees[among.first], self.degrees[among.second], self.universe, out)
+        fill = _list if among.listed else rectangle
+        fill(self.index, shared, self.degrees[among.first], self.degrees[among.second], self.universe, out)
         return Scores(out, columns={"shared": shared})
 
 

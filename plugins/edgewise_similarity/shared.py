@@ -27,7 +27,7 @@ class Partners(NamedTuple):
     rare: np.ndarray
     holder_starts: np.ndarray
     holders: np.ndarray
-    """Each rare partner's nodes, in rising order."""
+    """Each rare partner's nodes in rising order, and then a number that is past every node."""
 
     @classmethod
     def of(cls, sets: Any) -> "Partners":
@@ -38,8 +38,8 @@ class Partners(NamedTuple):
         _tally(partners, degrees)
         is_common = degrees > _COMMON_ABOVE * size
         row_of = (np.cumsum(is_common) * is_common).astype(np.uint32)
-        holder_starts = np.append(0, np.cumsum(degrees * ~is_common))
-        rare = int(holder_starts[-1])
+        holder_starts = np.append(0, np.cumsum((degrees + 1) * ~is_common))
+        rare = int(degrees[~is_common].sum())
         built = cls(
             _aligned_zeros((-(-size // BITS), int(is_common.sum()) + 1, WORDS)),
             np.zeros(size + 1, np.int64),
@@ -47,15 +47,14 @@ class Partners(NamedTuple):
             np.zeros(size + 1, np.int64),
             np.empty(rare, np.uint32),
             holder_starts,
-            np.empty(rare, np.uint32),
+            np.full(holder_starts[-1], 2**32 - 1, np.uint32),
         )
         _file_edges(starts, partners, row_of, holder_starts.copy(), *built)
         return built
 
     def shared(self, rows: slice, columns: slice) -> np.ndarray:
-        """The counts of these nodes against those from `columns.start` on."""
         counts = pooled((rows.stop - rows.start, columns.stop - columns.start), np.int32)
-        _count(rows.start, columns.start, counts, np.empty(BITS, np.uint8), *self)
+        count(self, rows.start, columns.start, first_holders(self, rows.start, rows.stop, columns.start), counts)
         return counts
 
 
@@ -132,21 +131,25 @@ def _add_rows(panel: np.ndarray, rows: np.ndarray, start: int, stop: int, sums: 
 
 
 @kernel
-def _count(
-    first_row: int,
-    first_column: int,
-    counts: np.ndarray,
-    sums: np.ndarray,
-    panels: np.ndarray,
-    common_starts: np.ndarray,
-    common: np.ndarray,
-    rare_starts: np.ndarray,
-    rare: np.ndarray,
-    holder_starts: np.ndarray,
-    holders: np.ndarray,
-) -> None:
+def first_holders(partners: Partners, start: int, stop: int, first_column: int) -> np.ndarray:
+    """For each rare partner of the nodes from `start` to `stop`, where its holders from `first_column` on begin."""
+    rare = partners.rare[partners.rare_starts[start] : partners.rare_starts[stop]]
+    cursors = np.empty(len(rare), np.int64)
+    for edge, partner in enumerate(rare):
+        at = partners.holder_starts[partner]
+        while partners.holders[at] < first_column:
+            at += 1
+        cursors[edge] = at
+    return cursors
+
+
+@kernel
+def count(partners: Partners, first_row: int, first_column: int, cursors: np.ndarray, counts: np.ndarray) -> None:
+    """Fill a rectangle, and move these rows' `cursors` on to the column after it."""
+    panels, common_starts, common, rare_starts, _, _, holders = partners
     height, width = counts.shape
-    for index in range(first_column // BITS, len(panels)):
+    sums = np.empty(BITS, np.uint8)
+    for index in range(first_column // BITS, min(-(-(first_column + width) // BITS), len(panels))):
         panel, corner = panels[index], index * BITS - first_column
         low, high = max(corner, 0), min(corner + BITS, width)
         into, skipped = np.uint64(low), np.uint64(low - corner)
@@ -161,8 +164,9 @@ def _count(
                     for lane in range(np.uint64(high - low)):
                         counts[row, into + lane] += sums[skipped + lane]
     for row in range(height):
-        for partner in rare[rare_starts[first_row + row] : rare_starts[first_row + row + 1]]:
-            at = holder_starts[partner + 1] - 1
-            while at >= holder_starts[partner] and holders[at] >= first_column:
-                counts[row, holders[at] - first_column] += 1
-                at -= 1
+        for edge in range(rare_starts[first_row + row], rare_starts[first_row + row + 1]):
+            at = np.uint64(cursors[edge - rare_starts[first_row]])
+            while holders[at] < first_column + width:
+                counts[row, np.uint64(holders[at] - first_column)] += 1
+                at += np.uint64(1)
+            cursors[edge - rare_starts[first_row]] = at

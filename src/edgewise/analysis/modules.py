@@ -13,9 +13,10 @@ from edgewise.analysis import clustering
 from edgewise.analysis.clustering import Linkage
 from edgewise.analysis.square import filled_square, is_similarity, strengths
 from edgewise.engine.prepared import Context
-from edgewise.engine.top import Top, id_order
+from edgewise.engine.top import Top
 from edgewise.errors import EdgewiseError, counted, flag, some
 from edgewise.inputs.declared import Inputs, NetworkInput
+from edgewise.kernels.heap import id_order
 from edgewise.plugin.contract import Edges, Parameters, Plan, Summary
 from edgewise.plugin.links import edge_table, ends_of, every_pair, has_threshold, is_imported
 from edgewise.plugin.pairs import Triangle

@@ -11,6 +11,7 @@ import numpy as np
 
 from edgewise.engine.dense import plain
 from edgewise.kernels import kernel
+from edgewise.kernels.heap import id_order, reaches, replace_worst
 from edgewise.plugin.pairs import Block, Pairs
 
 _LAST = np.iinfo(np.int32).max
@@ -27,12 +28,6 @@ class Floors:
     """`latest` is replaced whole, so a thread sees the newest floors, and another process those it was sent."""
 
     latest: _Edges
-
-
-def id_order(nodes: list[str]) -> np.ndarray:
-    order = np.empty(len(nodes), np.int32)
-    order[sorted(range(len(nodes)), key=nodes.__getitem__)] = np.arange(len(nodes))
-    return order
 
 
 class Top:
@@ -90,26 +85,6 @@ def thin(
     )
 
 
-@kernel(inline=True)
-def _reaches(rank: float, order: int, floor_rank: float, floor_order: int) -> bool:
-    return (rank > floor_rank) | ((rank == floor_rank) & (order <= floor_order))
-
-
-@kernel(inline=True)
-def _replace_worst(ranks: np.ndarray, orders: np.ndarray, start: int, size: int, rank: float, order: int) -> None:
-    """Sift a new root down the heap that lies at `start`, whose root is its worst edge."""
-    hole, child = np.uint64(start), 1
-    while child < size:
-        left, right = np.uint64(start + child), np.uint64(start + min(child + 1, size - 1))
-        child = min(child + _reaches(ranks[left], orders[left], ranks[right], orders[right]), size - 1)
-        at = np.uint64(start + child)
-        if _reaches(ranks[at], orders[at], rank, order):
-            break
-        ranks[hole], orders[hole] = ranks[at], orders[at]
-        hole, child = at, 2 * child + 1
-    ranks[hole], orders[hole] = rank, order
-
-
 @kernel
 def _offer(
     own: np.ndarray,
@@ -124,9 +99,9 @@ def _offer(
 ) -> None:
     for edge in range(len(rank)):
         node, partner = np.uint32(own[edge]), order[np.uint32(other[edge])]
-        if _reaches(rank[edge], partner, floor_rank[node], floor_order[node]) and starts[node + 1] > starts[node]:
+        if reaches(rank[edge], partner, floor_rank[node], floor_order[node]) and starts[node + 1] > starts[node]:
             start = starts[node]
-            _replace_worst(ranks, orders, start, starts[node + 1] - start, rank[edge], partner)
+            replace_worst(ranks, orders, start, starts[node + 1] - start, rank[edge], partner)
             floor_rank[node], floor_order[node] = ranks[start], orders[start]
 
 
@@ -142,7 +117,7 @@ def _mark_held(
 ) -> None:
     for edge in range(len(rank)):
         node = np.uint32(own[edge])
-        held[edge] |= _reaches(rank[edge], order[np.uint32(other[edge])], floor_rank[node], floor_order[node])
+        held[edge] |= reaches(rank[edge], order[np.uint32(other[edge])], floor_rank[node], floor_order[node])
 
 
 @kernel
@@ -163,16 +138,16 @@ def _thin(keep: np.ndarray, rank: np.ndarray, k: int, rows: tuple, columns: tupl
             for step in range(np.uint64(length)):
                 column = np.uint64(start) + step
                 value, marked = rank[row, column], keep[row, column]
-                hopeful[step] = marked & _reaches(value, column_order[column], floor, floor_order)
-                keep[row, column] = marked & _reaches(value, own, column_floor[column], column_floor_order[column])
+                hopeful[step] = marked & reaches(value, column_order[column], floor, floor_order)
+                keep[row, column] = marked & reaches(value, own, column_floor[column], column_floor_order[column])
             for word in range((length + 7) // 8):
                 if not any_of_eight[word]:
                     continue
                 for lane in range(8 * word, min(8 * word + 8, length)):
                     column = np.uint64(start + lane)
-                    if hopeful[lane] & _reaches(rank[row, column], column_order[column], floor, floor_order):
-                        _replace_worst(ranks, orders, 0, k, rank[row, column], column_order[column])
+                    if hopeful[lane] & reaches(rank[row, column], column_order[column], floor, floor_order):
+                        replace_worst(ranks, orders, 0, k, rank[row, column], column_order[column])
                         floor, floor_order, entered[count] = ranks[0], orders[0], column
                         count += 1
         for column in entered[:count]:
-            keep[row, column] |= _reaches(rank[row, column], column_order[column], floor, floor_order)
+            keep[row, column] |= reaches(rank[row, column], column_order[column], floor, floor_order)

@@ -199,3 +199,26 @@ def test_listed_pairs_and_sources_change_no_value(index, profiles):
     for edges in (listed.to_pandas(), some.to_pandas()):
         expected = (every + every.T)[edges.source.astype(int), edges.target.astype(int)]
         np.testing.assert_allclose(edges.score, expected, atol=1e-12)
+
+
+@given(
+    seeds,
+    st.sampled_from(INDICES[:5]),
+    st.sampled_from([40, 530]),
+    st.sampled_from([0.005, 0.4]),
+    st.sampled_from([{}, {"min_score": 0.3}, {"sources": "3,17"}]),
+    threads,
+)
+def test_top_is_each_nodes_best_with_ties_by_id(seed, index, size, density, options, threads):
+    sets = random_sets(seed, size, 30, density) & (np.arange(size) % 50 > 0)[:, None]
+    every = ew.score(index, profiles=sets, sources=options.get("sources"))
+    source, target, score = (np.asarray(every.edges()[name]) for name in ("source", "target", "score"))
+    square, by_id = np.full((size, size), -np.inf), np.argsort(every.nodes)
+    square[source, target] = square[target, source] = score
+    best = np.zeros((size, size), bool)
+    for node in np.unique(source) if "sources" in options else range(size):
+        best[node, by_id[np.argsort(-square[node, by_id], kind="stable")[:4]]] = True
+    expected = every.edges().filter((best | best.T)[source, target] & (score >= options.get("min_score", -1)))
+    run = ew.score(index, profiles=sets, top=4, threads=threads, **options)
+    assert run.edges().equals(expected)
+    assert run.record.pairs == len(every)
