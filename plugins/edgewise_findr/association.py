@@ -88,6 +88,7 @@ class Association(Scorer[study.InstrumentParameters]):
             correction=study.correction_of(qvalue, context),
             notes=(study.UNTESTABLE, Note("the groups determine the gene's expression exactly")),
             bounds=(0, 1),
+            weighting=state.scene.weighting,
         )
         return Plan(state, pairs, edges, block_rows=study.block_rows(len(pairs.sources), len(targets.ids)))
 

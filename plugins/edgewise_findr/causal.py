@@ -1,6 +1,6 @@
 """Causal inference: a source's eQTL as the instrument that gives its correlations a direction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -146,7 +146,12 @@ class Causal(Scorer[CausalParameters]):
             places,
         )
         edges = _edges(parameters, tuple(genotypes.variables[row] for row in variants.tolist()), qvalue, context)
-        return Plan(state, pairs, edges, block_rows=study.block_rows(len(columns), len(targets.ids)))
+        return Plan(
+            state,
+            pairs,
+            replace(edges, weighting=scene.weighting),
+            block_rows=study.block_rows(len(columns), len(targets.ids)),
+        )
 
     def score(self, state: State, block: Block) -> Scores:
         parameters, linkage = state.parameters, state.linkage

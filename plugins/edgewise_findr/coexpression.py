@@ -94,6 +94,7 @@ class Coexpression(Scorer[CoexpressionParameters]):
             correction=study.correction_of(qvalue, context),
             notes=(study.UNTESTABLE, Note("the two genes rank the samples alike, so one may be a copy of the other")),
             bounds=(0, 1),
+            weighting=scene.weighting,
         )
         return Plan(state, pairs if directed else Triangle(targets.ids), edges, block_rows=rows)
 

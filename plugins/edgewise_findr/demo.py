@@ -23,7 +23,7 @@ def demo(workspace: Workspace, *, folder: str = "edgewise-demo") -> str:
     Parameters
     ----------
     folder
-        Where to write the generated files.
+        Where to write the generated files and the report.
     """
     study = simulate(samples=300, genes=1000, sources=40, edges=300, hubs=5, hidden=0.1, effects=(0.4, 0.9), seed=1)
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -43,4 +43,9 @@ def demo(workspace: Workspace, *, folder: str = "edgewise-demo") -> str:
     ]
     if workspace.path is not None:
         lines.append(f'\n$ edgewise query "{_QUERY}"\n{workspace.query(_QUERY, run=["demo"]).to_string(index=False)}')
+    page = Path(folder, "demo_report.html")
+    workspace.report(run, page)
+    lines.append(
+        f"\n$ {shlex.join(['edgewise', 'report', 'demo', str(page)])}\nOpen {page} in a browser to explore the network."
+    )
     return "\n".join(lines)

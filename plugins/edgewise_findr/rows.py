@@ -27,6 +27,10 @@ class Scene:
     halves: np.ndarray | None
     """The half of each target, if q-values are weighted."""
 
+    @property
+    def weighting(self) -> str:
+        return "" if self.halves is None else "by each source's signal in the other half of the targets"
+
 
 class Rows:
     """The methods that take `sources` and `targets` give a value for each of those cells, which come in row order."""

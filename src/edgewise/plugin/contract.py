@@ -110,6 +110,8 @@ class Edges:
     """The column that gives the weights when the run is used as profiles."""
     weighted: bool = True
     """False when the edges are merely listed, and every score is 1."""
+    weighting: str = ""
+    """If `Scores.weight` is given: how the p-values are weighted, in words that can follow "weighted"."""
 
     def __post_init__(self) -> None:
         for name in self.relationships:
