@@ -118,6 +118,16 @@ class Prepared:
                     cells ^= noted
         return cells, counts
 
+    def best(self, top: int, context: Context) -> pa.Table | None:
+        """The edges that --top keeps, if the scorer can find them without scoring whole blocks."""
+        edges = self.plan.edges
+        with blaming(self.scorer):
+            found = None if edges.correction or edges.notes else self.scorer.best(self.plan.state, top, context)
+            if found is None:
+                return None
+            pairs, scores = found
+            return Cells(Block(slice(0, len(pairs)), None), np.arange(len(pairs))).table(scores, pairs, edges)
+
     def edges(self, block: Block) -> pa.Table:
         """Every pair of a block as an edge, without a q-value."""
         scores = self.score(block)

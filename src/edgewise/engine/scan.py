@@ -43,6 +43,7 @@ class Scan:
         self._blocks = blocks or prepared.blocks()
         self._executor = executor or context.threads
         self._shelf = Shelf(scratch)
+        self._may_cut_short = executor is None and blocks is None
         self._census = Census.empty()
         self._last_bins = np.zeros(len(self._blocks), np.int64)
         self._top: Top | None = None
@@ -62,6 +63,13 @@ class Scan:
             for harvest in self._run("Scoring", range(len(self._blocks))):
                 self._absorb(harvest)
                 yield harvest.edges
+            return
+        top, least = self.selection.top, self.selection.min_score
+        if top and self._may_cut_short and (best := self._sieve.prepared.best(top, self.context)) is not None:
+            self.pairs, scores = len(self.plan.pairs), np.asarray(best["score"])
+            yield (
+                best if least is None else best.filter((abs(scores) if self.plan.edges.magnitude else scores) >= least)
+            )
             return
         self._score_all()
         qvalues = self._qvalues() if self.plan.edges.correction else None

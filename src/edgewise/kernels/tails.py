@@ -56,6 +56,13 @@ def log_f_tail(statistic: float, df1: float, df2: float) -> float:
     """ln P(F > statistic). With df1 = 1 and the square of t, it is Student's two-sided tail."""
     if math.isinf(statistic):
         return -math.inf
+    if df1 == 1.0 and df2 >= 200.0 and 1e-4 <= statistic <= 40.0:
+        # Hill's expansion (CACM algorithm 395) turns Student's t into a normal score, here to 13 digits.
+        y, b = (df2 - 0.5) * math.log1p(statistic / df2), 48 * (df2 - 0.5) ** 2
+        stretch = 1 + ((((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3) / b
+        return math.log(math.erfc(stretch * math.sqrt(y / 2)))
+    if df1 == 4.0 and statistic >= 0.01:
+        return math.log1p(2 * statistic * df2 / (4 * statistic + df2)) - df2 / 2 * math.log1p(4 * statistic / df2)
     total = df1 * statistic + df2
     return log_beta_tail(df1 * statistic / total, df2 / total, df1 / 2, df2 / 2, log_beta_function(df1 / 2, df2 / 2))
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from edgewise.errors import EdgewiseError, flag
 from edgewise.plugin.code import code_digest
-from edgewise.plugin.pairs import Block, Pairs
+from edgewise.plugin.pairs import Block, Listed, Pairs
 
 if TYPE_CHECKING:
     from edgewise.engine.prepared import Context
@@ -198,6 +198,13 @@ class Scorer(ABC, Generic[P]):
     @abstractmethod
     def score(self, state: Any, block: Block) -> Scores:
         """Score one block, in Numba or BLAS with the GIL released."""
+
+    def best(self, state: Any, top: int, context: "Context") -> tuple[Listed, Scores] | None:
+        """A short cut for --top, if the scorer has one: exactly the edges that it keeps, in the order of the blocks.
+
+        With None the engine finds them by scoring every block. It does not ask a scorer that has notes or q-values.
+        """
+        return None
 
     def summarise(self, state: Any, tallies: Mapping[str, Any]) -> Summary:
         return Summary()
