@@ -66,7 +66,7 @@ def push(folder: Path) -> None:
     rows = []
     with server() as neo4j:
         remote, process = connected(folder, neo4j), psutil.Process(neo4j.process.pid)
-        for turn, size in enumerate([300_000, 1_000_000, 1_000_000]):
+        for turn, size in enumerate([1_000_000] * 3):
             name, theirs = f"push{turn}", network(size, f"P{turn}_")
             ew.Workspace(folder).import_(network(size, f"E{turn}_"), name=name)
             for loader in ("edgewise", "plain"):

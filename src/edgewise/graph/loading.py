@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 NODES_AT_ONCE = 20_000
-VALUES_AT_ONCE = 75_000
+VALUES_AT_ONCE = 30_000
 """Of edges, counting both ends and each column. The server holds a transaction in memory."""
 
 _ENTITIES = """
@@ -164,5 +164,11 @@ def _tiles(edges: pa.Table) -> list[np.ndarray]:
     side = math.ceil(math.sqrt(count))
     target = np.asarray(edges["target"])
     stripes = np.array_split(np.argsort(np.asarray(edges["source"]), kind="stable"), side)
-    ordered = np.concatenate([stripe[np.argsort(target[stripe], kind="stable")] for stripe in stripes])
+    # Each lane's stripes start at other targets, so that the lanes seldom wait for each other's locks.
+    ordered = np.concatenate(
+        [
+            np.roll(stripe[np.argsort(target[stripe], kind="stable")], len(stripe) * (index * LANES // side) // LANES)
+            for index, stripe in enumerate(stripes)
+        ]
+    )
     return np.array_split(ordered, min(count, len(edges)))
