@@ -45,6 +45,13 @@ def test_numbered_nodes_go_by_their_names(ids, attribute, extra, write):
     assert rows(ew.import_(write("in.graphml", graphml(body, keys)))) == [["A", "B"]]
 
 
+def test_a_label_that_nodes_share_is_no_name(tmp_path):
+    graph = nx.path_graph(3)
+    nx.set_node_attributes(graph, "kinase", "label")
+    nx.write_graphml(graph, tmp_path / "in.graphml")
+    assert rows(ew.import_(tmp_path / "in.graphml")) == [["0", "1"], ["1", "2"]]
+
+
 def test_graphml_defaults_nesting_and_mixed_directions(write):
     keys = '<key id="w" for="edge" attr.name="weight" attr.type="double"><default>1.5</default></key>'
     body = """<node id="group"><graph edgedefault="undirected"><edge source="a" target="b"/></graph></node>

@@ -9,6 +9,7 @@ import pandas as pd
 
 from edgewise.errors import EdgewiseError
 from edgewise.inputs.graph_file import edge_table, opened, unreadable
+from edgewise.inputs.ids import as_text
 from edgewise.inputs.options import Reading
 from edgewise.inputs.table import Table
 
@@ -31,12 +32,13 @@ def read_cx2(path: Path, reading: Reading) -> Table:
         if failed := [status for status in aspects["status"] if status.get("success") is False]:
             raise unreadable(path, "CX2", f"its writer reported a failure ({failed[0].get('error')})")
         nodes = _attributes(aspects, "nodes")
+        labels = nodes.reindex(columns=["name", "represents"]).to_numpy(object).tolist()
         names = {
-            node["id"]: str(values.get("name") or values.get("represents") or node["id"])
-            for node, values in zip(aspects["nodes"], nodes, strict=True)
+            int(node["id"]): next(filter(None, as_text([*own, node["id"]])))
+            for node, own in zip(aspects["nodes"], labels, strict=True)
         }
         ends = [int(edge["s"]) for edge in aspects["edges"]], [int(edge["t"]) for edge in aspects["edges"]]
-        attributes = pd.DataFrame(_attributes(aspects, "edges"))
+        attributes = _attributes(aspects, "edges")
         directed = next((one["directed"] for one in aspects["networkAttributes"] if "directed" in one), None)
     except EdgewiseError:
         raise
@@ -51,7 +53,7 @@ def read_cx2(path: Path, reading: Reading) -> Table:
         ends=ends,
         attributes=attributes,
         directed=directed if isinstance(directed, bool) else None,
-        node_attributes=dict.fromkeys(name for values in nodes for name in values),
+        node_attributes=nodes.columns,
     )
 
 
@@ -64,15 +66,25 @@ def _aspects(blocks: list[Any]) -> Aspects:
     return aspects
 
 
-def _attributes(aspects: Aspects, aspect: str) -> list[dict[str, Any]]:
-    """Each element's attributes under their full names, with the declared defaults, and lists as JSON text."""
+def _attributes(aspects: Aspects, aspect: str) -> pd.DataFrame:
+    """A row of attributes for each element, under their full names, with the declared defaults, and lists as JSON text."""
     declared = {name: one for block in aspects["attributeDeclarations"] for name, one in block.get(aspect, {}).items()}
-    full_names = {one["a"]: name for name, one in declared.items() if "a" in one}
-    defaults = {name: one["v"] for name, one in declared.items() if "v" in one}
-    return [
-        {
-            full_names.get(name, name): json.dumps(value) if isinstance(value, list | dict | bool) else value
-            for name, value in (defaults | (element.get("v") or {})).items()
-        }
-        for element in aspects[aspect]
-    ]
+    given = pd.DataFrame([element.get("v") or {} for element in aspects[aspect]], dtype=object)
+    columns = {name: _as_cells(column) for name, column in given.items()}
+    for name, one in declared.items():
+        if "a" in one and one["a"] != name and one["a"] in columns:
+            aliased = columns.pop(one["a"])
+            columns[name] = aliased.where(aliased.notna(), columns.get(name))
+        if "v" in one:
+            default = pd.Series([_as_cell(one["v"])] * len(given), dtype=object)
+            columns[name] = columns[name].where(columns[name].notna(), default) if name in columns else default
+    return pd.DataFrame(columns, index=given.index)
+
+
+def _as_cells(column: pd.Series) -> pd.Series:
+    plain = pd.api.types.infer_dtype(column) in ("string", "floating", "integer")
+    return column if plain else pd.Series(list(map(_as_cell, column)), dtype=object)
+
+
+def _as_cell(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, list | dict | bool) else value

@@ -19,6 +19,7 @@ from edgewise.output.objects import free_name
 
 # Cytoscape's own bookkeeping, which it adds to every network that it saves.
 _BOOKKEEPING = ("SUID", "selected", "shared name", "shared interaction")
+_COLUMN_TYPES = {"string": "string[pyarrow]", "floating": "float64"}
 
 
 @contextmanager
@@ -63,6 +64,8 @@ def edge_table(
     frame = _own_columns(attributes.dropna(axis=1, how="all"))
     frame.insert(0, "source", sources)
     frame.insert(1, "target", targets)
+    kinds = {name: _COLUMN_TYPES.get(pd.api.types.infer_dtype(column), object) for name, column in frame.items()}
+    frame = frame.astype(kinds)  # a column of objects is read cell by cell
     table = read_plain(_EdgeSource(frame, str(path)), reading.model_copy(update={"header": True}))
     ids = list(dict.fromkeys(name.strip() for name in names.values()))
     if not reading.keep_dates:
@@ -84,6 +87,8 @@ def _own_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Less the columns that only repeat another or serve a viewer, and with none that could pass for an end."""
     if {"interaction", "relationship"} <= set(frame.columns) and frame["interaction"].equals(frame["relationship"]):
         frame = frame.drop(columns="relationship")
+    if "interaction" in frame.columns and frame["interaction"].eq("LINKED_TO").all():
+        frame = frame.drop(columns="interaction")
     if "shared name" in frame.columns or "SUID" in frame.columns:
         frame = frame.drop(columns=list(_BOOKKEEPING), errors="ignore")
     ends = [name for name in frame.columns if name.strip() in ("source", "target")]

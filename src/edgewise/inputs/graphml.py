@@ -48,8 +48,14 @@ def _naming_attribute(nodes: dict[str, Attributes]) -> str | None:
     """The attribute that names the nodes, if their ids are only a program's numbering (and not, say, Entrez ids)."""
     present = {name for node in nodes.values() for name in node}
     in_sequence = any(set(nodes) == {str(first + index) for index in range(len(nodes))} for first in (0, 1))
-    if in_sequence or present & {"SUID", "shared name"} or all(re.fullmatch(r"n\d+(::n\d+)*", key) for key in nodes):
-        return next((name for name in ("name", "shared name", "label", "Label") if name in present), None)
+    if present & {"SUID", "shared name"}:  # Cytoscape's own numbers mean nothing outside it
+        return next((name for name in ("name", "shared name") if name in present), None)
+    if in_sequence or all(re.fullmatch(r"n\d+(::n\d+)*", key) for key in nodes):
+        for name in ("name", "label", "Label"):
+            values = [node[name] for node in nodes.values() if node.get(name)]
+            # A label that nodes share is a class, and no name.
+            if values and (len(set(values)) == len(values) or (name == "name" and not in_sequence)):
+                return name
     return None
 
 

@@ -11,12 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from edgewise.output.objects import free_name
 from edgewise.output.outgoing import Outgoing
 from edgewise.output.text import Column, as_bytes, joined, spelt, value_type
 
 
 def write_cx2(network: Outgoing, path: Path) -> None:
-    nodes, tables = network.named_nodes(), network.edges()
+    nodes, tables = network.named_nodes(), map(_without_id, network.edges())
     first = next(tables)
     declarations = {
         "networkAttributes": {"name": {"d": "string"}, "directed": {"d": "boolean"}},
@@ -41,6 +42,12 @@ def write_cx2(network: Outgoing, path: Path) -> None:
         _write_aspect(file, "nodes", [([], nodes)])
         _write_aspect(file, "edges", map(with_ends, chain([first], tables)))
         file.write(b'{"status":[{"error":"","success":true}]}]\n')
+
+
+def _without_id(table: pa.Table) -> pa.Table:
+    """CX2 keeps the name "id" for itself."""
+    names = table.column_names
+    return table.rename_columns([free_name(name, names) if name == "id" else name for name in names])
 
 
 def _declared(table: pa.Table) -> dict[str, dict[str, str]]:

@@ -43,7 +43,7 @@ def export(
     run
         One run or several. In Python, a DataFrame such as `neighbours` returns will do too.
     file
-        The file to write. Its extension gives the format: .tsv, .csv, .xlsx, .parquet, .graphml, .sif or .cx2.
+        The file to write. Its extension gives the format: .tsv, .csv, .xlsx, .parquet, .graphml, .sif, .cx2 or .html.
     around
         Write only the neighbourhood of this node.
     hops
@@ -61,7 +61,7 @@ def export(
         known = {"source", "target"} <= set(run.columns) and all(name in workspace for name in named)
         rows = of_table(to_arrow(run), [workspace.run(name) for name in named] if known else ())
     else:
-        runs = _distinct([workspace.run(one) for one in (run if isinstance(run, list | tuple) else [run])])
+        runs = distinct_runs([workspace.run(one) for one in (run if isinstance(run, list | tuple) else [run])])
         if around is None:
             rows = of_runs(runs, isolated)
         else:
@@ -76,9 +76,9 @@ def export(
     workspace.progress.say(f"Wrote {counted(rows.count, 'edge' if rows.runs else 'row')} to {file}.")
 
 
-def _distinct(runs: list[Any]) -> list[Any]:
+def distinct_runs(runs: list[Any]) -> list[Any]:
     if not runs:
-        raise EdgewiseError("Name at least one run to export. `edgewise runs` lists them.")
+        raise EdgewiseError("Name at least one run. `edgewise runs` lists them.")
     by_name = {run.name: run for run in runs}
     for run in runs:
         if run.fingerprint != by_name[run.name].fingerprint:

@@ -33,6 +33,8 @@ class Outgoing:
     runs: Sequence[Run] = ()
     """The runs that the rows come from, where known."""
     annotations: Callable[[], pa.Table] | None = None
+    whole: bool = False
+    """Whether the rows are all the edges of `runs`, and not a table that was made from them."""
 
     def __iter__(self) -> Iterator[pa.Table]:
         return self.tables()
@@ -100,7 +102,7 @@ def of_runs(runs: Sequence[Run], isolated: bool | None) -> Outgoing:
                 shown[np.asarray(batch["source"])] = shown[np.asarray(batch["target"])] = True
             yield from run.node_table["id"].filter(shown).to_pylist()
 
-    return Outgoing(tables, sum(map(len, runs)), node_ids, runs)
+    return Outgoing(tables, sum(map(len, runs)), node_ids, runs, whole=True)
 
 
 def of_table(table: pa.Table, runs: Sequence[Run] = ()) -> Outgoing:
