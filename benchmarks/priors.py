@@ -150,8 +150,11 @@ def simulation() -> None:
                 true, included = plain["true"].to_numpy(), expit(np.asarray(log_odds)) > 0.5
                 measures = {"AUPR": average_precision_score(true, log_odds), "FDR": (~true[included]).mean()}
                 rows.append({"prior": name, "n": samples, **measures, "recall": included[true].mean()})
-    means = pd.DataFrame(rows).groupby(["prior", "n"], sort=False).mean().round(3).unstack(sort=False)
-    means = means.set_axis([f"{measure} n={samples}" for measure, samples in means.columns], axis=1)
+    by_size = [
+        part.drop(columns="n").groupby("prior", sort=False).mean().add_suffix(f" n={samples}")
+        for samples, part in pd.DataFrame(rows).groupby("n")
+    ]
+    means = pd.concat(by_size, axis=1).round(3)
     show("Simulation, mean of 5 seeds", means.reset_index().to_dict("records"))
 
 

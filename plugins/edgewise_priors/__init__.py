@@ -1,6 +1,6 @@
 """Edge priors: what databases know, updated by what the data show."""
 
-from edgewise.plugin import hookimpl
+from edgewise.plugin import Plot, hookimpl
 
 
 @hookimpl
@@ -9,3 +9,12 @@ def edgewise_scorers() -> dict[str, str]:
         "correlation-evidence": "edgewise_priors.correlation_evidence:CorrelationEvidence",
         "prior": "edgewise_priors.prior:Prior",
     }
+
+
+@hookimpl
+def edgewise_plots() -> list[Plot]:
+    at = "edgewise_priors.plots"
+    return [
+        Plot("reliability", f"{at}:reliability", "Stated against realised probability, held out.", ("prior",)),
+        Plot("prior-posterior", f"{at}:prior_posterior", "How the data moved each edge's probability.", ("prior",)),
+    ]

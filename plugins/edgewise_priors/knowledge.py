@@ -114,8 +114,9 @@ def read_categories(source: TableSource, parameters: Any) -> Table:
         raise EdgewiseError(f"{source.origin} has one column, and --categories needs two: category and probability.")
     header = source.named or not source.header[1].lstrip("0.,")[:1].isdecimal()
     named = source.find("probability", "prior") if header else None
-    table = source.read({"category": (0, "text"), "probability": (named or 1, "number")}, header=header)
-    table.facts = {"heading": source.header[0] if header else ""}
+    names, numbers = (1, 0) if named == 0 else (0, named or 1)
+    table = source.read({"category": (names, "text"), "probability": (numbers, "number")}, header=header)
+    table.facts = {"heading": source.header[names] if header else ""}
     seen = set()
     for row, (category, probability) in enumerate(
         zip(table.text("category"), table.numbers("probability"), strict=True)

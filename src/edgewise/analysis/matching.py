@@ -13,7 +13,6 @@ from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.id_map import next_to_none
 from edgewise.inputs.ids import heading, positions
 from edgewise.inputs.repeats import pair_keys
-from edgewise.plugin.links import asserted_edges as asserted_edges
 from edgewise.plugin.links import is_imported, origin_of
 from edgewise.plugin.pairs import Block, Pairs
 from edgewise.workspace.importing import FILE_FACTS

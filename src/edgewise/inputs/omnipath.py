@@ -12,11 +12,11 @@ from edgewise.inputs.table import Table
 
 _FLAGS = ("is_directed", "is_stimulation", "is_inhibition")
 _CARRIED = ("type", "dorothea_level", "sources")
-_TRUTH = {"1": True, "true": True, "0": False, "false": False}
+_TRUTH = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 
 def read_omnipath(source: TableSource, reading: Reading) -> Table | None:
-    if any(source.find(name) is None for name in ("source", "target", *_FLAGS)):
+    if any(source.find(name) is None for name in _FLAGS) or source.find("source", "source_genesymbol") is None:
         return None
     channels = listed(reading.channel) if reading.channel else []
     datasets = [name for name in channels if source.find(name) is not None]
