@@ -100,6 +100,12 @@ def test_edges_against_edges():
     assert row.shared_by_chance == pytest.approx(len(first) * len(second) / 300)
 
 
+def test_modules_count_as_the_pairs_within_them():
+    cliques = nx.ring_of_cliques(6, 5)
+    row = ew.compare(ew.modules(cliques), cliques).iloc[0]
+    assert (row.nodes, row.edges, row.other_edges, row.shared) == (30, 60, 66, 60)
+
+
 def test_a_run_of_every_pair_needs_a_threshold_to_be_edges(sets):
     run, listed = ew.score("jaccard", profiles=sets), pair_list(combinations(range(0, 40, 3), 2))
     for whole in (run, run.to_pandas()):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from edgewise.analysis.matching import match_nodes
-from edgewise.analysis.modules import MEMBER_OF
+from edgewise.analysis.modules import holds_modules, module_numbers
 from edgewise.engine.qvalues import QValues
 from edgewise.errors import EdgewiseError, counted
 from edgewise.inputs.graph_file import opened
@@ -20,7 +20,6 @@ from edgewise.inputs.ids import as_text
 from edgewise.inputs.tabular import as_path
 from edgewise.kernels.hypergeometric import log_hypergeometric_tail_of_each
 from edgewise.plugin.contract import Selection
-from edgewise.plugin.links import ends_of
 
 if TYPE_CHECKING:
     from edgewise.api import Workspace
@@ -42,17 +41,13 @@ def enrich(workspace: Workspace, modules: Any, gene_sets: Any, *, fdr: float = 0
     """
     Selection.checked(fdr=fdr)
     run = workspace.run(modules)
-    if run.record.edges.relationships != (MEMBER_OF,) or "module" not in run.columns:
+    if not holds_modules(run):
         raise EdgewiseError(f"The run {run.name} holds no modules. Make them first: edgewise modules {run.name}")
     path = as_path(gene_sets)
     if path is None and not isinstance(gene_sets, Mapping):
         raise EdgewiseError(f"gene_sets must be a GMT file or a mapping, not {type(gene_sets).__name__}.")
     sets = read_gmt(path) if path else {str(name): as_text(genes) for name, genes in gene_sets.items()}
-    edges = run.edges(["source", "target", "module"])
-    module_of = dict.fromkeys(np.array(run.nodes, object)[np.asarray(run.node_table["is_source"])], 0)
-    module_of |= {
-        run.nodes[node]: number for node, number in zip(ends_of(edges)[0], edges["module"].to_pylist(), strict=True)
-    }
+    module_of = module_numbers(run)
     notes: list[str] = []
     annotated = list(dict.fromkeys(gene for genes in sets.values() for gene in genes))
     cure = "Use gene sets with the same kind of id, or score the network with --id-map."

@@ -129,6 +129,17 @@ class Modules(Restating[ModuleParameters]):
         return Summary(shown=("largest",))
 
 
+def holds_modules(run: Run) -> bool:
+    return run.record.edges.relationships == (MEMBER_OF,) and "module" in run.columns
+
+
+def module_numbers(run: Run) -> dict[str, int]:
+    """Each node that was grouped, with the number of its module, or 0 if that was left out as too small."""
+    edges, numbers = run.edges(["source", "module"]), np.zeros(len(run.nodes), np.int64)
+    numbers[np.asarray(edges["source"])] = edges["module"]
+    return {run.nodes[node]: int(numbers[node]) for node in np.flatnonzero(run.node_table["is_source"])}
+
+
 def _hierarchical(run: Run, nodes: list[str], parameters: ModuleParameters, context: Context) -> np.ndarray:
     if (parameters.count or 0) > len(nodes):
         raise EdgewiseError(f"--count {parameters.count}: {run.name} has only {len(nodes):,} nodes. Ask for fewer.")

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from edgewise.analysis.matching import file_facts, match_nodes
+from edgewise.analysis.modules import holds_modules, module_numbers
 from edgewise.analysis.square import is_similarity, square
 from edgewise.engine.prepared import Context
 from edgewise.errors import EdgewiseError
@@ -45,6 +46,10 @@ class Side:
         return cls(run, name, scored, threshold)
 
     @property
+    def nodes(self) -> list[str]:
+        return list(module_numbers(self.run)) if holds_modules(self.run) else self.run.nodes
+
+    @property
     def is_list(self) -> bool:
         return is_imported(self.run) and not self.run.record.edges.weighted
 
@@ -79,6 +84,12 @@ class Side:
 
     def edges(self, nodes: list[str], tested: np.ndarray, context: Context) -> np.ndarray:
         """The distinct tested edges, as two rows of positions in `nodes`."""
+        if holds_modules(self.run):
+            context.note(f"The edges of {self.name} are the pairs within a module.")
+            numbers = module_numbers(self.run)
+            module = np.array([numbers.get(node, 0) for node in nodes])
+            together = (module[:, None] == module) & (module > 0) & tested
+            return np.array(np.nonzero(np.triu(together, 1)), np.uint32)
         place = positions(self.run.nodes, nodes)
         edges = edge_table(self.run, self.threshold, threads=context.threads.count)
         source, target = (place[end] for end in ends_of(edges))
@@ -100,13 +111,14 @@ def _holds_every_pair(run: Run) -> bool:
 
 def meet(first: Side, second: Side, which: Nodes | None, context: Context) -> tuple[Side, Side, list[str], np.ndarray]:
     """The two sides with any scored one first, the nodes to compare them on, and which pairs both tested."""
-    found = match_nodes(second.run.nodes, second.name, first.run.nodes, first.name, context.note)
+    ids = first.nodes
+    found = match_nodes(second.nodes, second.name, ids, first.name, context.note)
     one, other = (second, first) if second.scored and not first.scored else (first, second)
     mixed = one.scored and not other.scored
     if which == "all" and not mixed:
         raise EdgewiseError("--nodes all is for scores against edges. Two networks of a kind meet on common nodes.")
     every_node = mixed and (which == "all" if which else other.is_list)
-    nodes = sorted(one.run.nodes if every_node else (first.run.nodes[at] for at in found[found >= 0]))
+    nodes = sorted(one.nodes if every_node else (ids[at] for at in found[found >= 0]))
     if every_node and len(nodes) > np.count_nonzero(found >= 0):
         context.note(f"Set {other.name} against all the pairs of {one.name}; --nodes common keeps to its own nodes.")
     needed = _BYTES_PER_CELL[one.scored + other.scored] * len(nodes) ** 2
