@@ -1,0 +1,90 @@
+"""The distributions of any run's scores and degrees."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from edgewise.errors import EdgewiseError, counted
+from edgewise.output.plots.findings import findings_of
+from edgewise.plugin.drawing import BLUE, ORANGE, count_ticks, legend_above, plain, score_label
+from edgewise.plugin.links import every_pair, numbers_in
+from edgewise.workspace.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LINEAR_RANGE = 200
+_MOST_BARS = 12
+
+
+def scores(run: Run, axes: Axes, *, column: str = "score", all_pairs: bool = False) -> str:
+    def values() -> Iterator[np.ndarray]:
+        batches: Iterator[pa.Table] = every_pair(run, [column]) if all_pairs else run.batches([column])
+        return (found[np.isfinite(found)] for found in (numbers_in(run, batch, column) for batch in batches))
+
+    if column == "score" and not run.record.edges.weighted:
+        raise EdgewiseError(f"The edges of {run.name} are only listed, and have no scores to plot.")
+    parts = [(len(found), found.min(), found.max()) for found in values() if len(found)]
+    if not parts:
+        raise EdgewiseError(f"The run {run.name} has no edge with a value of {column}, so there is nothing to plot.")
+    sizes, lows, highs = zip(*parts, strict=True)
+    count, low, high = sum(sizes), min(lows), max(highs)
+    if high - low <= 1e-9 * abs(high):
+        low, high = low - 0.05 * (abs(low) or 1), high + 0.05 * (abs(high) or 1)
+    bins = int(np.clip(2 * count ** (1 / 3), 11, 60))
+    heights = np.sum([np.histogram(found, bins, (low, high))[0] for found in values()], axis=0)
+    axes.stairs(heights, np.linspace(low, high, bins + 1), fill=True, color=BLUE)
+    logarithmic = heights.max() > _LINEAR_RANGE * heights[heights > 0].min()
+    if logarithmic:
+        axes.set_yscale("log")
+        axes.set_ylim(bottom=0.7)
+        count_ticks(axes.yaxis)
+    else:
+        axes.locator_params(axis="y", integer=True)
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+    noun = "pair" if all_pairs else "edge"
+    axes.set_xlabel(score_label(run) if column == "score" else plain(column))
+    axes.set_ylabel(f"{noun}s (log scale)" if logarithmic else f"{noun}s")
+    total = run.unfiltered.record.pairs if all_pairs else len(run)
+    which = counted(total, "tested pair") if all_pairs else f"{counted(total, 'kept edge')} ({run.record.rule})"
+    return f"The {column} of the {which}." + (f" Not shown: {total - count:,} with no value." if count < total else "")
+
+
+def _bars(axes: Axes, series: dict[str, np.ndarray]) -> None:
+    width, highest = 0.8 / len(series), max(max(degree.max() for degree in series.values()), 3)
+    for at, (name, degree) in enumerate(series.items()):
+        values, nodes = np.unique(degree[degree > 0], return_counts=True)
+        axes.bar(values - 0.4 + (at + 0.5) * width, nodes, width, color=(BLUE, ORANGE)[at], label=name)
+    axes.set(xlabel="degree", ylabel="nodes", xticks=range(1, highest + 1), xlim=(0.4, highest + 0.6))
+    axes.locator_params(axis="y", integer=True)
+
+
+def _survival(axes: Axes, series: dict[str, np.ndarray]) -> None:
+    for (name, degree), colour, marker in zip(series.items(), (BLUE, ORANGE), "os", strict=False):
+        values, nodes = np.unique(degree[degree > 0], return_counts=True)
+        size = 4 if len(values) < 60 else 0
+        axes.step(values, np.cumsum(nodes[::-1])[::-1], color=colour, label=name, marker=marker, markersize=size)
+    axes.set(xscale="log", yscale="log", xlabel="degree (log scale)", ylabel="nodes with at least this degree")
+    axes.set(xlim=(0.8, None), ylim=(0.8, None))
+    count_ticks(axes.xaxis)
+    count_ticks(axes.yaxis)
+
+
+def degrees(run: Run, axes: Axes) -> str:
+    found = findings_of(run)
+    if not found.count:
+        raise EdgewiseError(f"The run {run.name} has no edge{found.which and f' with {found.which}'} to count.")
+    series = {"outgoing": found.out_degrees, "incoming": found.in_degrees} if run.directed else {"": found.degrees}
+    few = max(degree.max() for degree in series.values()) <= _MOST_BARS
+    (_bars if few else _survival)(axes, series)
+    if run.directed:
+        legend_above(axes)
+    linked = int(np.count_nonzero(found.degrees))
+    return (
+        f"Degrees by the {counted(found.count, 'edge')}{found.which and f' with {found.which}'}. "
+        f"Of {counted(len(found.degrees), 'node')}, {linked:,} have at least one."
+    )

@@ -1,0 +1,109 @@
+"""A run's scores as a clustered matrix, with its modules marked."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import PositiveInt
+
+from edgewise.analysis import clustering
+from edgewise.analysis.clustering import Linkage
+from edgewise.analysis.modules import MEMBER_OF, tree_of
+from edgewise.analysis.square import filled_square
+from edgewise.engine.prepared import Context
+from edgewise.errors import EdgewiseError, counted
+from edgewise.inputs.ids import positions
+from edgewise.output.plots.findings import findings_of
+from edgewise.plugin.drawing import COLOURS, DIVERGING, INK, SEQUENTIAL, colour_bar, plain, score_label
+from edgewise.workspace.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_NAMED = 40
+_NUMBERED_SHARE = 0.04
+
+
+def is_modules(run: Run) -> bool:
+    return run.record.edges.relationships == (MEMBER_OF,) and "module" in run.columns
+
+
+def module_numbers(modules: Run, nodes: list[str]) -> np.ndarray:
+    """Each node's module in a run of `modules`, or 0."""
+    if not is_modules(modules):
+        raise EdgewiseError(f"The run {modules.name} holds no modules. Make some with `edgewise modules`.")
+    members, numbers = modules.edges(["source", "module"]), np.zeros(len(modules.nodes) + 1, np.int64)
+    numbers[np.asarray(members["source"])] = members["module"]
+    return numbers[positions(nodes, modules.nodes)]
+
+
+def heatmap(
+    run: Run,
+    axes: Axes,
+    *,
+    modules: Run | None = None,
+    top: PositiveInt = 300,
+    count: PositiveInt | None = None,
+    linkage: Linkage = "average",
+) -> str:
+    from scipy.cluster.hierarchy import leaves_list
+
+    if is_modules(run):
+        run, modules = run.unfiltered.parents[0][1], run
+    nodes = sorted(run.nodes if len(run.nodes) <= top else (run.nodes[at] for at in findings_of(run).busiest(top)))
+    if len(nodes) < max(2, count or 0):
+        raise EdgewiseError(f"The heatmap of {run.name} would have {counted(len(nodes), 'node')}, which is too few.")
+    context = Context()
+    context.require_memory(32 * len(nodes) ** 2, f"A heatmap of {len(nodes):,} nodes", "Lower its option top.")
+    values, missing = filled_square(run, nodes)
+    tree = tree_of(run, values.copy(), linkage, context)
+    if modules is None:
+        numbers = clustering.numbered(clustering.cut(tree, count or clustering.usual_count(tree)[0]))
+    elif not (numbers := module_numbers(modules, nodes)).any():
+        raise EdgewiseError(f"The modules of {modules.name} hold none of these nodes. Give modules of {run.name}.")
+    order = leaves_list(tree)
+    if modules is not None:
+        order = order[np.argsort(np.where(numbers, numbers, numbers.max() + 1)[order], kind="stable")]
+
+    apart = values[~np.eye(len(nodes), dtype=bool)]
+    low, high = apart.min(), np.abs(apart).max() or 1
+    colours = {"cmap": DIVERGING, "vmin": -high} if low < 0 else {"cmap": SEQUENTIAL, "vmin": 0}
+    image = axes.imshow(values[np.ix_(order, order)], vmax=high, interpolation="nearest", **colours)  # type: ignore[arg-type]
+    colour_bar(axes, image, f"size of {score_label(run)}" if run.record.edges.magnitude else score_label(run))
+    _mark_modules(axes, numbers[order], INK if low < 0 else "white")
+    _name_nodes(axes, [nodes[at] for at in order])
+
+    which = f"all {len(nodes):,} nodes"
+    if len(nodes) < len(run.nodes):
+        which = f"the {len(nodes):,} best-connected of {len(run.nodes):,} nodes"
+    return (
+        f"The scores of {which}, kept or not, ordered by {linkage} linkage. The numbered bars are modules, "
+        + (f"from the run {modules.name}." if modules else "cut from that tree.")
+        + " A pair shows the higher of its two directions." * run.directed
+        + f" Shown as 0: {counted(missing, 'pair')} with no score." * bool(missing)
+    )
+
+
+def _mark_modules(axes: Axes, numbers: np.ndarray, outline: str) -> None:
+    from matplotlib.patches import Rectangle
+
+    size, starts = len(numbers), np.flatnonzero(np.diff(numbers, prepend=-1))
+    above = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+    for start, width in zip(starts.tolist(), np.diff(starts, append=size).tolist(), strict=True):
+        if number := int(numbers[start]):
+            colour = COLOURS[(number - 1) % len(COLOURS)]
+            axes.add_patch(Rectangle((start - 0.5, 1.01), width, 0.03, fc=colour, ec="white", lw=0.4, **above))
+            axes.add_patch(Rectangle((start - 0.5, start - 0.5), width, width, fill=False, ec=outline, lw=0.6))
+            if width >= _NUMBERED_SHARE * size:
+                axes.text(start - 0.5 + width / 2, 1.05, str(number), ha="center", va="bottom", fontsize=7, **above)
+
+
+def _name_nodes(axes: Axes, names: list[str]) -> None:
+    labels = [plain(name, 18) for name in names] if len(names) <= _MOST_NAMED else []
+    size = 8 if len(labels) <= 20 else 5.5
+    axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize=size)
+    axes.set_yticks(range(len(labels)), labels, fontsize=size)
+    axes.set(xlabel="nodes, in clustered order", ylabel="nodes")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)

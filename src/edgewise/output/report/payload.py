@@ -1,0 +1,126 @@
+"""The data that the page's scripts read, as JSON of bounded size."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from edgewise.analysis import clustering
+from edgewise.engine.rule import DEFAULT_FDR
+from edgewise.output.objects import annotated
+from edgewise.output.plots.heatmap import module_numbers
+from edgewise.output.report import words
+from edgewise.output.report.excerpt import Excerpt, ranking_column
+from edgewise.plugin.drawing import COLOURS, GREY
+from edgewise.workspace.run import Run
+
+MOST_BYTES = 2_600_000
+_BYTES_FOR_UNLINKED_NODES = 400_000
+_MOST_ANNOTATIONS = 12
+_LONGEST_TEXT = 300
+_SMALLEST_MODULE = 3
+_EXACT = 2**53
+
+
+def fitted(
+    excerpts: Sequence[Excerpt], modules: Sequence[Run], annotations: pa.Table | None, **more: Any
+) -> tuple[Sequence[Excerpt], str]:
+    """The excerpts, cut down until their JSON fits, and that JSON, which is safe inside a script element."""
+    while True:
+        data = _payload(excerpts, modules, annotations) | more
+        text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+        if len(text) <= MOST_BYTES or not any(map(len, excerpts)):
+            return excerpts, text
+        excerpts = [one.shrunk(0.9 * MOST_BYTES / len(text)) for one in excerpts]
+
+
+def _payload(excerpts: Sequence[Excerpt], modules: Sequence[Run], annotations: pa.Table | None) -> dict[str, Any]:
+    tables = [one.edges for one in excerpts]
+    ids = dict.fromkeys(node for edges in tables for end in ("source", "target") for node in edges[end].to_pylist())
+    linked = list(ids)
+    rest = dict.fromkeys(node for one in excerpts for node in one.degrees.index.tolist() if node not in ids)
+    every_node = len(json.dumps(list(rest))) + 4 * len(rest) * len(excerpts) <= _BYTES_FOR_UNLINKED_NODES
+    nodes = pd.Index(linked + list(rest) * every_node, dtype=object)
+    ends = [np.array([nodes.get_indexer(edges[end].to_pylist()) for end in ("source", "target")]) for edges in tables]
+    groupings = [{"name": run.name, "numbers": module_numbers(run, linked).tolist()} for run in modules]
+    telling = [np.delete(at, slice(one.leading, len(one.strongest)), 1) for one, at in zip(excerpts, ends, strict=True)]
+    groupings.append({"name": "modules found here", "numbers": _communities(telling, len(linked))})
+    described = annotated(linked, annotations)
+    return {
+        "nodes": nodes.tolist(),
+        "everyNode": every_node,
+        "annotations": [_column(described, name) for name in described.column_names[1:][:_MOST_ANNOTATIONS]],
+        "groupings": groupings,
+        "colours": COLOURS,
+        "grey": GREY,
+        "runs": [_run(one, edges, at, nodes) for one, edges, at in zip(excerpts, tables, ends, strict=True)],
+    }
+
+
+def _communities(ends: list[np.ndarray], size: int) -> list[int]:
+    from scipy import sparse
+
+    if not size:
+        return []
+    source, target = np.hstack(ends).astype(np.int64)
+    apart = source != target
+    graph = sparse.csr_array((np.ones(apart.sum()), (source[apart], target[apart])), (size, size))
+    numbers = clustering.numbered(clustering.leiden((graph + graph.T).sign(), 1.0, 0))
+    return np.where(np.bincount(numbers)[numbers] >= _SMALLEST_MODULE, numbers, 0).tolist()
+
+
+def _run(excerpt: Excerpt, edges: pa.Table, ends: np.ndarray, nodes: pd.Index) -> dict[str, Any]:
+    meaning = excerpt.run.record.edges if excerpt.run else None
+    meanings = {**meaning.columns, "score": meaning.score} if meaning else {}
+    hidden = [
+        "source",
+        "target",
+        *(["run"] if excerpt.run else []),
+        *(["score"] if meaning and not meaning.weighted else []),
+    ]
+    names = [name for name in edges.column_names if name not in hidden and edges[name].null_count < len(edges)]
+    return {
+        "name": excerpt.name,
+        "relationship": " or ".join(meaning.relationships) if meaning else "",
+        "origin": words.origin(excerpt.run) if excerpt.run else "",
+        "directed": bool(meaning and meaning.directed),
+        "rankBy": ranking_column(excerpt.run, edges),
+        "magnitude": bool(meaning and meaning.magnitude),
+        "total": excerpt.total,
+        "strongest": len(excerpt.strongest),
+        "leading": excerpt.leading,
+        "fdr": max(DEFAULT_FDR, excerpt.run.record.selection.get("fdr") or 0) if excerpt.run else DEFAULT_FDR,
+        "sources": ends[0].tolist(),
+        "targets": ends[1].tolist(),
+        "degrees": excerpt.degrees.reindex(nodes, fill_value=0).tolist(),
+        "columns": [_column(edges, name) | {"meaning": meanings.get(name, "")} for name in dict.fromkeys(names)],
+    }
+
+
+def _column(table: pa.Table, name: str) -> dict[str, Any]:
+    """Numbers have `values`. Anything else is text, as `labels` with a code for each row."""
+    column = table[name].combine_chunks()
+    if pa.types.is_floating(column.type):
+        return {"name": name, "values": [_rounded(value) for value in column.to_pylist()]}
+    if pa.types.is_integer(column.type) and all(abs(one or 0) < _EXACT for one in pc.min_max(column).as_py().values()):
+        return {"name": name, "values": column.to_pylist()}
+    coded = column.cast(pa.string()).dictionary_encode()
+    labels = [
+        text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…" for text in coded.dictionary.to_pylist()
+    ]
+    return {"name": name, "labels": labels, "codes": coded.indices.to_pylist()}
+
+
+def _rounded(value: float | None) -> float | int | str | None:
+    if value is None or math.isnan(value):
+        return None
+    if math.isinf(value):  # JSON has none, and the script reads this back
+        return "Infinity" if value > 0 else "-Infinity"
+    return int(value) if value.is_integer() and abs(value) < _EXACT else float(f"{value:.6g}")

@@ -1,0 +1,192 @@
+"""What a run found, and how, in sentences."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edgewise.errors import counted
+from edgewise.output.plots.findings import findings_of
+from edgewise.output.plots.heatmap import is_modules
+from edgewise.plugin.links import is_imported, origin_of
+from edgewise.workspace.record import DatasetRecord
+from edgewise.workspace.run import Run
+
+if TYPE_CHECKING:
+    from edgewise.output.report.excerpt import Excerpt
+
+_BUSIEST_NAMED = 3
+_CORRECTIONS = {
+    "bh": "The q-values are those of Benjamini and Hochberg, over all the pairs tested",
+    "posterior": "An edge's q-value is the mean posterior probability of error among the edges at least as good",
+}
+_BENJAMINI_HOCHBERG = (
+    "Benjamini and Hochberg 1995. Controlling the false discovery rate: a practical and powerful approach to multiple "
+    "testing. Journal of the Royal Statistical Society B 57:289-300."
+)
+
+
+def listing(items: Iterable[str]) -> str:
+    *first, last = list(items) or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _rule(run: Run) -> str:
+    return run.record.rule.replace("<=", "≤").replace(">=", "≥")
+
+
+def headline(run: Run) -> str:
+    record, found = run.record, findings_of(run)
+    if is_modules(run):
+        modules = int(np.count_nonzero(found.in_degrees))
+        return f"{counted(len(run), 'node')} of {run.unfiltered.parents[0][1].name} form {counted(modules, 'module')}."
+    if not len(run):
+        return f"None of the {record.pairs:,} pairs passed the rule ({_rule(run)})." if record.pairs else "No pairs."
+    if not found.count:
+        return f"None of the {record.pairs:,} pairs tested has {found.which}."
+    among = f"among {counted(int(np.count_nonzero(found.degrees)), 'node')}"
+    if is_imported(run):
+        return f"The network lists {counted(found.count, 'edge')} {among}."
+    tested = counted(run.unfiltered.record.pairs, "pair")
+    if found.by_rank:
+        return f"Of {tested} scored, the strongest {found.count:,} have {found.which}, {among}."
+    verdict = f"with {found.which}" if found.which else f"with {_rule(run)}" if _is_limited(run) else ""
+    return f"Found {counted(found.count, 'edge')} {verdict}".strip() + f" {among}, out of {tested} tested."
+
+
+def _is_limited(run: Run) -> bool:
+    return bool(run.record.selection) and set(run.record.selection) <= {"fdr", "min_score"}
+
+
+def findings(run: Run) -> list[str]:
+    """The sentences under the headline."""
+    if is_modules(run):
+        return []
+    if not len(run):
+        return ["That does not show that there is no effect. Score with --top 5 to see the best pairs there are."]
+    found, edges = findings_of(run), run.record.edges
+    link = f"An edge means that one node {' or '.join(map(_verb, edges.relationships))} another"
+    sentences = [f"{link} (score: {edges.score})." if edges.weighted else f"{link}."]
+    if found.count < len(run):
+        kept = f"all {len(run):,} pairs" if run.complete else f"{counted(len(run), 'pair')} ({_rule(run)})"
+        sentences.append(f"The run kept {kept}.")
+    elif not (run.record.selection.get("all") or _is_limited(run)):
+        sentences.append(f"The rule for keeping an edge: {_rule(run)}.")
+    if found.count and found.highest_qvalue is not None and found.highest_qvalue < 0.5:
+        false = found.highest_qvalue * found.count
+        about = "less than one" if false < 0.95 else f"about {false:,.0f}"
+        sentences.append(f"By their q-values, expect {about} of the {found.count:,} to be false.")
+    if found.negative:
+        sentences.append(f"The score is negative for {found.negative:,} of the {found.count:,}.")
+    return sentences + _strongest(run) + _busiest(run)
+
+
+def _verb(relationship: str) -> str:
+    """ "regulates" for REGULATES, and "is similar to" for SIMILAR_TO."""
+    words = relationship.lower().split("_")
+    return " ".join(words if words[0].endswith("s") else ["is", *words])
+
+
+def _strongest(run: Run) -> list[str]:
+    best = run.with_ids(run.strongest(2)).to_pylist()
+    if not run.record.edges.weighted or best[0]["score"] is None:
+        return []
+    first, column = best[0], run.record.edges.rank_by
+    tied = len(best) > 1 and all(best[1].get(name) == first.get(name) for name in (column, "pvalue"))
+    numbers = [f"score {first['score']:.4g}"]
+    numbers += [f"{name[0]} = {first[name]:.2g}" for name in ("pvalue", "qvalue") if _is_positive(first.get(name))]
+    pair = f"{first['source']} {'→' if run.directed else 'with'} {first['target']}"
+    return [f"{'One of several that tie as the' if tied else 'The'} strongest is {pair} ({', '.join(numbers)})."]
+
+
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, float) and value > 0
+
+
+def _busiest(run: Run) -> list[str]:
+    found = findings_of(run)
+    degrees = found.out_degrees if run.directed else found.degrees
+    busiest = [at for at in np.argsort(-degrees, kind="stable")[:_BUSIEST_NAMED] if degrees[at] > 1]
+    named = listing(f"{run.nodes[at]} ({degrees[at]:,})" for at in busiest)
+    return [f"The most edges {'lead from' if run.directed else 'meet at'} {named}."] if busiest else []
+
+
+def extent(excerpt: Excerpt) -> str:
+    """What the page leaves out of a run, if anything."""
+    if len(excerpt) == excerpt.total:
+        return ""
+    further = f", and {len(excerpt.further):,} that are among a node's best" if len(excerpt.further) else ""
+    return (
+        f"This page holds only part of {excerpt.name}: the strongest {len(excerpt.strongest):,} of its "
+        f"{excerpt.total:,} edges{further}."
+    )
+
+
+def _inputs(run: Run) -> str:
+    def described(dataset: DatasetRecord) -> str:
+        size = counted(dataset.rows, "row")
+        if dataset.kind == "matrix":
+            size = f"{dataset.rows:,} \N{MULTIPLICATION SIGN} {dataset.columns:,}"
+        return (
+            f"{dataset.role} ({size})" if dataset.name == dataset.role else f"{dataset.name} ({dataset.role}, {size})"
+        )
+
+    parents = [f"{_called(parent)}" + f" ({role})" * (not role.startswith("run")) for role, parent in run.parents]
+    return listing([*map(described, run.record.datasets), *parents])
+
+
+def _called(run: Run) -> str:
+    unnamed = run.record.scorer == "import" and run.name == run.record.default_name
+    return run.record.datasets[0].name if unnamed else f"the network {run.name}"
+
+
+def origin(run: Run) -> str:
+    source = origin_of(run)
+    made = "Imported" if is_imported(run) else f"Scored by {source.record.scorer}"
+    return f"{made} from {_inputs(source)}, on {source.record.created[:10]}."
+
+
+def methods(runs: Sequence[Run]) -> tuple[list[str], list[str]]:
+    """A paragraph for each step behind these runs, in the order of the work, and the references that they number."""
+    steps = {one.fingerprint: one for run in runs for one in reversed(run.lineage())}
+    references: list[str] = []
+
+    def cited(reference: str) -> str:
+        if reference and reference not in references:
+            references.append(reference)
+        return f" [{references.index(reference) + 1}]" if reference else ""
+
+    paragraphs = []
+    for run in steps.values():
+        record = run.record
+        given = {name: value for name, value in record.parameters.items() if value not in (None, [], ())}
+        settings = "; ".join(f"{name} = {_setting(value)}" for name, value in given.items())
+        if record.scorer == "import":
+            paragraphs.append(f"A network of {counted(len(run), 'edge')} was read from {record.datasets[0].name}.")
+            continue
+        text = (
+            f"The network {run.name} was made from {_inputs(run)} by the method {record.scorer}"
+            f"{cited(record.citation)} in edgewise {record.software['edgewise']}"
+            f"{settings and f', with these settings: {settings}'}."
+        )
+        if is_modules(run):
+            text = " ".join([text, *(re.sub(r" \(--[a-z-]+\)", "", note) for note in run.notes)])
+        else:
+            text += f" The score of a pair was: {record.edges.score}." * record.edges.weighted
+            if correction := record.edges.correction:
+                mark = cited(_BENJAMINI_HOCHBERG) if correction == "bh" else ""
+                weights = record.edges.weighting and f", with the p-values weighted {record.edges.weighting}"
+                text += f" {_CORRECTIONS[correction]}{mark}{weights}."
+            kept = "all were kept" if record.kept == record.pairs else f"{record.kept:,} were kept ({_rule(run)})"
+            text += f" Of {counted(record.pairs, 'pair')}, {kept}."
+        paragraphs.append(text)
+    return paragraphs, references
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_setting, value))
+    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
