@@ -20,8 +20,8 @@ import pandas as pd
 import edgewise as ew
 from benchmarks.measure import THREADS, in_own_process, show, side_by_side
 
-SAMPLES, MARKERS, FEW_MARKERS = 2000, 100, 30
-SCALES = {"scale_main": 0.5, "scale_interaction": 0.02}
+SAMPLES, MARKERS, FEW_MARKERS = 2000, 100, 25
+SCALES = {"scale_main": 0.5, "scale_interaction": 0.005}
 FAMILIES = ("gaussian", "binomial")
 
 

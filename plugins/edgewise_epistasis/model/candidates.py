@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from scipy.special import chdtrc
 
-from edgewise.plugin import counted
+from edgewise.plugin import counted, some
 from edgewise_epistasis.model.knowledge import listed_pairs, p_value_column, saw_the_trait, without_samples
 from edgewise_epistasis.model.problem import GXE, GXG, MAIN
 from edgewise_epistasis.model.screen import Screen, as_normal, standardised
@@ -139,10 +140,29 @@ class Chooser:
             genetic, rivals[GXG] = self._screened(self.by_main_effect[: options.screen_markers], options.max_pairs)
         exposed, rivals[GXE] = self._with_exposures(np.arange(self.count) if among is None else among)
         rivals[MAIN] = self.count
-        pairs = np.unique(np.concatenate([genetic, exposed]), axis=0)
-        pairs = pairs[np.argsort(pairs[:, 1] >= self.count, kind="stable")]
-        involved = np.unique(pairs[pairs < self.count])
-        parents = involved[self.is_parent[involved] & (self.needed > 0)]
-        return Candidates(
-            np.union1d(markers, involved), pairs, self.weights_of(pairs), rivals.clip(1), parents, self.notes
-        )
+        pairs = np.concatenate([genetic, exposed])
+        markers, pairs, weights = self._without_twins(markers, pairs, self.weights_of(pairs))
+        parents = np.intersect1d(pairs, markers[self.is_parent[markers] & (self.needed > 0)])
+        return Candidates(markers, pairs, weights, rivals.clip(1), parents, self.notes)
+
+    def _without_twins(
+        self, markers: np.ndarray, pairs: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every marker involved and each pair once, GxG first. No fit can choose among markers of equal genotypes, so
+        one stands for all: that which the prior favours, or else the first."""
+        best_first = np.lexsort([pairs[:, 1], pairs[:, 0], -weights])
+        pairs, weights = pairs[best_first], weights[best_first]
+        involved = pd.unique(np.concatenate([pairs[weights > 1].ravel(), np.union1d(markers, pairs)]))
+        involved, stands_for = involved[involved < self.count], np.arange(len(self.setup.ids))
+        firsts: dict[bytes, int] = {}
+        for marker, values in zip(involved, self.screen.directions(involved)[0].round(5), strict=True):
+            key = (values * np.sign(values[np.argmax(values != 0)]) + 0.0).tobytes()
+            stands_for[marker] = firsts.setdefault(key, marker)
+        if twins := [self.setup.ids[one] for one in involved if stands_for[one] != one]:
+            self.notes.append(
+                f"Left out {counted(len(twins), 'marker')} with the same genotypes as another: {some(twins)}."
+            )
+        pairs, first = np.unique(np.sort(stands_for[pairs], axis=1), axis=0, return_index=True)
+        kept = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+        kept = kept[np.argsort(pairs[kept, 1] >= self.count, kind="stable")]
+        return np.unique(stands_for[involved]), pairs[kept], weights[first[kept]]

@@ -11,6 +11,7 @@ from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.families import Family
 from edgewise_epistasis.model.accuracy import accuracy
 from edgewise_epistasis.model.fitting import fit_both
+from edgewise_epistasis.model.knowledge import p_value_column, saw_the_trait
 from edgewise_epistasis.model.penalised import own_convergence_check
 from edgewise_epistasis.model.screen import standardised
 from edgewise_epistasis.model.stored import WITHOUT, Model
@@ -54,11 +55,15 @@ def check_model(
     training, tables, notes = Training.of(workspace, run), [], []
     if only in (None, "cross-validation"):
         tables.append(_cross_validation(training, folds, seed))
-        if "candidates" in training.setup.inputs:
-            notes.append(
-                "A scan given as --candidates was made again in each fold. An imported list without p-values is taken "
-                "as chosen without this trait; if it was not, these figures flatter the model."
-            )
+        for given in training.setup.inputs.get("candidates", ()):
+            if saw_the_trait(given):
+                notes.append(f"{given.name} was made again in each fold.")
+            elif p_value_column(given):
+                notes.append(f"{given.name} cannot be made again, so in each fold the screen stood in for it.")
+            else:
+                notes.append(
+                    f"If the pairs of {given.name} were chosen with this trait, these figures flatter the model."
+                )
     if only != "cross-validation":
         whole, plain = (_from_draws(training, Model.load(training.fitted, suffix), seed) for suffix in ("", WITHOUT))
         tables.append(pd.DataFrame({"value": whole, "without_interactions": plain}).rename_axis(["check", "statistic"]))

@@ -107,7 +107,7 @@ class EpistasisModel(Restating[ModelParameters]):
 
 
 def _errors(fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-    """Each coefficient's error, and its z: the estimate over its spread in repeated studies, which shrinks with it."""
+    """Each coefficient's standard error or posterior deviation, and its z."""
     fit, problem = fitted.fit, fitted.design.problem
     if fit.draws is not None:
         error = fit.draws[:, :-1].std(axis=0, ddof=1)
@@ -120,8 +120,7 @@ def _errors(fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
     # One Newton step undoes the lasso's pull, and does nothing to any other fit.
     weights, residual = problem.response.working(estimates @ rows)
     released = estimates + covariance @ (rows @ (weights * residual) / fit.dispersion - precision * estimates)
-    variance = covariance.diagonal() - np.einsum("ij,ij,j->i", covariance, covariance, precision)
-    z[free] = released / np.sqrt(np.maximum(variance, 1e-12 * covariance.diagonal()))
+    z[free] = released / error[free]
     return error, z / np.sqrt(problem.padded(problem.excess, 1))
 
 

@@ -81,7 +81,7 @@ class Setup:
 
     @cached_property
     def linkage(self) -> Linkage:
-        return Linkage.of(self.study.markers.about)
+        return Linkage.measured(self.study)
 
     @cached_property
     def related(self) -> bool:

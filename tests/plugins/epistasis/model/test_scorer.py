@@ -150,6 +150,17 @@ def test_unequal_variance_is_not_taken_for_gxe(method):
     assert edges_of(run) == {frozenset({"m0", "smoke"})}
 
 
+@pytest.mark.parametrize("method", ["lasso", "student-t", "spike-slab"])
+def test_twin_markers_and_a_label_of_one_sample_give_one_clear_edge(method):
+    data = study(with_parents, markers=4)
+    data["genotypes"]["twin"] = 2 - data["genotypes"]["m0"]
+    sites = pd.DataFrame({"site": ["x", *"ab" * 199, "a"]}, data["traits"].index)
+    run = fit(**data, exposures=sites, fit=method)
+    clear = run.to_pandas().query("score > 0.9" if method == "spike-slab" else "above_noise")
+    assert clear[["source", "target"]].to_numpy().tolist() == [["m0", "m1"]]
+    assert "Left out 1 marker with the same genotypes as another: twin." in run.notes
+
+
 def test_related_samples_give_no_false_edges_and_a_planted_pair_is_found():
     random = np.random.default_rng(0)
     parents = random.binomial(1, 0.5, (30, 2, 2, 300))
