@@ -67,7 +67,7 @@ def _aspects(blocks: list[Any]) -> Aspects:
 
 
 def _attributes(aspects: Aspects, aspect: str) -> pd.DataFrame:
-    """A row of attributes for each element, under their full names, with the declared defaults, and lists as JSON text."""
+    """Each element's attributes under their full names, with the declared defaults, and lists as JSON text."""
     declared = {name: one for block in aspects["attributeDeclarations"] for name, one in block.get(aspect, {}).items()}
     given = pd.DataFrame([element.get("v") or {} for element in aspects[aspect]], dtype=object)
     columns = {name: _as_cells(column) for name, column in given.items()}
