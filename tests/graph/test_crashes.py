@@ -1,5 +1,6 @@
 """Nothing lost and nothing doubled, whatever is killed whenever."""
 
+import os
 import random
 import time
 
@@ -12,7 +13,9 @@ from tests.graph import pushing
 from tests.graph.pushing import kill_at_random, start_client
 from tests.graph.study import assert_same_graph, edges_in, edges_on, random_edges
 
-KILLS, EDGES = 20, 2000
+# A server takes seconds to start again, so by default it is killed less often.
+KILLS = {"client": 20, "server": int(os.environ.get("EDGEWISE_TEST_SERVER_KILLS", 4))}
+EDGES = 2000
 IDS = [f"G{number}" for number in range(100)]
 COUNT = "MATCH ()-[r {run: 'new'}]->() RETURN count(r)"
 
@@ -47,11 +50,11 @@ def was_unfinished(server, workspace, networks):
 
 
 @pytest.mark.parametrize("victim", ["client", "server"])
-def test_twenty_kills_during_a_push(victim, request, workspace, networks):
+def test_kills_during_a_push(victim, request, workspace, networks):
     server = request.getfixturevalue("neo4j_server" if victim == "client" else "killable_neo4j_server")
     ew.Workspace(workspace.path, neo4j=server.uri).push("old")
     choose, interrupted = random.Random(victim), 0
-    for _ in range(KILLS):
+    for _ in range(KILLS[victim]):
         client = start_client(server, workspace, "push", "new")
         kill_at_random(client if victim == "client" else server, client, server, "new", EDGES, choose)
         client.kill()
@@ -60,7 +63,7 @@ def test_twenty_kills_during_a_push(victim, request, workspace, networks):
             server.start()
         interrupted += was_unfinished(server, workspace, networks)
         ew.Workspace(workspace.path, neo4j=server.uri).rm("new", server_only=True)
-    assert interrupted >= KILLS / 2
+    assert interrupted >= KILLS[victim] / 2
 
 
 def test_a_client_outlives_the_server(killable_neo4j_server, workspace, networks):
