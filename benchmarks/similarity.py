@@ -7,6 +7,7 @@ Every side starts from a matrix in memory and ends with its result in memory. Pe
 import argparse
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -20,7 +21,7 @@ import pandas as pd
 from scipy import sparse
 
 import edgewise as ew
-from benchmarks.measure import THREADS, show, side_by_side
+from benchmarks.measure import THREADS, in_own_process, show, side_by_side
 from edgewise.engine.threads import Threads
 
 Row = dict[str, object]
@@ -46,7 +47,7 @@ def uniform(size: int, width: int, density: float) -> Any:
 
 
 def race(job: str, peers: dict[str, Callable[[], object]], scorer: str, **arguments: Any) -> list[Row]:
-    """`scoring` is the scorer alone, with no input to check and no table of edges to build."""
+    """`scoring` is the scorer alone on every block, with no input to check and no table of edges to build."""
     run = ew.score(scorer, threads=THREADS, **arguments)
 
     def scoring() -> None:
@@ -140,17 +141,42 @@ def csi(network: Any) -> Iterator[Row]:
         yield from race(f"CSI, 2,000 nodes {name}", peers, "csi", profiles=profiles, all=True)
 
 
+def command_line(network: Any) -> None:
+    """From a file to stored runs, start-up included."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, rows = Path(name), []
+        for file, sets in {"network.tsv": network, "large.tsv": skewed(20_000, 10_000, 1_150_000)}.items():
+            source, target = sets.nonzero()
+            pd.DataFrame({"source": source, "target": target}).to_csv(folder / file, sep="\t", index=False)
+        for words in (
+            "score jaccard --network network.tsv --name jaccard",
+            "score csi --network network.tsv --name csi",
+            "modules csi",
+            "compare csi jaccard --other-threshold 0.3",
+            "compare csi jaccard",
+            "score csi --network large.tsv",
+        ):
+            command = [sys.executable, "-m", "edgewise", *words.split(), "--quiet", "--threads", THREADS]
+            seconds, megabytes = in_own_process(command, folder)
+            rows.append({"command": words, "seconds": seconds, "MB": round(megabytes)})
+    show("Commands", rows)
+
+
 def main() -> None:
     jobs = {job.__name__: job for job in (dense_jaccard, sparse_jaccard, top_ten, hypergeometric, csi)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("edge_list", nargs="?")
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
+    parser.add_argument("--commands", action="store_true", help="time the command line instead")
     options = parser.parse_args()
     network = skewed(5126, 10_233, 300_000)
     if options.edge_list:
         table = pd.read_csv(options.edge_list, sep="\t")
         ends = [pd.factorize(table.iloc[:, end])[0] for end in (0, 1)]
         network = sparse.csr_array((np.ones(len(table), bool), ends)).astype(np.float32)
+    if options.commands:
+        command_line(network)
+        return
     rows = pd.DataFrame([row for name in options.only for row in jobs[name](network)])
     if "peer" in rows:
         rows["ratio"] = rows["its time"] / rows["edgewise"]

@@ -22,6 +22,7 @@ from edgewise.plugin import (
     Scorer,
     Scores,
     Triangle,
+    pooled,
 )
 from edgewise_similarity.measure import Among, Measure
 from edgewise_similarity.scorers import GAIN, IndexName, WeightedParameters, measure_for, plan_for, profiles_for
@@ -32,7 +33,7 @@ TIE = 1e-12
 _UNRANKED = np.iinfo(np.uint16).max
 _ROW_MULTIPLE = 128
 _CELLS_IN_STRETCH = 1 << 19
-_RANKS_IN_CACHE = 1 << 17
+_RANKS_IN_CACHE = 1 << 18
 _WALK_IF_UNDER_ONE_IN = 40
 
 
@@ -105,7 +106,7 @@ class Csi(Scorer[CsiParameters]):
 
 def _rank(measure: Measure, own: np.ndarray, constant: float, context: Context) -> Ranked:
     size = len(own)
-    ranks = np.empty((size, -(-size // _ROW_MULTIPLE) * _ROW_MULTIPLE), np.uint16)
+    ranks = pooled((size, -(-size // _ROW_MULTIPLE) * _ROW_MULTIPLE), np.uint16)  # aligned, unlike NumPy's
     ranks[:, size:] = _UNRANKED
     cuts = np.empty((size, size), np.uint16)
     height = max(min(_CELLS_IN_STRETCH // size, size // 8), 16)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from edgewise.analysis import agreement
 from edgewise.analysis.agreement import Ranked, Row
+from edgewise.analysis.modules import holds_modules
 from edgewise.analysis.permutation import Shuffler, strata_of
 from edgewise.analysis.sides import Nodes, Side, meet
 from edgewise.analysis.square import node_facts
@@ -137,7 +138,8 @@ def _statistics(
         edges, other_edges = one.edges(nodes, tested, context), other.edges(nodes, tested, context)
         if not edges.size or not other_edges.size:
             return {}
-        degrees = np.bincount(edges.ravel(), minlength=len(nodes))
+        # A node's degree among modules is its module's size, and shuffling within that would change little.
+        degrees = np.bincount((other_edges if holds_modules(one.run) else edges).ravel(), minlength=len(nodes))
         return agreement.edges_against_edges(edges, other_edges, tested, shuffler(degrees))
     scores = one.scores(nodes, context)
     ranked, known = Ranked(scores, tested), node_facts(one.run, "degree", nodes)
