@@ -20,12 +20,12 @@ SAMPLES = 2000
 PLINK = shutil.which("plink1.9") or shutil.which("plink")
 # A name, the trait, edgewise's options and markers, then PLINK's.
 SCANS = [
-    ("quantitative, 1 df", "qt", [], 8000, ["--epistasis"], 2500),
-    ("case-control, 1 df", "cc", [], 10000, ["--epistasis"], 1000),
-    ("case-control, 4 df", "cc", ["--test", "full"], 8000, ["--fast-epistasis", "boost"], 8000),
-    ("quantitative, 4 df", "qt", ["--test", "full"], 8000, None, 0),
-    ("quantitative, 3 covariates", "qt", ["--covariates", "covariates.tsv"], 6000, None, 0),
-    ("case-control, 3 covariates", "cc", ["--covariates", "covariates.tsv"], 2500, None, 0),
+    ("quantitative, 1 df", "qt", [], 14_000, ["--epistasis"], 3000),
+    ("case-control, 1 df", "cc", [], 20_000, ["--epistasis"], 1000),
+    ("case-control, 4 df", "cc", ["--test", "full"], 14_000, ["--fast-epistasis", "boost"], 14_000),
+    ("quantitative, 4 df", "qt", ["--test", "full"], 10_000, None, 0),
+    ("quantitative, 3 covariates", "qt", ["--covariates", "covariates.tsv"], 10_000, None, 0),
+    ("case-control, 3 covariates", "cc", ["--covariates", "covariates.tsv"], 3000, None, 0),
 ]
 
 
@@ -76,7 +76,7 @@ def beside_plink(folder: Path) -> None:
         jobs = {"edgewise": partial(scan, folder, markers, trait, *options)}
         if PLINK and its_options:
             jobs["plink"] = partial(plink, folder, its_markers, trait, *its_options)
-        seconds = side_by_side(jobs, rounds=2)
+        seconds = side_by_side(jobs, rounds=1)
         ours, theirs = pairs(markers) / seconds["edgewise"], pairs(its_markers) / seconds.get("plink", np.nan)
         rates = {"edgewise, million pairs/s": ours / 1e6, "PLINK": theirs / 1e6, "ratio": ours / theirs}
         rows.append({"test": name, "markers": markers, "seconds": seconds["edgewise"], **rates})

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from edgewise.plugin import Command, hookimpl
+from edgewise.plugin import Command, Plot, hookimpl
 from edgewise_epistasis import model
 
 
@@ -19,4 +19,14 @@ def edgewise_commands() -> list[Command]:
             "roll-up", "edgewise_epistasis.roll_up:roll_up", "Turn edges between markers into edges between genes."
         ),
         *model.COMMANDS,
+    ]
+
+
+@hookimpl
+def edgewise_plots() -> list[Plot]:
+    at, scans = "edgewise_epistasis.plots", ("epistasis", "gxe")
+    return [
+        Plot("pair-map", f"{at}.pair_map:pair_map", "Where the interacting markers lie.", ("epistasis",)),
+        Plot("qq", f"{at}.qq:qq", "Observed against expected p-values.", scans),
+        Plot("two-locus", f"{at}.two_locus:two_locus", "The trait's mean by two genotypes.", ("epistasis",)),
     ]

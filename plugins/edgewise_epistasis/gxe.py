@@ -41,7 +41,7 @@ from edgewise_epistasis.study import (
     read_study,
 )
 
-_SURVEYED_TESTS = 8000
+_SURVEYED_TESTS = 4000
 _TESTS_IN_BLOCK = 2048
 _LEVEL = EFFECTS + 4
 """After the two effects, the row that says whose they are among the exposure's columns."""
@@ -154,8 +154,10 @@ class Gxe(Scorer[GxeParameters]):
         def whole_scan(sample: Study, null: Null) -> Findings:
             return tester.on(sample, null).test(slice(0, len(sample.markers)))
 
-        surveyed = max(min(_SURVEYED_TESTS // len(settings), len(study.markers) // 10), 1000 // len(settings), 8)
-        survey = lambda sample, null: whole_scan(sample, null).fits  # noqa: E731
+        def survey(sample: Study, null: Null) -> np.ndarray:
+            return whole_scan(sample, null).fits
+
+        surveyed = max(_SURVEYED_TESTS // len(settings), 8)
         calibration = calibrate(study, survey, surveyed, parameters.adjustment, parameters.seed, context)
 
         def highest(shuffled: Study) -> dict[str, float]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgewise.plugin import pooled
 from edgewise_epistasis import codings
 from edgewise_epistasis.codings import Coding
 from edgewise_epistasis.null import Null
@@ -11,7 +12,7 @@ from edgewise_epistasis.numerics.fits import DF, DF_RESIDUAL, LOD_ADD, LOD_FULL,
 from edgewise_epistasis.numerics.products import RATIO, decode, product_tests
 from edgewise_epistasis.study import Study
 
-_VALUES_IN_BATCH = 1 << 21
+_VALUES_IN_BATCH = 1 << 19
 _SINGULAR = 1e-12
 
 
@@ -87,7 +88,7 @@ class Regression:
             contrasts = np.array([codings.contrasts(self.coding, frequency) for frequency in frequencies])
         if cross:
             return np.ascontiguousarray((cross.probabilities(rows) @ contrasts).transpose(0, 2, 1))
-        columns = np.empty((len(rows), self.width, len(self.null.trait)))
+        columns = pooled((len(rows), self.width, len(self.null.trait)))
         if called.any():
             decode(markers.calls, np.where(called, rows, 0), contrasts, columns)
         columns[~called, 0], columns[~called, 1:] = markers.dosages[rows[~called] - len(markers.calls)], 0

@@ -21,7 +21,7 @@ Survey = Callable[[Study, Null], np.ndarray]
 _TOLERATED = 1.05
 _MOST_LEFT = 0.75  # of the excess, for kinship to count as its cause
 _FEWEST_TESTS = 100
-_SHUFFLES, _SPREADS = 10, 4.0
+_SHUFFLES, _SPREADS = 10, 3.0
 _PRODUCTS = 64
 
 
@@ -89,7 +89,9 @@ def calibrate(study: Study, survey: Survey, markers: int, how: Relatedness, seed
         result = replace(result, inflation=measured)
         said.append(f"Divided every statistic by {measured:.2f}.")
     elif len(said) == 1:
-        said.append("That is no sign of related samples, so nothing was adjusted.")
+        said.append(
+            f"That is {'within chance' if measured > _TOLERATED else 'as it should be'}, so nothing was adjusted."
+        )
     context.note(" ".join(said))
     return replace(result, steps=tuple(steps))
 

@@ -115,7 +115,8 @@ class Logistic:
             )
             fits[STATISTIC, at] = np.maximum(main[logistic.DEVIANCE] - full[logistic.DEVIANCE], 0)
             unsettled[at] = failed | too
-            self._effects(work, at, _ADDITIVE)
+            found, _ = _converged(_padded_if_separated(work, at), len(at), _ADDITIVE, 1, 1e-11)
+            fits[EFFECTS:, at] = found[logistic.COEFFICIENTS :]
         else:
             fits[STATISTIC, at] = fits[EFFECTS + 1, at] = np.nan
         return unsettled
@@ -123,28 +124,38 @@ class Logistic:
     def _four_df(self, work: Work) -> np.ndarray:
         """The full model fits every cell, so the likelihood ratio is the deviance of the main effects."""
         fits = work.fits
-        found, unsettled = _steps(work.tables, _FULL_MAIN, 0, 1, 0.0), np.zeros(len(work.wanted), bool)
-        np.subtract(found[logistic.OCCUPIED], found[logistic.RANK], out=fits[DF])
-        np.maximum(found[logistic.DEVIANCE], 0, out=fits[STATISTIC])
-        critical = work.critical[fits[DF].astype(int)]
-        at = np.flatnonzero((fits[STATISTIC] >= critical) & work.wanted)  # Further steps can only lower a deviance.
+        unsettled = np.zeros(len(work.wanted), bool)
+        logistic.bound_deviances(work.tables, work.lanes[STATISTIC], work.lanes[DF])
+        at = np.flatnonzero((fits[STATISTIC] >= work.critical[fits[DF].astype(int)]) & work.wanted)
         found, unsettled[at] = _converged(_some(work.tables, at), len(at), _FULL_MAIN, 0, 1e-8)
-        fits[STATISTIC, at] = np.maximum(found[logistic.DEVIANCE], 0)
-        at = at[fits[STATISTIC, at] >= critical[at]]
-        self._effects(work, at, _FULL)
+        statistics, df = np.maximum(found[logistic.DEVIANCE], 0), found[logistic.OCCUPIED] - found[logistic.RANK]
+        fits[STATISTIC, at], fits[DF, at] = statistics, df
+        at = at[statistics >= work.critical[df.astype(int)]]
+        fits[EFFECTS:, at] = _saturated_effects(_padded_if_separated(work, at))[:, : len(at)]
         if not self.careful:
             fits[EFFECTS + 1 :: 2, at[fits[SEPARATED, at] > 0]] = np.nan
         return unsettled
 
-    def _effects(self, work: Work, at: np.ndarray, design: np.ndarray) -> None:
-        """A separated table gets half a case and half a control in each occupied cell: for 4 df, Firth's estimate."""
-        tables = _some(work.tables, at)
-        cells = tables.reshape(2, 9, -1)[:, :, : len(at)]
-        added = (cells[0] > 0) * work.fits[SEPARATED, at]
-        cells[0] += added
-        cells[1] += added / 2
-        found, _ = _converged(tables, len(at), design, (len(work.fits) - EFFECTS) // 2, 1e-11)
-        work.fits[EFFECTS:, at] = found[logistic.COEFFICIENTS :]
+
+def _padded_if_separated(work: Work, at: np.ndarray) -> np.ndarray:
+    """A separated table gets half a case and half a control in each occupied cell: for 4 df, Firth's estimate."""
+    tables = _some(work.tables, at)
+    cells = tables.reshape(2, 9, -1)[:, :, : len(at)]
+    added = (cells[0] > 0) * work.fits[SEPARATED, at]
+    cells[0] += added
+    cells[1] += added / 2
+    return tables
+
+
+def _saturated_effects(tables: np.ndarray) -> np.ndarray:
+    """The full model's coefficients are those of least squares on the cells' logits."""
+    counts, cases = tables
+    weights = cases * (counts - cases) / np.maximum(counts, 1)
+    logits = np.log(np.maximum(cases, 0.5) / np.maximum(counts - cases, 0.5))
+    sums = (_FULL.T @ (weights * logits).reshape(9, -1)).reshape(9, 1, *counts.shape[1:])
+    found = np.empty((EFFECTS + 8, *counts.shape[1:]))
+    least_squares(weights, sums, np.zeros((1, *counts.shape[1:])), _FULL, False, found)
+    return found.reshape(len(found), -1)[EFFECTS:]
 
 
 def _some(tables: np.ndarray, at: np.ndarray) -> np.ndarray:

@@ -123,8 +123,8 @@ class Sites:
 
 
 def whole(values: np.ndarray) -> pa.Array:
-    """Counts held as floats, as integers with null for NaN."""
-    missing = np.isnan(values)
+    """Counts held as floats, as integers with null where there is none."""
+    missing = ~np.isfinite(values)
     return pa.array(np.where(missing, 0, values).astype(np.int64), mask=missing if missing.any() else None)
 
 

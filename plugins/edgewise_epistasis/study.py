@@ -44,7 +44,7 @@ class StudyParameters(Parameters):
     """The trait's distribution (default: binomial if it has two values, otherwise gaussian)."""
     link: LinkName | None = None
     """The link: logit (default), probit or cloglog for binomial; log (default) or inverse for gamma."""
-    case: str | None = None
+    case: str | None = Field(default=None, coerce_numbers_to_str=True)
     """The value that marks a case (default: the higher number, or a word such as case or yes)."""
     covariate: tuple[str, ...] = ()
     """Columns of --covariates to use (default: all); without that file, columns of the traits."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgewise.plugin import Block, Pairs
+from edgewise.plugin import Block, Pairs, pooled
 from edgewise_epistasis.choosing import repeated_cells
 from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.numerics import tables as counting
@@ -33,7 +33,7 @@ from edgewise_epistasis.regression import Regression
 from edgewise_epistasis.routes import SCREEN_MARGIN, Linear, Logistic, Route, Work
 from edgewise_epistasis.scanning import Findings
 
-_WIDEST = 1024
+_WIDEST = 7 * LANES
 _VALUES_IN_PIECE = 1 << 22
 _STRICTEST_SCREEN = math.log(0.05)
 _WORTH_A_SECOND_LOOK = math.log(1e-3)
@@ -79,7 +79,8 @@ class PairTester:
     def test(self, block: Block) -> Findings:
         if block.columns is None:
             return self._test_listed(block)
-        log_p, notes = np.full(block.shape, np.nan), np.zeros(block.shape, np.uint8)
+        log_p, notes = pooled(block.shape), np.zeros(block.shape, np.uint8)
+        log_p[:, : block.shape[0]] = np.nan  # No piece reaches below the diagonal.
         cells, fits = [np.zeros(0, np.int64)], [new_fits(self.regression.width**2, 0)]
         live = self.pairs.cells(block)
         repeated = repeated_cells(self.pairs, block.rows)
@@ -96,7 +97,7 @@ class PairTester:
             tables = signs = None
             if self.panels:
                 above, beside = self.panels
-                tables = np.empty((len(above.ends), 9, STRIP * width // LANES, LANES))
+                tables = pooled((len(above.ends), 9, STRIP * width // LANES, LANES))
                 counting.count_grid(above.planes, rows.start, beside.planes, columns.start, above.ends, tables)
                 signs = above.signs[rows, None], beside.signs[None, columns]
             grid = (strip, columns) if strip else None

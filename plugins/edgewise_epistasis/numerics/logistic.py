@@ -135,3 +135,42 @@ def _assess(
             per_control = (1.0 + odds) / max(count, 1.0)
             of_cases = cases * (log(max(cases, 0.5) * per_control) - eta[cell, lane])
             found[DEVIANCE, lane] += 2 * (of_cases + (count - cases) * log(max(count - cases, 0.5) * per_control))
+
+
+@kernel(fast=True)
+def bound_deviances(tables: np.ndarray, bounds: np.ndarray, df: np.ndarray) -> None:
+    """For the 4-df test: a number that its statistic cannot exceed, and one that its df cannot fall below.
+
+    The product of a row's odds and a column's is a main-effect model, so its deviance is at least the best one's. A
+    cell's deviance is at most its squared error over the smaller of the two binomial variances, or twice Pearson's.
+    """
+    odds, found = np.empty((7, LANES)), np.empty((2, LANES))
+    for group in range(tables.shape[2]):
+        for lane in range(LANES):
+            found[0, lane], found[1, lane], odds[6, lane] = 0.0, 1.0, 0.0
+        for margin in range(6):
+            first, step = (3 * margin, 1) if margin < 3 else (margin - 3, 3)
+            for lane in range(LANES):
+                count = cases = 0.0
+                for cell in range(3):
+                    count += tables[0, first + cell * step, group, lane]
+                    cases += tables[1, first + cell * step, group, lane]
+                odds[margin, lane] = (cases + 0.1) / (count - cases + 0.1)
+                found[1, lane] -= 1.0 if count > 0 else 0.0
+        for lane in range(LANES):
+            count = cases = 0.0
+            for cell in range(9):
+                count += tables[0, cell, group, lane]
+                cases += tables[1, cell, group, lane]
+            odds[6, lane] = (count - cases + 0.1) / (cases + 0.1)
+        for cell in range(9):
+            row, column = cell // 3, 3 + cell % 3
+            for lane in range(LANES):
+                count, cases = tables[0, cell, group, lane], tables[1, cell, group, lane]
+                fitted = odds[row, lane] * odds[column, lane] * odds[6, lane]
+                expected, observed = count * count * fitted, cases * (count - cases) * (1 + fitted) ** 2
+                spread = max(min(expected, observed), 0.5 * expected, 1e-300)
+                found[0, lane] += count * (cases * (1 + fitted) - count * fitted) ** 2 / spread
+                found[1, lane] += 1.0 if count > 0 else 0.0
+        for lane in range(LANES):
+            bounds[group, lane], df[group, lane] = found[0, lane], max(found[1, lane], 0.0)

@@ -122,7 +122,7 @@ def product_tests(
             bare = fit(design[:start], family, link, size, samples.copy(), work, factor.copy())[0]
             for at, deviance in ((row.LOD_ADD, reduced), (row.LOD_FULL, full)):
                 gain = n * math.log(bare / deviance) if family == GAUSSIAN else (bare - deviance) / dispersion
-                fits[at, pair] = gain / (2 * math.log(10.0))
+                fits[at, pair] = gain / (2 * math.log(10.0)) if deviance > ALIASED * bare else math.nan
         robust = method >= ROBUST and not separated and dispersion > 0
         normal = False
         if robust:

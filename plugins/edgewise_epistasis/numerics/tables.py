@@ -74,42 +74,34 @@ def count_listed(
             _unpack(packed, len(ends) - 1 - step, group, tables)
 
 
-@kernel
+@kernel(fast=True)
 def describe(tables: np.ndarray, full: bool, fits: np.ndarray) -> None:
     """Fill in N, R2, SMALLEST and SEPARATED. For the 1-df test the last says only that separation is possible."""
-    moments, mixed = np.empty((8, LANES)), np.empty((9, LANES))
+    found, mixed = np.zeros((4, LANES)), np.empty((9, LANES))
     for group in range(tables.shape[2]):
-        moments.fill(0.0)
         for lane in range(LANES):
-            moments[6, lane] = np.inf
-        for cell in range(9):
-            a, b = float(cell // 3), float(cell % 3)
+            n = a = b = aa = bb = ab = 0.0
+            smallest = np.inf
+            for cell in range(9):
+                count, first, second = tables[0, cell, group, lane], float(cell // 3), float(cell % 3)
+                n, a, b = n + count, a + first * count, b + second * count
+                aa, bb, ab = aa + first * first * count, bb + second * second * count, ab + first * second * count
+                smallest = count if (count > 0) & (count < smallest) else smallest
+            found[0, lane], found[2, lane], found[3, lane] = n, smallest, 0.0
+            found[1, lane] = (n * ab - a * b) ** 2 / ((n * aa - a * a) * (n * bb - b * b))
+        for cell in range(9 if len(tables) > 1 else 0):
             for lane in range(LANES):
-                count = tables[0, cell, group, lane]
-                moments[0, lane] += count
-                moments[1, lane] += a * count
-                moments[2, lane] += b * count
-                moments[3, lane] += a * a * count
-                moments[4, lane] += b * b * count
-                moments[5, lane] += a * b * count
-                moments[6, lane] = count if (count > 0) & (count < moments[6, lane]) else moments[6, lane]
-            if len(tables) > 1:
-                for lane in range(LANES):
-                    count, cases = tables[0, cell, group, lane], tables[1, cell, group, lane]
-                    both = (cases > 0) & (cases < count)
-                    mixed[cell, lane] = 1.0 if both else 0.0
-                    moments[7, lane] = 1.0 if (count > 0) & (not both) else moments[7, lane]
+                count, cases = tables[0, cell, group, lane], tables[1, cell, group, lane]
+                both = (cases > 0) & (cases < count)
+                mixed[cell, lane] = 1.0 if both else 0.0
+                found[3, lane] = 1.0 if (count > 0) & (not both) else found[3, lane]
         if len(tables) > 1 and not full:
             # Four cells in a rectangle, each with cases and controls, hold all four coefficients finite.
             for one, other in ((0, 3), (0, 6), (3, 6)):
                 for lane in range(LANES):
                     shared = mixed[one, lane] * mixed[other, lane] + mixed[one + 1, lane] * mixed[other + 1, lane]
                     shared += mixed[one + 2, lane] * mixed[other + 2, lane]
-                    moments[7, lane] = 0.0 if shared > 1 else moments[7, lane]
-        for lane in range(LANES):
-            n, a, b = moments[0, lane], moments[1, lane], moments[2, lane]
-            covariance = n * moments[5, lane] - a * b
-            fits[R2, group, lane] = covariance**2 / ((n * moments[3, lane] - a * a) * (n * moments[4, lane] - b * b))
-        for row, source in ((N, 0), (SMALLEST, 6), (SEPARATED, 7)):
+                    found[3, lane] = 0.0 if shared > 1 else found[3, lane]
+        for source, row in enumerate((N, R2, SMALLEST, SEPARATED)):
             for lane in range(LANES):
-                fits[row, group, lane] = moments[source, lane]
+                fits[row, group, lane] = found[source, lane]

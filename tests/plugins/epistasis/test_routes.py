@@ -92,7 +92,7 @@ def test_wide_blocks_are_cut_into_pieces():
     random = np.random.default_rng(3)
     calls, trait = genotypes(random, 90, 1200), random.normal(size=90)
     edges = by_pair(scan(calls, trait, sources="m5", textbook=True))
-    for other in ("m0", "m1023", "m1024", "m1199"):
+    for other in ("m0", "m895", "m896", "m1199"):
         assert_allclose(edges.loc[("m5", other), "pvalue"], interaction(trait, [], calls["m5"], calls[other])[1])
 
 

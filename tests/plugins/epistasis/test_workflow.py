@@ -196,6 +196,19 @@ def test_samples_are_joined_by_id_and_those_left_out_are_counted(cohort):
     assert not any("p39" in note for note in run.notes)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("test", ["additive", "full"])
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_pair_with_nothing_to_test_is_null_with_a_note(cohort, test, binary):
+    calls, trait = cohort
+    early = np.arange(400) < 200
+    calls = calls.assign(m0=calls["m0"].where(early), m1=calls["m1"].mask(early), m3=calls["m2"])
+    edges = by_pair(scan(calls, trait > 0 if binary else trait, test=test, keep_linked=True))
+    untested = edges[edges["score"].isna()]
+    assert list(untested.index) == [("m0", "m1"), ("m2", "m3")] and list(untested["df"]) == [0, 0]
+    assert untested["note"].str.startswith("no test").all() and untested[["effect", "se"]].isna().all(axis=None)
+
+
 @pytest.mark.parametrize("spell", [{0: "AA", 1: "AG", 2: "GG"}, {0: "0/0", 1: "0/1", 2: "1/1"}, {0: -1, 1: 0, 2: 1}])
 def test_genotypes_spelt_in_other_ways(cohort, spell):
     calls, trait = cohort
