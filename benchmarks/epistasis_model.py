@@ -110,7 +110,7 @@ def _bayesglm(markers: int, family: str, load: str, iterations: int, folder: Pat
 
 
 def em(folder: Path) -> list[dict[str, object]]:
-    """R would take an hour at full size, so its time there is scaled from the smaller job by the cost of a QR."""
+    """R would take up to an hour at full size, so its time there is scaled from the smaller job by the cost of a QR."""
 
     def cost(markers: int) -> float:
         columns = markers * (markers + 1) / 2

@@ -113,7 +113,8 @@ def _with_priors(setup: Setup, problem: Problem, folds: list[Fold]) -> Fit:
     if not sampled:
         wide = np.maximum(scale, SLAB * np.sqrt(problem.null.dispersion / problem.null.weights.mean()) / problem.spread)
         scale = np.where(problem.protected, wide, scale)
-        return fit_shrinkage(problem, options.fit, scale, options.prior_df, options.max_iterations)
+        like_arm = options.scale_interaction is not None
+        return fit_shrinkage(problem, options.fit, scale, options.prior_df, options.max_iterations, like_arm=like_arm)
     return fit_spike_slab(
         problem,
         prior_inclusion(problem, options.expected),

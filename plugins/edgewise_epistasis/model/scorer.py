@@ -120,7 +120,10 @@ def _errors(fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
     # One Newton step undoes the lasso's pull, and does nothing to any other fit.
     weights, residual = problem.response.working(estimates @ rows)
     released = estimates + covariance @ (rows @ (weights * residual) / fit.dispersion - precision * estimates)
-    z[free] = released / error[free]
+    # A shrunken estimate varies less in repeated studies than its posterior does. That counts only for a clear effect,
+    # since a faint one may be the shadow of another column.
+    variance = covariance.diagonal() - np.einsum("ij,ij,j->i", covariance, covariance, precision)
+    z[free] = released / np.where(np.abs(released) > 2 * error[free], np.sqrt(variance.clip(1e-300)), error[free])
     return error, z / np.sqrt(problem.padded(problem.excess, 1))
 
 

@@ -217,8 +217,10 @@ def default_scale(problem: Problem, prior: str) -> np.ndarray:
     return error / problem.noise_level / (2 if prior == "student-t" else 1)
 
 
-def fit_shrinkage(problem: Problem, prior: str, scale: np.ndarray, df: float, max_iterations: int | None) -> Fit:
-    """`scale` is for the columns as they are."""
+def fit_shrinkage(
+    problem: Problem, prior: str, scale: np.ndarray, df: float, max_iterations: int | None, *, like_arm: bool
+) -> Fit:
+    """`scale` is for the columns as they are. `like_arm` starts where arm::bayesglm does, if that is safe."""
     if prior == "laplace":
         estimate = laplace(problem, 1 / scale, max_iterations or 20_000)
     else:
@@ -228,7 +230,7 @@ def fit_shrinkage(problem: Problem, prior: str, scale: np.ndarray, df: float, ma
             problem.rows(slice(None)),
             problem.padded(scale, np.inf),
             df,
-            start=problem.null,
+            start=None if like_arm and len(problem.x) < problem.samples / 2 else problem.null,
             groups=None if groups is None else np.pad(groups, [(0, 0), (len(problem.fixed), 0)]),
             group_scale=float(np.sqrt(problem.null.dispersion / problem.null.weights.mean())),
             max_iterations=max_iterations or 1000,
