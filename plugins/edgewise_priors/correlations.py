@@ -16,7 +16,7 @@ class Correlations:
         absent = np.isnan(values)
         self.incomplete = np.asarray(absent.any(axis=1))
         self.values = self._unit_residuals(np.array(values, np.float64), absent)
-        self.constant: np.ndarray = ~self.values.any(axis=1)
+        self.constant = np.asarray(~self.values.any(axis=1))
         self.samples = values.shape[1] - (self.basis.shape[1] - 1)
         """For a complete pair: the samples less the rank of the covariates."""
         self._absent = absent

@@ -81,8 +81,9 @@ class Consensus(Restating[ConsensusParameters]):
         size = sum(run.unfiltered.record.pairs if whole else len(run) for run in runs)
         context.require_memory(size * (60.0 + 8 * len(runs)), "This consensus", "Filter the runs first.")
         voters = [_Voter(run, nodes, whole, context.threads.count) for run in runs]
-        lists: list[Any] = [pairs for voter in voters for pairs in (voter.tested() if whole else [voter.kept()])]
-        source, target = (np.concatenate([np.zeros(0, np.int32), *(one[end] for one in lists)]) for end in (0, 1))
+        lists = [pairs for voter in voters for pairs in (voter.tested() if whole else [voter.kept()])]
+        source = np.concatenate([np.zeros(0, np.int32), *(pairs[0] for pairs in lists)])
+        target = np.concatenate([np.zeros(0, np.int32), *(pairs[1] for pairs in lists)])
         index = PairIndex(source, target, len(nodes), directed)
 
         percentiles = context.map(lambda voter: voter.percentiles(index), voters)
@@ -94,7 +95,7 @@ class Consensus(Restating[ConsensusParameters]):
         source, target = index.ends
         table = pa.table({"source": source, "target": target, "score": score, "support": support, **columns})
         types = {run.record.edges.relationships for run in runs}
-        common = types.pop() if len(types) == 1 else ()
+        common = list(types.pop()) if len(types) == 1 else []
         meanings = {name: f"its percentile in {run.name}" for name, run in zip(columns, runs, strict=True)}
         edges = Edges(
             parameters.type or (common[0] if len(common) == 1 else "LINKED_TO"),
