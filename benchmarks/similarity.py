@@ -57,7 +57,7 @@ def race(job: str, peers: dict[str, Callable[[], object]], scorer: str, **argume
 
     ours = side_by_side({"edgewise": lambda: ew.score(scorer, threads=THREADS, **arguments)}, 5)
     ours |= side_by_side({"scoring": scoring})
-    return [{"job": job, **ours, "peer": name, "its time": time} for name, time in side_by_side(peers).items()] or [
+    return [{"job": job, **ours, "peer": name, "its time": time} for name, time in side_by_side(peers, 2).items()] or [
         {"job": job, **ours}
     ]
 

@@ -3,6 +3,8 @@
 The engine would find the same edges from whole blocks of scores, at the cost of writing and reading every one.
 """
 
+from typing import Any
+
 import numpy as np
 
 from edgewise.kernels import kernel
@@ -39,9 +41,7 @@ def best_pairs(measure: Formula, pairs: Pairs, top: int, context: Context) -> tu
 
 
 @kernel
-def _mark(
-    scores: np.ndarray, row: int, places: np.ndarray, floor: float, floor_place: np.int32, out: np.ndarray
-) -> bool:
+def _mark(scores: np.ndarray, row: int, places: np.ndarray, floor: float, floor_place: Any, out: np.ndarray) -> bool:
     """Mark the cells of a row that reach its floor, and say whether any does."""
     found = False
     for lane in range(len(places)):
