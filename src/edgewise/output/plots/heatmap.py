@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import PositiveInt
@@ -69,7 +69,7 @@ def heatmap(
     apart = values[~np.eye(len(nodes), dtype=bool)]
     low, high = apart.min(), np.abs(apart).max() or 1
     colours = {"cmap": DIVERGING, "vmin": -high} if low < 0 else {"cmap": SEQUENTIAL, "vmin": 0}
-    image = axes.imshow(values[np.ix_(order, order)], vmax=high, interpolation="nearest", **colours)  # type: ignore[arg-type]
+    image = axes.imshow(values[np.ix_(order, order)], vmax=high, interpolation="nearest", **colours)
     colour_bar(axes, image, f"size of {score_label(run)}" if run.record.edges.magnitude else score_label(run))
     _mark_modules(axes, numbers[order], INK if low < 0 else "white")
     _name_nodes(axes, [nodes[at] for at in order])
@@ -89,7 +89,7 @@ def _mark_modules(axes: Axes, numbers: np.ndarray, outline: str) -> None:
     from matplotlib.patches import Rectangle
 
     size, starts = len(numbers), np.flatnonzero(np.diff(numbers, prepend=-1))
-    above = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+    above: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
     for start, width in zip(starts.tolist(), np.diff(starts, append=size).tolist(), strict=True):
         if number := int(numbers[start]):
             colour = COLOURS[(number - 1) % len(COLOURS)]
