@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 
+import edgewise as ew
 from benchmarks.measure import THREADS, in_own_process, show, side_by_side
 
 SAMPLES = 2000
@@ -86,14 +87,18 @@ def beside_plink(folder: Path) -> None:
 def genome(folder: Path) -> None:
     write_cohort(folder, {100, 50_000})
     scan(folder, 100, "qt")
+    files = {"genotypes": folder / "50000.bed", "traits": folder / "traits.tsv"}
+    estimate = ew.score("epistasis", **files, trait="qt", threads=THREADS, dry_run=True)
     seconds, megabytes = scan(folder, 50_000, "qt")
-    show("50,000 markers at FDR 0.05", [{"pairs": pairs(50_000), "seconds": seconds, "peak MB": megabytes}])
+    found = {"pairs": estimate.pairs, "seconds": seconds, "estimated": estimate.seconds, "peak MB": megabytes}
+    show("50,000 markers at FDR 0.05", [found])
 
 
 def beside_rqtl(folder: Path) -> None:
     """R/qtl's own backcross, with 100 permutations."""
     start = 'suppressMessages(library(qtl)); data(hyper); x <- subset(hyper, chr="-X"); '
     subprocess.run(["Rscript", "-e", start + 'write.cross(x, "csv", "hyper")'], cwd=folder, check=True)
+    edgewise(folder, "--genotypes", "hyper.csv")  # compiles the kernels
     rows = []
     for shuffles in (0, 100):
         script = start + 'x <- calc.genoprob(x); s <- scantwo(x, method="hk", verbose=FALSE); '
@@ -102,7 +107,7 @@ def beside_rqtl(folder: Path) -> None:
             "edgewise": partial(edgewise, folder, "--genotypes", "hyper.csv", "--permutations", shuffles),
             "R/qtl": partial(in_own_process, ["Rscript", "-e", script], folder),
         }
-        rows.append({"permutations": shuffles, **side_by_side(jobs, rounds=2)})
+        rows.append({"permutations": shuffles, **side_by_side(jobs, rounds=1)})
     show("Seconds for a Haley-Knott scan of hyper", rows)
 
 

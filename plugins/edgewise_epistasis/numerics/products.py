@@ -97,7 +97,7 @@ def product_tests(
         separated = ending == glm.DIVERGED and not dispersed
         if separated and careful:  # Least squares finds the aliased columns, which would share an effect under a prior.
             beta.fill(0.0)
-            fit(design, np.int64(GAUSSIAN), link, size, samples, beta, factor)
+            fit(design, int(GAUSSIAN), link, size, samples, beta, factor)
             for k in range(start, size):
                 add_multiple(design, k, 0.0 if factor[k, k] else -1.0, design, k)
             beta.fill(0.0)
