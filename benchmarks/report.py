@@ -45,6 +45,7 @@ def main(folder: Path) -> None:
         command = [sys.executable, "-m", "edgewise", "report", name, page, "--threads", THREADS]
         seconds, megabytes = min(in_own_process(command, folder) for _ in range(2))
         with chromium() as browser:
+            browser.new_page().close()  # a browser's own start is not the page's
             report = Report(browser, page)
             drawn = report.page.evaluate("new Promise(requestAnimationFrame).then(() => performance.now())")
             started = time.perf_counter()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _NAMES = {CORRELATION: "correlation", LINKAGE: "linkage", MEDIATION: "mediation", RELEVANCE: "relevance"}
 _NAMES[PLEIOTROPY] = "pleiotropy"
 _TESTS = {"coexpression": (CORRELATION,), "association": (LINKAGE,), "causal": tuple(_NAMES)[1:]}
-_SURE = 0.99
+_SURE = 0.9
 
 
 def mixture(run: Run, axes: Axes, *, node: Sequence[str] = (), test: Literal[0, 2, 3, 4, 5] | None = None) -> str:
@@ -66,6 +66,8 @@ def mixture(run: Run, axes: Axes, *, node: Sequence[str] = (), test: Literal[0, 
     return (
         f"The {_NAMES[chosen]} test (test {chosen}) of {source} on {counted(len(shares), 'target')}, fitted by the "
         f"method {rows.method}. The bulk should follow the dashed null law; targets beyond it get a high probability."
+        + f" The mixture is the one that the probability implies, drawn up to {_SURE}."
+        * (not isinstance(curve, Mixture))
     )
 
 

@@ -32,9 +32,11 @@ def reliability(run: Run, axes: Axes) -> str:
     axes.plot((0, 1), (0, 1), ":", color=INK, linewidth=1, label="perfectly calibrated")
     axes.errorbar(stated, realised, errors, fmt="o-", color=BLUE, markersize=4, capsize=2, label="held-out pairs")
     for count, x, y, low in zip(pairs, stated, realised, realised - errors[0], strict=True):
-        place, offset, side = ((x, y), (7, -4), "left") if 0.01 < x < 0.1 else ((x, low), (0, -11), "center")
+        place, offset, side = (
+            ((x, y), (7, -4), "left") if 0.01 < x < 0.1 else ((x, low), (0, -11), "left" if x > 0.1 else "center")
+        )
         axes.annotate(f"{count:,.0f}", place, offset, textcoords="offset points", ha=side, fontsize=7)
-    axes.set(xlim=(-0.07, 1.05), ylim=(-0.08, 1.06))
+    axes.set(xlim=(-0.07, 1.1), ylim=(-0.08, 1.06))
     axes.set(xlabel="stated posterior probability", ylabel="share that the reference confirms")
     legend_above(axes)
     return (

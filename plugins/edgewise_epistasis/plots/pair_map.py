@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _COLOURS = "YlGnBu"
 _MOST_CELLS = 300
 _MOST_DOTS = 3000
-_NAMED_SHARE = 0.03
+_LETTER_SHARE = 0.02
 
 
 def pair_map(run: Run, axes: Axes) -> str:
@@ -59,15 +59,17 @@ def _mark_chromosomes(axes: Axes, chromosomes: np.ndarray, names: list[str]) -> 
     size, starts = len(chromosomes), np.flatnonzero(np.diff(chromosomes, prepend=-1))
     label = "marker, in the file's order"
     if len(names) > 1:
-        label, ticks, labels = "chromosome", [-float(size)], []
-        for start, width in zip(starts, np.diff(starts, append=size), strict=True):
-            name = plain(names[int(chromosomes[start])], 8)
-            if start + width / 2 - ticks[-1] >= _NAMED_SHARE * size * max(len(name), 1.3) * 0.8:
-                ticks.append(start + width / 2)
-                labels.append(name)
-        axes.set_xticks(ticks[1:], labels, fontsize=7)
-        axes.set_yticks(ticks[1:], labels, fontsize=7)
-        axes.tick_params(length=0)
+        label, middles = "chromosome", starts + np.diff(starts, append=size) / 2
+        for row in range(2):  # in two staggered rows, so that short chromosomes keep their names
+            ticks, labels = [-float(size)], []
+            for start, middle in zip(starts[row::2], middles[row::2], strict=True):
+                name = plain(names[int(chromosomes[start])], 8)
+                if middle - ticks[-1] >= _LETTER_SHARE * size * max(len(name), 1.5):
+                    ticks.append(middle)
+                    labels.append(name)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_ticks(ticks[1:], labels, minor=bool(row))
+            axes.tick_params(which=("major", "minor")[row], length=0, pad=3 + 9 * row, labelsize=7)
         axes.vlines(starts[1:], 0, size, GREY, linewidth=0.4)
         axes.hlines(starts[1:], 0, size, GREY, linewidth=0.4)
     axes.set(xlabel=label, ylabel=label, xlim=(0, size), ylim=(0, size), aspect="equal")

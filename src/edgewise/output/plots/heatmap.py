@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from edgewise.analysis import clustering
 from edgewise.analysis.clustering import Linkage
-from edgewise.analysis.modules import MEMBER_OF, tree_of
+from edgewise.analysis.modules import Modules, tree_of
 from edgewise.analysis.square import filled_square
 from edgewise.engine.prepared import Context
 from edgewise.errors import EdgewiseError, counted
@@ -26,7 +26,7 @@ _NUMBERED_SHARE = 0.04
 
 
 def is_modules(run: Run) -> bool:
-    return run.record.edges.relationships == (MEMBER_OF,) and "module" in run.columns
+    return run.unfiltered.record.scorer == Modules.name
 
 
 def module_numbers(modules: Run, nodes: list[str]) -> np.ndarray:

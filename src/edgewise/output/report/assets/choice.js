@@ -52,7 +52,6 @@ function chooseOverview(mostNodes) {
   }
 }
 
-const edgesOnPage = (run, node) => run.rowsAt.get(node) ?? [];
 const canExpand = (node) => page.runs.some((run) => edgesOnPage(run, node).length > (view.expanded.get(node) ?? 0));
 
 /** Ask for more of a node's edges, and for the `pinned` edge whatever its rank. */

@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const page = JSON.parse(byId("data").textContent);
-const whole = (number) => number.toLocaleString("en-US");
+const whole = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const upTo = (count) => Array.from({length: count}, (_, index) => index);
 
@@ -38,13 +38,15 @@ for (const [index, run] of page.runs.entries()) {
     const value = run.ranking ? valueAt(run.ranking, row) : null;
     return value === null ? -Infinity : run.magnitude && run.rankBy !== "pvalue" ? Math.abs(value) : run.turned(value);
   };
-  run.rowsAt = new Map();
-  run.sources.forEach((source, row) => {
-    for (const node of new Set([source, run.targets[row]])) {
-      if (!run.rowsAt.has(node)) run.rowsAt.set(node, []);
-      run.rowsAt.get(node).push(row);
-    }
-  });
+}
+
+/** The rows of a run's edges at a node, best first. */
+function edgesOnPage(run, node) {
+  run.rowsAt ??= new Map();
+  if (!run.rowsAt.has(node)) {
+    run.rowsAt.set(node, upTo(run.sources.length).filter((row) => run.sources[row] === node || run.targets[row] === node));
+  }
+  return run.rowsAt.get(node);
 }
 
 const textAnnotations = page.annotations.filter((column) => column.labels);

@@ -1,6 +1,7 @@
 // The network and its controls.
 
 const SLIDER_STEPS = 1000, FONT = "12px sans-serif", LONGEST_LABEL = 22, USUAL_ZOOM = 1.25, SMALLEST_ZOOM = 0.8;
+const MARGIN = 14;
 const RUN_COLOURS = ["#7d8590", ...[1, 2, 3, 4, 5].map((at) => page.colours[at])];
 const POSITIVE = page.colours[5], NEGATIVE = page.colours[0];
 const SHAPES = ["ellipse", "rectangle"], SHAPE_SIGNS = ["●", "■"];
@@ -52,16 +53,19 @@ function edgeElement(run, row, place, count) {
   }};
 }
 
-function nodeElement(node) {
-  const degree = Math.max(...page.runs.map((run) => run.degrees[node]));
-  const centre = view.expanded.has(node) || page.nodes[node] === page.centre;
-  const size = Math.min(10 + 1.4 * Math.log2(1 + degree), 22) + 5 * centre;
-  return {data: {id: `n${node}`, node, label: labelOf(node), size, centre, colour: page.grey, shape: SHAPES[0]}};
+function nodeElements(nodes) {
+  const weights = nodes.map((node) => Math.log1p(Math.max(...page.runs.map((run) => run.degrees[node]))));
+  const least = Math.min(...weights), range = Math.max(Math.max(...weights) - least, 2);
+  return nodes.map((node, at) => {
+    const centre = view.expanded.has(node) || page.nodes[node] === page.centre;
+    const size = 12 + (9 * (weights[at] - least)) / range + 4 * centre;
+    return {id: `n${node}`, node, label: labelOf(node), size, centre, colour: page.grey, shape: SHAPES[0]};
+  });
 }
 
-/** Gives the zoom at which everything fits. */
-function draw() {
-  const edges = [], nodes = new Set(view.expanded.keys());
+/** The chosen edges with their nodes in place, and the zoom at which they would fit. */
+function arrange() {
+  const edges = [], ends = new Set(view.expanded.keys());
   let passing = 0;
   for (const run of page.runs.filter((one) => view.runs[one.index].on)) {
     const rows = rowsToDraw(run);
@@ -69,37 +73,42 @@ function draw() {
     rows.forEach((row, at) => {
       if (run.strength(row) !== run.strength(rows[place])) place = at;
       edges.push(edgeElement(run, row, place, rows.length));
-      nodes.add(run.sources[row]).add(run.targets[row]);
+      ends.add(run.sources[row]).add(run.targets[row]);
     });
     passing += view.runs[run.index].passing;
   }
-  const elements = [...nodes].map(nodeElement);
-  const boxes = new Map(elements.map(({data}) => [
-    data.id, {width: Math.max(ruler.measureText(data.label).width, data.size) + 8, height: data.size + LABEL_HEIGHT + 3},
+  const described = nodeElements([...ends]);
+  const boxes = new Map(described.map(({id, label, size}) => [
+    id, {width: Math.max(ruler.measureText(label).width, size) + 8, height: size + LABEL_HEIGHT + 3},
   ]));
   const places = layOut(boxes, edges.map(({data}) => [data.source, data.target]), graph.width() / graph.height() || 1);
+  const nodes = described.map((data) => {
+    const {above, ...position} = places.get(data.id);
+    return {data: {...data, above}, position};
+  });
+  const extent = (axis, side) => Math.max(1, ...[...places].map(([id, place]) => place[axis] + boxes.get(id)[side] / 2));
+  const zoom = Math.min((graph.width() - 2 * MARGIN) / extent("x", "width"), (graph.height() - 2 * MARGIN) / extent("y", "height"));
+  return {nodes, edges, hidden: passing - edges.length, zoom};
+}
+
+function draw({nodes, edges, hidden} = arrange()) {
   graph.batch(() => {
     graph.elements().remove();
-    for (const {data} of elements) {
-      const {above, ...position} = places.get(data.id);
-      graph.add({data: {...data, above}, position});
-    }
-    graph.add(edges);
+    graph.add([...nodes, ...edges]);
+    paint();
   });
-  paint();
+  fit();
   byId("thin").disabled = view.expanded.size > 0;
   byId("status").textContent = [
-    `${counted(edges.length, "edge")} and ${counted(nodes.size, "node")} drawn.`,
-    passing > edges.length ? `Hidden for clarity: ${whole(passing - edges.length)} more that pass the threshold.` : "",
+    `${counted(edges.length, "edge")} and ${counted(nodes.length, "node")} drawn.`,
+    hidden ? `Hidden for clarity: ${whole(hidden)} more that pass the threshold.` : "",
     "Drag to move; Ctrl and scroll to zoom.",
   ].join(" ");
-  return fit();
 }
 
 function fit() {
-  graph.fit(undefined, 14);
+  graph.fit(undefined, MARGIN);
   if (graph.zoom() > USUAL_ZOOM) graph.zoom(USUAL_ZOOM).center();
-  return graph.zoom();
 }
 
 /** Colours, and then shapes, go to the modules that have most nodes in view. */
@@ -171,10 +180,13 @@ function showLimits(moving) {
 
 /** As many nodes as can be shown with labels that can be read. */
 function showOverview() {
+  let arranged;
   for (const mostNodes of [110, 85, 66, 52, 40, 30]) {
     chooseOverview(mostNodes);
-    if (draw() >= SMALLEST_ZOOM || !graph.edges().length) break;
+    arranged = arrange();
+    if (arranged.zoom >= SMALLEST_ZOOM) break;
   }
+  draw(arranged);
   showLimits();
   showHint();
 }

@@ -2,7 +2,6 @@
 
 const TABLE_ROWS = 15;
 const table = {run: page.runs[0], rows: [], start: 0, sorted: null, falling: false};
-const collator = new Intl.Collator("en", {numeric: true});
 
 function tableColumns({sources, targets, columns}) {
   const end = (name, codes) => ({name, labels: page.nodes, codes});
@@ -15,7 +14,7 @@ function chooseRows() {
   table.rows = upTo(run.sources.length).filter((row) => !wanted || wanted.has(run.sources[row]) || wanted.has(run.targets[row]));
   if (sorted !== null) {
     const column = tableColumns(run)[sorted], values = run.sources.map((_, row) => valueAt(column, row));
-    const compare = column.labels ? collator.compare : (a, b) => (a > b) - (a < b);
+    const compare = column.labels ? new Intl.Collator("en", {numeric: true}).compare : (a, b) => (a > b) - (a < b);
     table.rows.sort((a, b) => values[a] === null || values[b] === null
       ? (values[a] === null) - (values[b] === null)
       : compare(values[a], values[b]) * (falling ? -1 : 1));
