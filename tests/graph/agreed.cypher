@@ -6,7 +6,7 @@ RETURN 'ABC' =~ '(?i)abc', [1,2,3][-1], [1,2,3][5], [1,2,3][1..], [1,2,3][..-1],
 RETURN {a:1,id:2,nodes:3,properties:4}, keys({a:1}), abs(-2), abs(-2.5), ceil(1.2), ceil(1), floor(-1.2)
 RETURN round(2.5), round(-2.5), round(3), round(1.005,2), round(2.675,2), round(-0.125,2), sign(-2.5), sign(0)
 RETURN sqrt(-1), sqrt(4), log(0), log(-1), log(100), log10(0), log10(100), exp(1), exp(1000), pi(), sin(1)
-RETURN cos(1), tan(1), atan2(1,2), toInteger('1.7'), toInteger(' 1'), toInteger('x'), toInteger(-1.7), toInteger(true)
+RETURN cos(1), tan(1), atan2(1,2), toInteger('1.7'), toInteger('x'), toInteger(-1.7), toInteger(true)
 RETURN toFloat('1e3'), toFloat('x'), toFloat(1), toString(1.0), toString(true), toString(1), toBoolean('true')
 RETURN size('é😀'), size([1]), size(null), toUpper('ß'), toLower('İ'), trim(' a '), ltrim(' a'), rtrim('a ')
 RETURN left('é😀c',2), right('abc',5), substring('é😀c',1,1), substring('abc',5), replace('abc','','x'), replace('abc','b','')

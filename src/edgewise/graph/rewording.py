@@ -32,4 +32,6 @@ class Rewording:
     def call(self, function: str, arguments: Sequence[Token]) -> str | None:
         if function == "keys":
             return f"[{OWN} IN keys({self(arguments)}) WHERE NOT {OWN} STARTS WITH '{OWN}']"
+        if function == "stdev":  # of no values, it is 0 in Neo4j 5 and null in later releases
+            return f"coalesce(stDev({self(arguments)}), 0.0)"
         return None
