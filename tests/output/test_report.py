@@ -57,6 +57,14 @@ def test_pairs_that_were_merely_kept_are_not_called_findings(page_of):
     assert f"Found {prior.to_pandas()['included'].sum()} edges" in section(page_of(prior), "findings")
 
 
+def test_no_false_share_is_promised_for_a_part_of_the_discoveries(page_of):
+    loose = section(page_of(run := studies.scan(min_score=1)), "findings")
+    assert f"Of these {len(run)}, {(run.to_pandas()['qvalue'] <= 0.05).sum()} reach q ≤ 0.05." in loose
+    derived = section(page_of(ew.dag(studies.causal())), "findings")
+    assert "made from the network causal" in derived
+    assert "to be false" not in loose + derived
+
+
 def test_the_methods_tell_each_step_once_and_in_order(page_of):
     run = studies.similarity()
     best = ew.filter(run, min_score=0.5)

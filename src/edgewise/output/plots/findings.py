@@ -24,6 +24,8 @@ class Findings:
     """Whether that is merely their rank, and no test or decision."""
     count: int
     negative: int
+    significant: int | None
+    """How many have a q-value of at most the default, if there are q-values."""
     highest_qvalue: float | None
     out_degrees: np.ndarray
     in_degrees: np.ndarray
@@ -53,7 +55,7 @@ def _count(run: Run) -> Findings:
     by_qvalue = tested and (unselected or set(run.record.selection) == {"top"})
     least = _least_strong(run) if unselected and not tested else None
     columns = ["source", "target", "score", run.record.edges.rank_by] + ["qvalue"] * tested + ["included"] * decided
-    degrees, negative, highest = np.zeros((2, len(run.node_table)), np.int64), 0, -np.inf
+    degrees, negative, significant, highest = np.zeros((2, len(run.node_table)), np.int64), 0, 0, -np.inf
     for batch in run.batches(columns):
         if decided:
             batch = batch.filter(batch["included"])
@@ -64,12 +66,13 @@ def _count(run: Run) -> Findings:
         degrees += [np.bincount(end, minlength=degrees.shape[1]) for end in ends_of(batch)]
         negative += int(np.count_nonzero(np.asarray(batch["score"]) < 0))
         if tested:
+            significant += int(np.count_nonzero(np.asarray(batch["qvalue"]) <= DEFAULT_FDR))
             highest = np.fmax.reduce(np.asarray(batch["qvalue"]), initial=highest)
     which = "a decision to include" if decided else f"q ≤ {DEFAULT_FDR:g}" if by_qvalue else ""
     if least is not None:
         which = _rank_limit(run, least)
-    qvalue = float(highest) if highest >= 0 else None
-    return Findings(which, least is not None, int(degrees[0].sum()), negative, qvalue, *degrees)
+    tests = (significant, float(highest)) if highest >= 0 else (None, None)
+    return Findings(which, least is not None, int(degrees[0].sum()), negative, *tests, *degrees)
 
 
 def _rank_limit(run: Run, least: float) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from edgewise.engine.rule import DEFAULT_FDR
 from edgewise.errors import counted
 from edgewise.output.plots.findings import findings_of
 from edgewise.output.plots.heatmap import is_modules
@@ -50,11 +51,15 @@ def headline(run: Run) -> str:
     among = f"among {counted(int(np.count_nonzero(found.degrees)), 'node')}"
     if is_imported(run):
         return f"The network lists {counted(found.count, 'edge')} {among}."
-    tested = counted(run.unfiltered.record.pairs, "pair")
+    scan = origin_of(run)
+    tested = counted(scan.record.pairs, "pair")
     if found.by_rank:
         return f"Of {tested} scored, the strongest {found.count:,} have {found.which}, {among}."
     verdict = f"with {found.which}" if found.which else f"with {_rule(run)}" if _is_limited(run) else ""
-    return f"Found {counted(found.count, 'edge')} {verdict}".strip() + f" {among}, out of {tested} tested."
+    basis = f"out of {tested} tested"
+    if scan.record.layout == "listed" and scan.parents:  # its pairs were chosen from others, and may be no tests
+        basis = f"made from {listing(_called(parent) for _, parent in scan.parents)}"
+    return f"Found {counted(found.count, 'edge')} {verdict}".strip() + f" {among}, {basis}."
 
 
 def _is_limited(run: Run) -> bool:
@@ -75,13 +80,24 @@ def findings(run: Run) -> list[str]:
         sentences.append(f"The run kept {kept}.")
     elif not (run.record.selection.get("all") or _is_limited(run)):
         sentences.append(f"The rule for keeping an edge: {_rule(run)}.")
-    if found.count and found.highest_qvalue is not None and found.highest_qvalue < 0.5:
-        false = found.highest_qvalue * found.count
-        about = "less than one" if false < 0.95 else f"about {false:,.0f}"
-        sentences.append(f"By their q-values, expect {about} of the {found.count:,} to be false.")
+    sentences += _certainty(run)
     if found.negative:
         sentences.append(f"The score is negative for {found.negative:,} of the {found.count:,}.")
     return sentences + _strongest(run) + _busiest(run)
+
+
+def _certainty(run: Run) -> list[str]:
+    """A q-value speaks of all the tests that reach it, and not of a part that was chosen in some other way."""
+    found = findings_of(run)
+    if found.highest_qvalue is None:
+        return []
+    if run.record.edges.correction and not {"top", "min_score"} & set(run.record.selection):
+        false = found.highest_qvalue * found.count
+        about = "less than one" if false < 0.95 else f"about {false:,.0f}"
+        return [f"By their q-values, expect {about} of the {found.count:,} to be false."]
+    if found.significant == found.count:
+        return []
+    return [f"Of these {found.count:,}, {found.significant or 'none'} reach q ≤ {DEFAULT_FDR:g}."]
 
 
 def _verb(relationship: str) -> str:
