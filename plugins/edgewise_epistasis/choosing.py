@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from edgewise.plugin import Context, EdgewiseError, Grid, Inputs, Listed, Pairs, Triangle, counted, some
+from edgewise.plugin import Context, EdgewiseError, Grid, Inputs, Listed, Pairs, Triangle, asserted_edges, counted, some
 from edgewise_epistasis.genes import memberships
 from edgewise_epistasis.markers import Markers
 
@@ -64,7 +64,7 @@ def _joined(inputs: Inputs, names: pd.DataFrame, ids: np.ndarray, context: Conte
     network = inputs.network("network")
     names = pd.DataFrame({"node": pd.Index(network.nodes).get_indexer(names["name"]), "row": names["row"].to_numpy()})
     names = names[names["node"] >= 0]
-    edges = network.edges(["source", "target"]).to_pandas()
+    edges = asserted_edges(network, ["source", "target"]).to_pandas()
     sizes = np.bincount(names["node"], minlength=len(network.nodes))
     expanded = sizes[edges["source"]] * sizes[edges["target"]]
     context.require_memory(

@@ -23,7 +23,7 @@ from edgewise_epistasis import codings, genes
 from edgewise_epistasis.crosses import Cross
 from edgewise_epistasis.families import LINKS_OF, Family, FamilyName, LinkName
 from edgewise_epistasis.markers import Markers, markers_of
-from edgewise_epistasis.traits import SampleTableInput, named_columns, only, own_traits, read_trait
+from edgewise_epistasis.traits import SampleTableInput, named_columns, only, own_traits, read_trait, traits_of
 
 GENOTYPES = GenotypesInput("genotypes", "PLINK .bed, VCF, an R/qtl CSV cross, or a table of 0, 1, 2 or dosages.")
 TRAITS = SampleTableInput("traits", "A table of traits (default: those in the cross or .fam file).", required=False)
@@ -127,7 +127,7 @@ class Study:
 
 def read_study(inputs: Inputs, parameters: StudyParameters, note: Note) -> Study:
     genotypes = inputs.matrix("genotypes")
-    traits = inputs.matrix("traits") if "traits" in inputs else own_traits(genotypes)
+    traits = traits_of(inputs)
     trait_table = only(traits, [_trait_name(traits, parameters.trait)])
     covariates = _chosen(inputs, "covariates", parameters.covariate)
     exposures = _chosen(inputs, "exposures", getattr(parameters, "exposure", ()))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgewise.plugin import EdgewiseError, GenotypesInput, Matrix, MatrixInput, Reading, counted, some, unknown
+from edgewise.plugin import EdgewiseError, GenotypesInput, Inputs, Matrix, MatrixInput, Reading, counted, some, unknown
 from edgewise_epistasis.families import FamilyName
 
 _CASE_WORDS = ("case", "cases", "affected", "yes", "y", "true", "disease", "dead", "positive")
@@ -22,6 +22,10 @@ class SampleTableInput(MatrixInput):
     def read(self, value: Any, reading: Reading, parameters: Any) -> Any:
         parsed = GenotypesInput(self.name, self.help).read(value, reading, parameters)
         return own_traits(parsed) if isinstance(parsed, Matrix) else parsed
+
+
+def traits_of(inputs: Inputs) -> Matrix:
+    return inputs.matrix("traits") if "traits" in inputs else own_traits(inputs.matrix("genotypes"))
 
 
 def own_traits(genotypes: Matrix) -> Matrix:

@@ -34,7 +34,7 @@ class Candidates:
 class Chooser:
     def __init__(self, setup: Setup, train: np.ndarray, residual: np.ndarray) -> None:
         self.setup, self.train, self.options = setup, train, setup.parameters
-        self.count = len(setup.study.markers)
+        self.count, self.priors = len(setup.study.markers), setup.priors_for(train)
         self.screen = Screen(setup.samples, train, residual, self.options.chosen_coding != "additive")
         exposures = [standardised(one.columns[train].T) for one in setup.study.exposures]
         self.statistic, self.df = self.screen.each_marker([np.ones((1, len(train))), *exposures], setup.context)
@@ -56,15 +56,14 @@ class Chooser:
         return np.broadcast_to(weight, np.broadcast_shapes(first.shape, second.shape))
 
     def weights_of(self, pairs: np.ndarray) -> np.ndarray:
-        priors = self.setup.priors
-        return self.weight(pairs[:, 0], pairs[:, 1], priors.favoured(pairs) if priors else False).astype(np.float64)
+        favoured = self.priors.favoured(pairs) if self.priors else False
+        return self.weight(pairs[:, 0], pairs[:, 1], favoured).astype(np.float64)
 
     def _screened(self, rows: np.ndarray, most: int) -> tuple[np.ndarray, int]:
         linked = []
 
         def log_weight(first: np.ndarray, second: np.ndarray, r: np.ndarray) -> np.ndarray:
-            priors = self.setup.priors
-            weight = self.weight(first[:, None], second, priors.table(first, second) if priors else False)
+            weight = self.weight(first[:, None], second, self.priors.table(first, second) if self.priors else False)
             close = self.setup.too_close(first[:, None], second, r**2) & (first[:, None] < second)
             linked.append(int(close.sum()))
             with np.errstate(divide="ignore"):
@@ -86,7 +85,7 @@ class Chooser:
     def _listed(self) -> tuple[np.ndarray, int]:
         """The pairs of --candidates. For a fold, a scan is made again without the held-out samples."""
         setup, most, found, rivals = self.setup, self.options.max_pairs, [_NO_PAIRS], 0
-        held_out = {setup.study.samples[sample] for sample in np.setdiff1d(setup.everyone, self.train)}
+        held_out = setup.held_out(self.train)
         everything = self.count * (self.count - 1) // 2
         for run in setup.inputs.networks("candidates"):
             foreign = not saw_the_trait(run) and p_value_column(run) is not None

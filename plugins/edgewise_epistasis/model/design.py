@@ -109,7 +109,7 @@ class Design:
             np.concatenate([np.ones(len(markers)), candidates.weights])[term],
             (kind == MAIN) & np.isin(ends[term, 0], candidates.parents),
             np.where(kind == GXE, background.excess()[factors[:, 1] * (kind == GXE)], 1),
-            _group_signs(setup, coded, ends[term, 0], len(term)),
+            _group_signs(background.chooser, coded, ends[term, 0], len(term)),
         )
         covariates = np.column_stack([background.kept, np.zeros_like(background.kept)])
         return cls(background, basis, values, np.concatenate([covariates, factors]), ends, problem)
@@ -128,13 +128,13 @@ def _rows_by_marker(setup: Setup, coded: pd.DataFrame) -> dict[int, np.ndarray]:
     return coded.groupby(pd.Index(setup.study.markers.ids).get_indexer(coded["variable"])).indices
 
 
-def _group_signs(setup: Setup, coded: pd.DataFrame, markers: np.ndarray, width: int) -> np.ndarray | None:
+def _group_signs(chooser: Chooser, coded: pd.DataFrame, markers: np.ndarray, width: int) -> np.ndarray | None:
     """Groups by columns: the additive main effects of each gene or pathway, turned towards the minor allele."""
-    if setup.priors is None or setup.priors.groups is None:
+    if chooser.priors is None or chooser.priors.groups is None:
         return None
-    members = setup.priors.groups[markers[: len(coded)]].tocsc()
+    members = chooser.priors.groups[markers[: len(coded)]].tocsc()
     members = members[:, np.flatnonzero(np.diff(members.indptr) > 1)].toarray().T > 0
-    additive = (coded["column"] == "a").to_numpy() & (setup.parameters.chosen_coding != "codominant")
+    additive = (coded["column"] == "a").to_numpy() & (chooser.options.chosen_coding != "codominant")
     signs = members * additive * np.where(coded["frequency"] > 0.5, -1.0, 1.0)
     return np.pad(signs[np.count_nonzero(signs, axis=1) > 1], [(0, 0), (0, width - len(coded))])
 

@@ -8,13 +8,17 @@ import pandas as pd
 from scipy import sparse
 
 import edgewise
-from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, some
+from edgewise.plugin import EdgewiseError, Inputs, asserted_edges, counted, some
 from edgewise_epistasis.genes import memberships
 from edgewise_epistasis.markers import Markers
-from edgewise_epistasis.traits import own_traits
+from edgewise_epistasis.study import Note
+from edgewise_epistasis.traits import traits_of
 
 if TYPE_CHECKING:
     from edgewise import Run
+
+PRIOR_ROLES = ("prior", "groups")
+_SHUFFLING = ("permutations", "strata")
 
 
 def _links(first: Any, second: Any, shape: tuple[int, int]) -> sparse.csr_array:
@@ -22,7 +26,7 @@ def _links(first: Any, second: Any, shape: tuple[int, int]) -> sparse.csr_array:
 
 
 def _adjacency(run: "Run") -> sparse.csr_array:
-    edges = run.edges(["source", "target"])
+    edges = asserted_edges(run, ["source", "target"])
     one_way = _links(np.asarray(edges["source"]), np.asarray(edges["target"]), (len(run.nodes),) * 2)
     return one_way + one_way.T
 
@@ -35,31 +39,38 @@ class Priors:
     right: sparse.csr_array
     groups: sparse.csr_array | None
     """Variables by genes or pathways."""
+    covered: dict[str, int]
+    """For each network's role, how many variables have an edge in it."""
 
     @classmethod
-    def read(cls, inputs: Inputs, markers: Markers, ids: list[str], context: Context) -> "Priors | None":
+    def read(cls, inputs: Inputs, markers: Markers, ids: list[str]) -> "Priors | None":
         """`ids` are the markers and then the exposures."""
         members = pd.DataFrame({"row": np.arange(len(ids)), "gene": ids})
         if "genes" in inputs and ("prior" in inputs or "groups" in inputs):
             members = pd.concat([members, memberships(inputs["genes"], markers.ids, markers.about, required=False)])
-        left, right, groups = [], [], None
-        for role in ("prior", "groups"):
+        left, right, groups, covered = [], [], None, {}
+        for role in PRIOR_ROLES:
             if role not in inputs:
                 continue
             run = inputs.network(role)
             nodes = pd.Index(run.nodes).get_indexer(members["gene"])
             placed = _links(members["row"].to_numpy()[nodes >= 0], nodes[nodes >= 0], (len(ids), len(run.nodes)))
             reached = placed @ _adjacency(run)
-            if not (count := np.count_nonzero(np.diff(reached.indptr))):
+            covered[role] = int(np.count_nonzero(np.diff(reached.indptr)))
+            left.append(reached)
+            right.append(placed if role == "prior" else reached)
+            groups = reached if role == "groups" else groups
+        return cls(sparse.hstack(left, "csr"), sparse.hstack(right, "csr"), groups, covered) if left else None
+
+    def check(self, inputs: Inputs, ids: list[str], note: Note) -> None:
+        for role, count in self.covered.items():
+            run = inputs.network(role)
+            if not count:
                 raise EdgewiseError(
                     f"--{role} {run.name} has no edge at any marker ({some(ids, 3)}); its nodes are "
                     f"{some(run.nodes, 3)}. Give a map from markers to genes with --genes, or rename with --id-map."
                 )
-            context.note(f"--{role} {run.name} covers {count:,} of {counted(len(ids), 'variable')}.")
-            left.append(reached)
-            right.append(placed if role == "prior" else reached)
-            groups = reached if role == "groups" else groups
-        return cls(sparse.hstack(left, "csr"), sparse.hstack(right, "csr"), groups) if left else None
+            note(f"--{role} {run.name} covers {count:,} of {counted(len(ids), 'variable')}.")
 
     def table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return (self.left[first] @ self.right[second].T).toarray() > 0
@@ -77,14 +88,14 @@ def without_samples(run: "Run", held_out: set[str], threads: int) -> "Run":
     if not saw_the_trait(run):
         return run
     scorer, inputs = run.scorer(), run.inputs()
-    arguments: dict[str, Any] = {name: value for name, value in run.record.parameters.items() if name != "permutations"}
+    arguments: dict[str, Any] = {name: value for name, value in run.record.parameters.items() if name not in _SHUFFLING}
     for role, value in inputs.items():
         if isinstance(value, list):
             arguments[role] = [without_samples(one, held_out, threads) for one in value]
         else:
             arguments[role] = without_samples(value, held_out, threads) if isinstance(value, edgewise.Run) else value
     if any(one.name == "traits" for one in scorer.inputs):
-        traits: Matrix = inputs["traits"] if "traits" in inputs else own_traits(inputs["genotypes"])
+        traits = traits_of(inputs)
         kept = np.array([sample not in held_out for sample in traits.samples])
         facts = (
             traits.facts | {"families": np.array(traits.facts["families"])[kept].tolist()}
@@ -101,7 +112,7 @@ def without_samples(run: "Run", held_out: set[str], threads: int) -> "Run":
 
 def listed_pairs(run: "Run", ids: list[str]) -> tuple[np.ndarray, int]:
     """A run's pairs as positions in `ids`, best first and each once; and how many edges name something else."""
-    edges = run.edges()
+    edges = asserted_edges(run)
     order = run.best_first(edges)
     if (column := p_value_column(run)) is not None:
         order = order[np.argsort(np.asarray(edges[column], np.float64)[order], kind="stable")]

@@ -13,7 +13,7 @@ from edgewise_epistasis.model.basis import Samples
 from edgewise_epistasis.model.new_samples import align
 from edgewise_epistasis.model.stored import WITHOUT, Model, facts_of, fitted_run
 from edgewise_epistasis.study import COVARIATES, EXPOSURES, GENOTYPES, TRAITS, Note
-from edgewise_epistasis.traits import only, own_traits, read_trait
+from edgewise_epistasis.traits import only, read_trait, traits_of
 
 if TYPE_CHECKING:
     from edgewise import Run, Workspace
@@ -131,7 +131,7 @@ def _trait(run: Run, inputs: Inputs, ids: list[str], note: Note) -> np.ndarray:
 
 def _trained_on(run: Run) -> set[str]:
     inputs, name = run.inputs(), facts_of(run)["trait"]
-    traits = inputs["traits"] if "traits" in inputs else own_traits(inputs["genotypes"])
+    traits = traits_of(inputs)
     known = np.array(traits.samples, object)[~np.isnan(only(traits, [name]).dense()[0])]
     return set(known) & set(inputs["genotypes"].samples)
 

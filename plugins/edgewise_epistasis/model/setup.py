@@ -11,7 +11,7 @@ from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, req
 from edgewise_epistasis.families import Family
 from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.model.basis import Samples, measured_basis
-from edgewise_epistasis.model.knowledge import Priors
+from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trait, without_samples
 from edgewise_epistasis.model.parameters import ModelParameters
 from edgewise_epistasis.study import Study, read_study
 from edgewise_epistasis.traits import own_traits
@@ -67,9 +67,23 @@ class Setup:
         everyone = np.flatnonzero(~lacking)
         if len(everyone) < _FEWEST_SAMPLES:
             raise EdgewiseError(f"A joint model needs at least {_FEWEST_SAMPLES} samples, and {len(everyone)} remain.")
-        priors = Priors.read(inputs, study.markers, ids, context)
+        if priors := Priors.read(inputs, study.markers, ids):
+            priors.check(inputs, ids, context.note)
         measured = measured_basis(study, tables_about_samples(inputs)[::-1])
         return cls(inputs, parameters, context, study, Samples.of(study), everyone, ids, measured, priors)
+
+    def held_out(self, train: np.ndarray) -> set[str]:
+        return {self.study.samples[sample] for sample in np.setdiff1d(self.everyone, train)}
+
+    def priors_for(self, train: np.ndarray) -> Priors | None:
+        """For a fold, a network that came from a scan is made again without the held-out samples."""
+        scans = {
+            role: self.inputs[role] for role in PRIOR_ROLES if role in self.inputs and saw_the_trait(self.inputs[role])
+        }
+        if not scans or not (held_out := self.held_out(train)):
+            return self.priors
+        again = {role: without_samples(run, held_out, self.context.threads.count) for role, run in scans.items()}
+        return Priors.read(Inputs(self.inputs | again), self.study.markers, self.ids)
 
     def too_close(self, first: np.ndarray, second: np.ndarray, r2: np.ndarray) -> np.ndarray:
         """The scan's rule, for arrays that broadcast together."""

@@ -30,14 +30,25 @@ def logistic():
     return fit(**data, fit="full", coding="additive", all=True), data, frame, fits
 
 
-@pytest.mark.parametrize("source", ["screen", "scan"])
-def test_noise_has_an_auc_of_a_half_although_the_screen_fits_it(source):
+@pytest.mark.parametrize("scan_as", [None, "candidates", "prior"])
+def test_noise_has_an_auc_of_a_half_although_the_screen_fits_it(scan_as):
     genotypes, _, random = cohort(samples=400, markers=80)
     data = {"genotypes": genotypes, "traits": pd.DataFrame({"y": random.integers(2, size=400)}, genotypes.index)}
-    scan = ew.filter(ew.score("epistasis", **data), min_score=2) if source == "scan" else None
-    run = fit(**data, candidates=scan, fit="full", coding="additive", max_pairs=15, max_markers=1)
+    scan = {scan_as: ew.filter(ew.score("epistasis", **data), min_score=2)} if scan_as else {}
+    run = fit(**data, **scan, fit="full", coding="additive", max_pairs=15, max_markers=1)
     assert ew.predict(run, **data, table="accuracy").set_index("statistic")["value"]["AUC"] > 0.75
     assert checks(run, only="cross-validation")["value"]["AUC"] == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_scans_shuffles_do_not_change_the_folds():
+    genotypes, g, random = cohort(markers=4)
+    traits = pd.DataFrame({"y": g.m0 * g.m1 + random.normal(size=400), "site": np.arange(400) % 2})
+    data = {"genotypes": genotypes, "traits": traits, "trait": "y"}
+    plain, shuffled = (
+        checks(fit(**data, candidates=ew.score("epistasis", **data, **more), fit="stepwise"), only="cross-validation")
+        for more in ({}, {"permutations": 3, "strata": "site"})
+    )
+    pd.testing.assert_frame_equal(plain, shuffled)
 
 
 def test_the_default_fit_has_an_auc_of_a_half_on_noise():

@@ -130,6 +130,16 @@ def test_candidates_come_from_a_list():
     assert any("1 edge" in note for note in run.notes)
 
 
+def test_the_edges_that_a_prior_run_rejected_are_not_known_pairs():
+    evidence = pd.DataFrame({"gene1": ["m0", "m2"], "gene2": ["m1", "m3"], "bayes_factor": [100, 0.01]})
+    known = ew.score("prior", evidence=evidence, network=evidence[["gene1", "gene2"]], listed=0.5, unlisted=0.01)
+    assert known.to_pandas()["included"].tolist() == [True, False]
+    data = study(with_parents, markers=4)
+    assert edges_of(ew.score("epistasis", **data, network=known)) == {PLANTED}
+    assert edges_of(fit(**data, fit="stepwise", candidates=known, all=True)) == {PLANTED}
+    assert any("covers 2 of 4" in note for note in fit(**data, fit="stepwise", prior=known).notes)
+
+
 def test_a_labelled_exposure_with_gaps():
     genotypes, g, random = cohort(markers=4)
     site = pd.Series(random.choice(["east", "north", "west"], 400), g.index)
