@@ -49,7 +49,7 @@ def test_the_generator_catches_kglites_own_optimiser(workspace, monkeypatch):
 def test_chosen_queries(study, workspace, remote):
     assert_same_graph(workspace, remote)
     for cypher in AGREED:
-        ordered = "ORDER BY" in cypher
+        ordered = "ORDER BY" in cypher.rpartition("RETURN")[2].rpartition("}")[2] and "UNION" not in cypher
         assert rows_of(workspace.query(cypher), ordered) == rows_of(remote.query(cypher), ordered), cypher
 
 
