@@ -102,7 +102,7 @@ def cohort(folder):
     jobs = {
         "44,850 pairs in 4 strata": {"cohort": frame.assign(site=random.integers(0, 4, len(frame))), "strata": "site"},
         "4,950 pairs of exposures of 2%, bootstrapped": {"cohort": rare},
-        "105 pairs with two covariates": {"cohort": adjusted, "covariates": "age,sex"},
+        "105 pairs with two covariates": {"cohort": adjusted, "covariate": "age,sex"},
     }
     seconds = side_by_side({job: partial(ew.score, "delta", **options | more) for job, more in jobs.items()}, rounds=2)
     show("Harder scans of 20,000 subjects, with intervals", [{"job": job, "seconds": seconds[job]} for job in jobs])

@@ -120,7 +120,7 @@ class CorrelationEvidence(Scorer[CorrelationParameters]):
         MatrixInput("layer4", "A fourth table.", required=False),
         MatrixInput("targets", "Score only the pairs of the other tables' variables with these.", required=False),
         MatrixInput("covariates", "Variables to adjust for, as numbers or labels.", required=False, labels=True),
-        SideNetwork("candidates", "Score only these pairs: a network file or a run.", required=False),
+        SideNetwork("pairs", "Score only these pairs: a network file or a run.", required=False),
     )
     parameters = CorrelationParameters
 
@@ -178,9 +178,9 @@ def _pairs(
     directed = len(pairs.nodes) < len(sources) + len(targets)
     if directed:
         context.note("Some ids are in --targets too, so an edge leads to its target; none is paired with itself.")
-    if "candidates" not in inputs:
+    if "pairs" not in inputs:
         return pairs, source_rows, target_rows, directed
-    candidates = inputs.network("candidates")
+    candidates = inputs.network("pairs")
     name = file_facts(candidates)["name"]
     position = match_nodes(candidates.nodes, name, pairs.nodes, "the data", context.note, "Use the same ids in both.")
     one, other = (position[np.asarray(end)] for end in asserted_edges(candidates, ["source", "target"]).columns)

@@ -59,8 +59,8 @@ def _read(source: TableSource, parameters: DeltaParameters, roles: dict[str, int
     listed = "outcome" not in roles and source.find("factor_a") is not None
     if listed:
         roles |= {name: source.column(name) for name in LISTED}
-    lists = {"strata": named(parameters.strata), "covariates": named(parameters.covariates)}
-    stratum = None if "outcome" in roles or parameters.strata or parameters.covariates else source.find("stratum")
+    lists = {"strata": named(parameters.strata), "covariates": named(parameters.covariate)}
+    stratum = None if "outcome" in roles or parameters.strata or parameters.covariate else source.find("stratum")
     if stratum is not None:
         lists["strata"] = [stratum]
     taken = [*roles.values(), *lists["strata"], *lists["covariates"]]

@@ -13,8 +13,8 @@ class DeltaParameters(Parameters):
     """How the subjects were sampled. Required for counts and subjects: a case-control study gives no risks."""
     outcome: str | None = None
     """The column of the outcome; in a table of counts or risks, that of the events or risks if it has another name."""
-    event: str | None = None
-    """The outcome's value that is the event. Not needed for 0 and 1, no and yes, or false and true."""
+    case: str | None = None
+    """The outcome's value that marks a case (the event). Not needed for 0 and 1, no and yes, or false and true."""
     factors: Words = None
     """The columns to pair, as in smoking,asbestos (default: all that have no other role)."""
     reference: Words = None
@@ -23,7 +23,7 @@ class DeltaParameters(Parameters):
     """Levels for a continuous column: age=24, age=20,40,60, or age=median (or tertiles, quartiles, quintiles)."""
     strata: Words = None
     """Columns whose levels are analysed apart and then pooled."""
-    covariates: Words = None
+    covariate: Words = None
     """Columns to adjust for by regression: numbers as a slope, text and cut columns as levels."""
     time: str | None = None
     """The column of person-time. The analysis is then one of rates."""
@@ -44,7 +44,7 @@ class DeltaParameters(Parameters):
     control_fraction: float | None = Field(default=None, gt=0, le=1)
     """Case-control: the share of the population's non-cases that was sampled."""
 
-    @field_validator("event", mode="before")
+    @field_validator("case", mode="before")
     @classmethod
     def _as_text(cls, value: object) -> str | None:
         return None if value is None else str(value)
@@ -53,7 +53,7 @@ class DeltaParameters(Parameters):
     def _agree(self) -> Self:
         if (self.case_fraction is None) != (self.control_fraction is None):
             raise ValueError("Give both --case-fraction and --control-fraction, or neither")
-        if self.case_fraction is not None and (self.design != "case-control" or self.strata or self.covariates):
+        if self.case_fraction is not None and (self.design != "case-control" or self.strata or self.covariate):
             raise ValueError("Sampling fractions apply to --design case-control without strata or covariates")
         if self.time is not None and self.design == "case-control":
             raise ValueError("A case-control study gives no rates, so leave out --time")

@@ -112,11 +112,11 @@ def _subjects(table: Table, parameters: DeltaParameters, context: Context) -> tu
     check_levels(table, column, labels)
     folded = {label.casefold() for label in labels}
     plain = next((event for event, other in _PLAIN_OUTCOMES.items() if folded == {event, other}), None)
-    wanted = plain if parameters.event is None else parameters.event
+    wanted = plain if parameters.case is None else parameters.case
     event = None if wanted is None else find_level(wanted, labels)
     if event is None:
         raise EdgewiseError(
-            f"{table.origin}, column {column!r}: say which of {some(labels, 10)} is the event, with --event. Delta "
+            f"{table.origin}, column {column!r}: say which of {some(labels, 10)} is the event, with --case. Delta "
             "depends on it. Leave a cell empty where the outcome is unknown."
         )
     others = some((label for label in labels if label != labels[event]), 10)

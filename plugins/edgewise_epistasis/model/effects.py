@@ -24,7 +24,7 @@ _FIGURES = [f"{name}{end}" for name in ("mean", "from_overall", "from_first") fo
 
 
 def effects(
-    workspace: Workspace, run: Any, *, pair: Any | None = None, top: int = 3, level: float = 0.95
+    workspace: Workspace, run: Any, *, pair: Any | None = None, top: int = 3, confidence: float = 0.95
 ) -> pd.DataFrame:
     """Average a joint model's predictions for each combination of genotypes, with intervals.
 
@@ -39,14 +39,14 @@ def effects(
         One marker, two, or a marker and an exposure, with a comma between them (default: the run's edges).
     top
         How many of the strongest edges to describe.
-    level
-        The coverage of the intervals.
+    confidence
+        The level of the intervals.
     """
-    if not 0 < level < 1:
-        raise EdgewiseError(f"--level {level}: give a number between 0 and 1, such as 0.95.")
+    if not 0 < confidence < 1:
+        raise EdgewiseError(f"--confidence {confidence}: give a number between 0 and 1, such as 0.95.")
     training = Training.of(workspace, run)
     pairs, notes = training.chosen(pair, top)
-    averages, rows = Averages(training, Model.load(training.fitted), level), []
+    averages, rows = Averages(training, Model.load(training.fitted), confidence), []
     overall = averages.mean({})
     for ends in pairs:
         source, target = [*(training.setup.ids[end] for end in ends), ""][:2]
@@ -114,8 +114,8 @@ def _values_of(training: Training, model: Model, variable: int) -> list[Value]:
 class Averages:
     """A mean prediction is a vector that can be subtracted from another: its draws, or its value and gradient."""
 
-    def __init__(self, training: Training, model: Model, level: float) -> None:
-        self.model, self.level = model, level
+    def __init__(self, training: Training, model: Model, confidence: float) -> None:
+        self.model, self.confidence = model, confidence
         self.values = training.setup.samples.values(model.basis).take(training.setup.everyone, axis=1)
         self.rows = products(self.values, model.factors)
         if model.draws is None:
@@ -140,7 +140,7 @@ class Averages:
     def interval(self, mean: np.ndarray) -> tuple[float, float, float]:
         """From the draws, or by the delta method."""
         if self.model.draws is not None:
-            low, high = np.quantile(mean, [(1 - self.level) / 2, (1 + self.level) / 2])
+            low, high = np.quantile(mean, [(1 - self.confidence) / 2, (1 + self.confidence) / 2])
             return mean.mean(), low, high
-        reach = ndtri((1 + self.level) / 2) * np.sqrt(max(mean[1:] @ self.covariance @ mean[1:], 0))
+        reach = ndtri((1 + self.confidence) / 2) * np.sqrt(max(mean[1:] @ self.covariance @ mean[1:], 0))
         return mean[0], mean[0] - reach, mean[0] + reach

@@ -58,8 +58,8 @@ class ModelParameters(ExposureParameters):
     """The screen tries all pairs among this many markers, those with the strongest main effects."""
     keep_linked: bool = False
     """Allow pairs of closely linked markers, whose interaction may only be the trace of an untyped variant."""
-    kinship: bool | None = None
-    """Whether to fit a polygenic score first (default: if the samples prove to be related)."""
+    relatedness: Literal["auto", "kinship", "ignore"] = "auto"
+    """Fit a polygenic score first if the samples prove to be related (auto), always (kinship) or never (ignore)."""
     prior_odds: float = Field(default=10, gt=0)
     """How many times likelier to interact is a pair that --prior joins or that shares one of --groups."""
     criterion: Literal["mbic", "bic", "aic", "lod"] = "mbic"

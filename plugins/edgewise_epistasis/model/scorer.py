@@ -203,7 +203,7 @@ def _notes(setup: Setup, fitted: Fitted, terms: pd.DataFrame, selected: np.ndarr
     elif setup.related:
         notes.append(
             f"The samples are related, so a polygenic score (heritability {background.heritability:.2f}) was fitted "
-            "first, and effects are those beyond it; --no-kinship turns this off."
+            "first, and effects are those beyond it; --relatedness ignore turns this off."
         )
     if (excess := problem.excess.max()) > 1:
         notes.append(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, require, some
 from edgewise_epistasis.families import Family
+from edgewise_epistasis.kinship import FEWEST_MARKERS
 from edgewise_epistasis.linkage import Linkage
 from edgewise_epistasis.model.basis import Samples, measured_basis
 from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trait, without_samples
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from edgewise import Run
 
 _FEWEST_SAMPLES = 30
-_FEWEST_FOR_KINSHIP = 100
 
 
 def tables_about_samples(inputs: Inputs) -> list[Matrix]:
@@ -100,11 +100,13 @@ class Setup:
     @cached_property
     def related(self) -> bool:
         """Whether a scan would be inflated. The animals of one cross are all equally related."""
-        few = len(self.study.markers) < _FEWEST_FOR_KINSHIP
-        if self.parameters.kinship and few:
-            raise EdgewiseError(f"--kinship needs at least {_FEWEST_FOR_KINSHIP} markers. Give genome-wide genotypes.")
-        if self.parameters.kinship is not None or few or "cross" in self.inputs.matrix("genotypes").facts:
-            return bool(self.parameters.kinship)
+        how, few = self.parameters.relatedness, len(self.study.markers) < FEWEST_MARKERS
+        if how == "kinship" and few:
+            raise EdgewiseError(
+                f"--relatedness kinship needs at least {FEWEST_MARKERS} markers. Give genome-wide genotypes."
+            )
+        if how != "auto" or few or "cross" in self.inputs.matrix("genotypes").facts:
+            return how == "kinship"
         from edgewise_epistasis.epistasis import EpistasisParameters, calibration_of
 
         scan = EpistasisParameters(relatedness="divide", seed=self.parameters.seed)

@@ -55,9 +55,9 @@ def test_words_events_references_and_cuts():
     frame = subjects()
     plain = cohort(frame).score[0]
     worded = frame.assign(a=frame.a.map({0: "unexposed", 1: "exposed"}), ill=frame.ill.map({0: "alive", 1: "dead"}))
-    assert cohort(worded, event="dead").score[0] == pytest.approx(plain)
-    assert cohort(worded, event="dead", reference={"a": "exposed"}).score[0] == pytest.approx(-plain)
-    assert cohort(frame, event=0).score[0] == pytest.approx(-np.log(cohort(frame).ratio[0]))
+    assert cohort(worded, case="dead").score[0] == pytest.approx(plain)
+    assert cohort(worded, case="dead", reference={"a": "exposed"}).score[0] == pytest.approx(-plain)
+    assert cohort(frame, case=0).score[0] == pytest.approx(-np.log(cohort(frame).ratio[0]))
     assert cohort(frame.astype({"ill": bool, "a": bool})).score[0] == pytest.approx(plain)
     cut = cohort(frame, factors="a,age", cut="age=30,45")
     assert (list(cut.level_b), cut.reference_b[0]) == (["30 to <45", ">=45"], "<30")
@@ -65,7 +65,7 @@ def test_words_events_references_and_cuts():
     halves = cohort(frame.assign(b=frame.age >= frame.age.median()))
     assert cohort(frame, factors="a,age", cut="age=median").score[0] == halves.score[0]
     gappy = worded.assign(a=worded.a.mask(frame.c == 0, "NA"))
-    assert list(cohort(gappy, event="dead").score) == pytest.approx(cohort(frame[frame.c > 0]).score)
+    assert list(cohort(gappy, case="dead").score) == pytest.approx(cohort(frame[frame.c > 0]).score)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_words_events_references_and_cuts():
         ({"design": None}, "--design"),
         ({"factors": "a"}, "two factors"),
         ({"factors": "a,smoke"}, "no column 'smoke'"),
-        ({"covariates": "a"}, "two roles"),
+        ({"covariate": "a"}, "two roles"),
         ({"factors": "a,age", "cut": "age=old"}, "give numbers"),
     ],
 )
@@ -134,7 +134,7 @@ def test_a_stratum_without_all_cells_is_left_out_and_counted():
 
 def test_covariates_match_log_link_regression():
     frame = subjects()
-    edges = cohort(frame.assign(b=frame.b.map({0: "no", 1: "yes"})), factors="a,c", covariates="age,b")
+    edges = cohort(frame.assign(b=frame.b.map({0: "no", 1: "yes"})), factors="a,c", covariate="age,b")
     full = log_link("a * C(c) + age + b", frame)
     terms = ["a:C(c)[T.1]", "a:C(c)[T.2]"]
     assert_allclose(edges.score, -full.params[terms], atol=1e-5)
@@ -154,7 +154,7 @@ def test_an_idle_covariate_changes_nothing(options):
     frame = subjects(count=400).assign(years=lambda frame: frame.age / 10)
     doubled = pd.concat([frame.assign(side=0), frame.assign(side=1)])
     plain, adjusted = (
-        cohort(doubled, **options, **more).select_dtypes("number") for more in ({}, {"covariates": "side"})
+        cohort(doubled, **options, **more).select_dtypes("number") for more in ({}, {"covariate": "side"})
     )
     assert_allclose(adjusted, plain[adjusted.columns], rtol=1e-4)
 
@@ -162,7 +162,7 @@ def test_an_idle_covariate_changes_nothing(options):
 def test_covariates_on_the_boundary_and_in_a_sparse_table():
     frame = subjects(seed=3, count=60)
     frame.loc[frame.age < 35, "ill"] = 0
-    edge = cohort(frame, covariates="age").iloc[0]
+    edge = cohort(frame, covariate="age").iloc[0]
     design = np.column_stack([np.ones(60), frame.a, frame.b, frame.age / 50, frame.a * frame.b])
     null, full = (searched_deviance(one, frame.ill.to_numpy(), np.ones(60)) for one in (design[:, :4], design))
     assert edge.lr == pytest.approx(null - full, abs=1e-4)
@@ -171,7 +171,7 @@ def test_covariates_on_the_boundary_and_in_a_sparse_table():
 
 def test_a_covariate_that_repeats_the_product_leaves_no_contrast():
     frame = subjects().assign(both=lambda frame: frame.a * frame.b)
-    edge = cohort(frame, covariates="both").iloc[0]
+    edge = cohort(frame, covariate="both").iloc[0]
     assert edge[["score", "pvalue", "low", "high", "reri"]].isna().all() and "not estimable" in edge.note
 
 

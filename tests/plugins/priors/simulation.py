@@ -53,4 +53,4 @@ def simulate(samples, seed, training=100_000, judged=200_000):
         }
     )
     expression = pd.DataFrame(np.hstack([x, y]), columns=[*pairs["gene1"], *pairs["gene2"]])
-    return World(pairs, ew.score("correlation-evidence", expression=expression, candidates=pairs[["gene1", "gene2"]]))
+    return World(pairs, ew.score("correlation-evidence", expression=expression, pairs=pairs[["gene1", "gene2"]]))

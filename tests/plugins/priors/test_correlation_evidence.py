@@ -84,8 +84,8 @@ def test_tables_targets_and_candidates_choose_among_the_same_pairs():
     for inputs, count in [
         ({"expression": a, "layer2": b, "layer3": c}, 66),
         ({"expression": a, "layer2": c, "targets": b}, 32),
-        ({"expression": data, "candidates": candidates}, 2),
-        ({"expression": a, "targets": b, "candidates": candidates}, 1),
+        ({"expression": data, "pairs": candidates}, 2),
+        ({"expression": a, "targets": b, "pairs": candidates}, 1),
     ]:
         found = by_pair(ew.score("correlation-evidence", **inputs))["score"]
         assert len(found) == count and found.to_numpy() == pytest.approx(whole[found.index].to_numpy(), abs=1e-10)
@@ -105,5 +105,5 @@ def test_the_null_widens_for_dependent_samples_and_only_then():
     assert (edges["score"] > np.log(10)).mean() < 0.02 and (textbook["score"] > np.log(10)).mean() > 0.1
     # A list of strong candidates must not be taken for the bulk.
     strong = edges.nlargest(1500, "score")
-    listed = ew.score("correlation-evidence", expression=repeated, candidates=strong[["source", "target"]])
+    listed = ew.score("correlation-evidence", expression=repeated, pairs=strong[["source", "target"]])
     assert sorted(listed.to_pandas()["score"]) == pytest.approx(sorted(strong["score"]))

@@ -96,7 +96,7 @@ def test_effects_have_the_delta_methods_intervals(logistic):
         whole.params.to_numpy(), lambda b: mean(b, 2, 1) - mean(b, 0, 0), centered=True
     )
     reach = 1.644854 * np.sqrt(gradient @ whole.cov_params() @ gradient)
-    row = ew.effects(run, level=0.9).set_index(["source_value", "target_value"]).loc[("2", "1")]
+    row = ew.effects(run, confidence=0.9).set_index(["source_value", "target_value"]).loc[("2", "1")]
     assert row["mean"] == pytest.approx(mean(whole.params, 2, 1))
     assert row["from_overall"] == pytest.approx(row["mean"] - frame.y.mean())
     assert row["from_first_high"] - row["from_first"] == pytest.approx(reach, rel=1e-4)

@@ -184,7 +184,7 @@ def test_related_samples_give_no_false_edges_and_a_planted_pair_is_found():
     options = {"genotypes": genotypes, "traits": y.to_frame("y"), "fit": "stepwise", "max_pairs": 100}
     run = fit(**options)
     assert edges_of(run) == {PLANTED} and any("polygenic" in note for note in run.notes)
-    assert len(fit(**options, kinship=False)) > 1
+    assert len(fit(**options, relatedness="ignore")) > 1
     assert np.corrcoef(ew.predict(run, genotypes=genotypes)["prediction"], y)[0, 1] > 0.85
 
 
@@ -212,7 +212,7 @@ def test_a_fit_that_did_not_converge_is_an_error_and_no_run(workspace, method):
         ({"fit": "stepwise", "coding": "indicators"}, "needs a penalty"),
         ({"fit": "full"}, "columns for 60 samples"),
         ({"folds": 50}, "fewer --folds"),
-        ({"kinship": True}, "at least 100 markers"),
+        ({"relatedness": "kinship"}, "at least 100 markers"),
         ({"candidates": pd.DataFrame({"source": ["BRCA1"], "target": ["TP53"]})}, "joins no two markers"),
     ],
 )
