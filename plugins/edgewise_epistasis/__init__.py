@@ -1,24 +1,39 @@
 """Gene-gene and gene-environment interaction: scans of every pair, and joint models."""
 
-from typing import Any
-
 from edgewise.plugin import Command, Plot, hookimpl
-from edgewise_epistasis import model
 
 
 @hookimpl
-def edgewise_scorers() -> dict[str, Any]:
-    return {"epistasis": "edgewise_epistasis.epistasis:Epistasis", "gxe": "edgewise_epistasis.gxe:Gxe", **model.SCORERS}
+def edgewise_scorers() -> dict[str, str]:
+    return {
+        "epistasis": "edgewise_epistasis.epistasis:Epistasis",
+        "gxe": "edgewise_epistasis.gxe:Gxe",
+        "epistasis-model": "edgewise_epistasis.model.scorer:EpistasisModel",
+    }
 
 
 @hookimpl
 def edgewise_commands() -> list[Command]:
+    at = "edgewise_epistasis"
     return [
-        Command("clump", "edgewise_epistasis.clump:clump", "Reduce a scan's hits to pairs of loci."),
+        Command("clump", f"{at}.clump:clump", "Reduce a scan's hits to pairs of loci."),
+        Command("roll-up", f"{at}.roll_up:roll_up", "Turn edges between markers into edges between genes."),
         Command(
-            "roll-up", "edgewise_epistasis.roll_up:roll_up", "Turn edges between markers into edges between genes."
+            "check-model",
+            f"{at}.model.checks:check_model",
+            "Check a joint model: cross-validation, DIC and posterior predictive checks.",
         ),
-        *model.COMMANDS,
+        Command(
+            "removable",
+            f"{at}.model.removable:removable",
+            "Ask whether another scale or link removes a joint model's interactions.",
+        ),
+        Command(
+            "effects",
+            f"{at}.model.effects:effects",
+            "Average a joint model's predictions for each combination of genotypes.",
+        ),
+        Command("predict", f"{at}.model.predict:predict", "Predict new samples with a joint model."),
     ]
 
 

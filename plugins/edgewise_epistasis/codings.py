@@ -34,13 +34,12 @@ def certain(counts: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(counts)[..., None], np.nan, counts[..., None] == np.arange(3))
 
 
-def code(probabilities: np.ndarray, coding: Coding, frequency: float | None = None) -> np.ndarray:
+def code(probabilities: np.ndarray, coding: Coding) -> np.ndarray:
     """One marker's expected columns, from its samples by 3 genotype probabilities.
 
     A marker of two genotypes keeps every column, and some are then aliased: see `two_genotypes`.
     """
-    if frequency is None:
-        frequency = float(np.nanmean(probabilities @ np.arange(3.0))) / 2
+    frequency = float(np.nanmean(probabilities @ np.arange(3.0))) / 2
     return probabilities @ contrasts(coding, frequency)
 
 

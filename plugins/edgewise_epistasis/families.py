@@ -121,6 +121,13 @@ class Family:
     def mean(self, eta: np.ndarray) -> np.ndarray:
         return self.at(eta)[0]
 
+    def working(self, y: np.ndarray, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The working weights and residuals of iteratively weighted least squares."""
+        if self.name == "gaussian":
+            return np.ones(len(eta)), y - eta
+        mean, slope, spread = self.at(eta)
+        return slope**2 / spread, (y - mean) / slope
+
     def deviances(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         """Each observation's share of the deviance."""
         return self._evaluate(np.broadcast_to(y, np.shape(eta)), eta)[3]

@@ -10,7 +10,7 @@ import numpy as np
 from edgewise.plugin import Block, Context, Edges, EdgewiseError, Grid, Inputs, Plan, Scorer, Scores, Summary, some
 from edgewise_epistasis.codings import Coding
 from edgewise_epistasis.linkage import Linkage
-from edgewise_epistasis.null import Null, standardised
+from edgewise_epistasis.null import Null, base_of
 from edgewise_epistasis.numerics.fits import EFFECTS, judge_all
 from edgewise_epistasis.numerics.products import RATIO, ROBUST
 from edgewise_epistasis.permutations import Permutations
@@ -74,7 +74,7 @@ class Setting:
         columns = (exposure.columns - values.mean(axis=0)) / spreads
         # A covariate that restates the exposure would, times the marker, take the place of the product under test.
         others = independent(np.hstack([covariates[known, :1], values, covariates[known, 1:]]))
-        base = standardised(covariates[:, np.append(True, others[1 + len(spreads) :])])
+        base = base_of(covariates[:, np.append(True, others[1 + len(spreads) :])])
         crossed = len(base) - 1 if confounders else 0
         products = base[1 : 1 + crossed, None] * np.nan_to_num(columns.T)
         groups = known[:, None]

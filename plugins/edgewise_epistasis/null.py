@@ -26,7 +26,7 @@ class Null:
     @classmethod
     def of(cls, trait: np.ndarray, covariates: np.ndarray, family: Family) -> "Null":
         """`covariates` is samples by columns of full rank, the intercept first."""
-        base = standardised(covariates)
+        base = base_of(covariates)
         if family.name == "gaussian":
             residuals = trait - trait.mean()
             residuals = residuals - (base @ residuals / len(trait)) @ base
@@ -53,11 +53,7 @@ class Null:
         return samples
 
     def working(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weights and working residuals."""
-        if self.family.name == "gaussian":
-            return np.ones(len(self.trait)), self.trait - self.predictor
-        mean, slope, variance = self.family.at(self.predictor)
-        return slope**2 / variance, (self.trait - mean) / slope
+        return self.family.working(self.trait, self.predictor)
 
     @property
     def has_heavy_tails(self) -> bool:
@@ -72,7 +68,7 @@ class Null:
         return self.family.name == "gamma"
 
 
-def standardised(columns: np.ndarray) -> np.ndarray:
+def base_of(columns: np.ndarray) -> np.ndarray:
     """From samples by independent columns, the intercept first: as `Null.base`. Each depends only on earlier ones."""
     centred = columns[:, 1:] - columns[:, 1:].mean(axis=0)
     return np.ascontiguousarray(np.vstack([np.ones(len(columns)), np.linalg.qr(centred)[0].T * len(columns) ** 0.5]))

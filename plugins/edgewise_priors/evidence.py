@@ -98,7 +98,7 @@ class Scored:
             scores = self.prepared.score(block)
             return Weighed(scores.score, self.pairs.cells(block), scores.note, dict(scores.columns))
         values, live, columns = self.values(block)
-        log_bf, note = self.convert(values, live, block)
+        log_bf, note = self.convert(values, block)
         note = np.where(live, np.where(np.isnan(log_bf), MISSING, note), UNTESTED).astype(np.int8)
         return Weighed(np.where(live & (note != MISSING), log_bf, 0.0), live, note, columns)
 
@@ -115,7 +115,7 @@ class Scored:
         carried = [name for name in scores.columns if name in self.edges.columns or name == "relationship"]
         return values, live, {name: scores.columns[name] for name in carried}
 
-    def convert(self, values: np.ndarray, live: np.ndarray, block: Block) -> tuple[np.ndarray, Any]:
+    def convert(self, values: np.ndarray, block: Block) -> tuple[np.ndarray, Any]:
         return _checked_logs(values, self.logged, self.name, self.column), 0
 
 
@@ -136,7 +136,7 @@ class Posteriors(Scored):
         ends = ends[:1] if self.edges.directed else ends
         return np.array([sum(np.bincount(end, weights, size) for end in ends) for weights in (values[known], None)])
 
-    def convert(self, values: np.ndarray, live: np.ndarray, block: Block) -> tuple[np.ndarray, Any]:
+    def convert(self, values: np.ndarray, block: Block) -> tuple[np.ndarray, Any]:
         if self._means is None:
             known = np.maximum(np.count_nonzero(~np.isnan(values), axis=1, keepdims=True), 1)
             built_in = np.nansum(values, axis=1, keepdims=True) / known
@@ -188,6 +188,11 @@ def _checked_logs(values: np.ndarray, logged: bool, name: str, column: str) -> n
     return values if logged else np.log(values)
 
 
+def value_columns(run: Run) -> list[str]:
+    """The columns besides the two ends, and besides the score of a network that has none of its own."""
+    return run.columns[2 if run.record.edges.weighted else 3 :]
+
+
 def evidence_of(run: Run, parameters: Any, context: Context) -> Evidence:
     name, origin = file_facts(run)["name"], origin_of(run)
     meaning = origin.record.edges.score
@@ -217,7 +222,7 @@ def evidence_of(run: Run, parameters: Any, context: Context) -> Evidence:
             "or --log-bayes-factor-column."
         )
     if column not in run.columns or (column == "score" and not run.record.edges.weighted):
-        raise unknown(f"column in {name} named", column, run.columns[3 - run.record.edges.weighted :])
+        raise unknown(f"column in {name} named", column, value_columns(run))
     logged = not parameters.bayes_factor_column and (
         bool(parameters.log_bayes_factor_column) or column.startswith("log")
     )

@@ -25,7 +25,7 @@ from edgewise.plugin import (
     some,
     unknown,
 )
-from edgewise_priors.evidence import Evidence
+from edgewise_priors.evidence import Evidence, value_columns
 
 if TYPE_CHECKING:
     from edgewise import Run
@@ -166,7 +166,7 @@ def _text(column: pa.ChunkedArray) -> pa.DictionaryArray:
 
 def _column(run: Run, edges: pa.Table, table: Table, asked: str | None, stated: Mapping[str, float]) -> str:
     """The column named like the table's first, or else the only one that holds its categories."""
-    name, columns = file_facts(run)["name"], run.columns[3 - run.record.edges.weighted :]
+    name, columns = file_facts(run)["name"], value_columns(run)
     if asked:
         raise unknown(f"column in {name} named", asked, columns)
     if table.facts["heading"] in columns:

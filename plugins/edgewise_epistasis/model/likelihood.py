@@ -1,4 +1,8 @@
-"""A trait with its family, and the maximum of its likelihood over a few columns."""
+"""A trait with its family, and the maximum of its likelihood over a few columns.
+
+The scans have a solver of their own, `numerics.glm`, which their kernels call for each pair. This one takes a ridge,
+and uses BLAS, which suits hundreds of columns.
+"""
 
 from dataclasses import dataclass
 
@@ -35,11 +39,7 @@ class Response:
         return self.family.predictor(mean) - self.offset
 
     def working(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The working weights and residuals."""
-        if self.is_linear:
-            return np.ones(len(eta)), self.y - self.offset - eta
-        mean, slope, variance = self.family.at(eta + self.offset)
-        return slope**2 / variance, (self.y - mean) / slope
+        return self.family.working(self.y, eta + self.offset)
 
     def deviances(self, eta: np.ndarray) -> np.ndarray:
         eta = eta + self.offset

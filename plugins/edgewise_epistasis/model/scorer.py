@@ -19,6 +19,7 @@ from edgewise_epistasis.model.problem import KINDS, MAIN
 from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.model.spike_slab import prior_inclusion
 from edgewise_epistasis.model.stored import SCORER, WITHOUT, Model, as_table
+from edgewise_epistasis.scanning import CITATION
 from edgewise_epistasis.study import COVARIATES, EXPOSURES, GENES, GENOTYPES, TRAITS
 
 _LEVEL = 0.05
@@ -42,7 +43,7 @@ class EpistasisModel(Restating[ModelParameters]):
     """
 
     name = SCORER
-    citation = "Yi (2010) Statistical analysis of genetic interactions. Genetics Research 92:443-459."
+    citation = CITATION
     inputs = (
         GENOTYPES,
         TRAITS,

@@ -83,9 +83,7 @@ class Model:
         return Response(trait, self.family, self.estimates[self.free :] @ rows[self.free :])
 
     def covariance(self, trait: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Of the free coefficients, given the training samples' trait and rows."""
-        if self.draws is not None:
-            return np.atleast_2d(np.cov(self.draws[:, :-1].T))
+        """Of the free coefficients of a model without draws, given the training samples' trait and rows."""
         free, precision = slice(self.free), self.coefficients["precision"].to_numpy()
         eta = self.estimates[free] @ rows[free]
         return normal_covariance(self.response(trait, rows), rows[free], eta, precision[free], self.dispersion)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from edgewise.analysis.matching import PairIndex, file_facts, match_nodes
+from edgewise.analysis.matching import PairIndex, file_facts, match_nodes, ranks_directions
 from edgewise.engine.prepared import Context
 from edgewise.errors import EdgewiseError
 from edgewise.inputs.declared import Inputs, NetworkInput
@@ -72,7 +72,7 @@ class Consensus(Restating[ConsensusParameters]):
         runs = inputs.get("runs", [])
         _check(runs, parameters, context)
         nodes = list(dict.fromkeys(node for run in runs for node in run.nodes))
-        directed = all(run.directed and "alike" not in file_facts(run) for run in runs)
+        directed = all(map(ranks_directions, runs))
         if not directed and any(run.directed for run in runs):
             context.note("Not every run is directed, so a pair counts once, by its better direction.")
         whole = sum(run.unfiltered.record.pairs for run in runs) <= MOST_PAIRS

@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from edgewise.analysis.curves import Ranking, steps_of
 from edgewise.analysis.holding_out import was_reference
-from edgewise.analysis.matching import PairIndex, file_facts
+from edgewise.analysis.matching import PairIndex, file_facts, ranks_directions
 from edgewise.analysis.standard import Standard
 from edgewise.engine.memory import require_memory
 from edgewise.engine.threads import Threads
 from edgewise.errors import EdgewiseError, counted, some, unknown
 from edgewise.inputs.options import Reading
-from edgewise.plugin.links import is_imported, numbers_in, origin_of
+from edgewise.plugin.links import ends_of, is_imported, numbers_in, origin_of
 from edgewise.plugin.pairs import Grid, Triangle
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def judge(
     """The counts behind `evaluate`. `Verdict.ranking` gives the curves."""
     notes = list(truth.notes) if is_imported(truth) else []
     name = file_facts(run)["name"]
-    one_way = run.directed and "alike" not in file_facts(run)
+    one_way = ranks_directions(run)
     standard = Standard(truth, run.nodes, name, one_way, notes.append, groups=groups, directed=directed)
     held_out = was_reference(run, truth, standard, one_way, notes.append)
     if not origin_of(run).complete and run.unfiltered.record.scorer == "rename":
@@ -172,7 +172,7 @@ def _judged(run: Run, batch: pa.Table, standard: Standard, column: str | None) -
     ranks = run.rank(batch) if column is None else numbers_in(run, batch, column)
     if column in ("pvalue", "qvalue"):
         ranks = -ranks
-    source, target = np.asarray(batch["source"]), np.asarray(batch["target"])
+    source, target = ends_of(batch)
     at = np.flatnonzero(standard.judges(source, target))
     return source[at], target[at], np.fmax(ranks[at], -np.inf)
 

@@ -36,6 +36,11 @@ def file_facts(run: Run) -> dict[str, Any]:
     return facts
 
 
+def ranks_directions(run: Run) -> bool:
+    """Whether a run scores the two directions of a pair apart. A table with like headings (gene1, gene2) does not."""
+    return run.directed and "alike" not in file_facts(run)
+
+
 def is_directed(run: Run, beside_directed: bool) -> bool:
     """Whether a network's edges hold one way only, when it is laid over a directed or an undirected one.
 

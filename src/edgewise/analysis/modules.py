@@ -16,6 +16,7 @@ from edgewise.engine.prepared import Context
 from edgewise.engine.top import Top
 from edgewise.errors import EdgewiseError, counted, flag, some
 from edgewise.inputs.declared import Inputs, NetworkInput
+from edgewise.inputs.repeats import pair_keys
 from edgewise.kernels.heap import id_order
 from edgewise.plugin.contract import Edges, Parameters, Plan, Summary
 from edgewise.plugin.links import edge_table, ends_of, every_pair, has_threshold, is_imported
@@ -183,11 +184,10 @@ def _graph(run: Run, method: Method, threshold: float | None, context: Context) 
     weights = strengths(run, edges) if method == "leiden" else np.ones(len(edges))
     if unusable := int(np.count_nonzero(~(weights > 0))):
         context.note(f"Left out {counted(unusable, 'edge')} with no score above 0, which Leiden cannot weigh.")
-    place, size = id_order(run.nodes).astype(np.int64), len(run.nodes)
+    place, size = id_order(run.nodes), len(run.nodes)
     source, target = (place[end] for end in ends_of(edges))
     usable = (weights > 0) & (source != target)
-    keys = (np.minimum(source, target) * size + np.maximum(source, target))[usable]
-    keys, pair = np.unique(keys, return_inverse=True)
+    keys, pair = np.unique(pair_keys(source, target, size, directed=False)[usable], return_inverse=True)
     highest = np.zeros(len(keys))
     np.maximum.at(highest, pair, weights[usable])
     upper = sparse.csr_array((highest, np.divmod(keys, size)), (size, size))

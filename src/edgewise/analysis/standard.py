@@ -9,19 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from edgewise.analysis.matching import (
-    PairIndex,
-    distinct,
-    file_facts,
-    is_directed,
-    match_nodes,
-    spans,
-)
+from edgewise.analysis.clustering import components
+from edgewise.analysis.matching import PairIndex, distinct, file_facts, is_directed, match_nodes, spans
 from edgewise.engine.memory import require_memory
 from edgewise.errors import EdgewiseError, counted, some
 from edgewise.inputs.id_map import next_to_none
 from edgewise.inputs.ids import encode, heading, positions
-from edgewise.plugin.links import asserted_edges, is_imported
+from edgewise.plugin.links import asserted_edges, ends_of, is_imported
 
 if TYPE_CHECKING:
     from edgewise.workspace.run import Run
@@ -70,7 +64,7 @@ class Standard:
 
     def _read_pairs(self, truth: Run, edges: pa.Table, other: str, note: Callable[[str], None]) -> None:
         position = match_nodes(truth.nodes, self.name, self.nodes, other, note)
-        source, target = position[np.asarray(edges["source"])], position[np.asarray(edges["target"])]
+        source, target = (position[end] for end in ends_of(edges))
         usable = (source >= 0) & (target >= 0) & (source != target)
         size, one_way = len(self.nodes), self.directed and self._other_directed
         own = source[usable] if self.directed else np.concatenate([source, target])
@@ -184,7 +178,5 @@ def _labels(edges: pa.Table) -> np.ndarray | None:
 
 def _components(source: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
     from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
 
-    links = sparse.coo_array((np.ones(len(source), bool), (source, target)), shape=(size, size))
-    return connected_components(links, directed=False)[1]
+    return components(sparse.coo_array((np.ones(len(source), bool), (source, target)), shape=(size, size)))
