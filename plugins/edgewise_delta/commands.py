@@ -35,7 +35,8 @@ def screen_run(workspace: Workspace, run: Any) -> Run:
 
 def compared_rows(run: Run, first: str, second: str, *more: str) -> tuple[pa.Table, list[str]]:
     """Every pair of a run, kept or not, that has both measures, with any of the columns `more`; and notes."""
-    numeric = [field.name for field in run.contents.schema() if pa.types.is_floating(field.type)]
+    # Only the kept pairs have q-values.
+    numeric = [one.name for one in run.contents.schema() if pa.types.is_floating(one.type) and one.name != "qvalue"]
     for name in (first, second):
         if name not in numeric:
             raise unknown(f"measure in the run {run.name} named", name, numeric)

@@ -180,6 +180,12 @@ def test_profiles_do_not_mistake_shared_sickness_for_similarity(workspace):
     assert (workspace.score("pcc", network="screen", weight="additive").to_pandas().score > 0.2).mean() > 0.5
 
 
+def test_a_q_value_is_no_measure_to_compare():
+    profiles = pd.DataFrame(np.random.default_rng(0).integers(2, size=(6, 20))).rename(index="g{}".format)
+    with pytest.raises(ew.EdgewiseError, match=r"no measure .* 'qvalue'"):
+        ew.disagreement(ew.score("hypergeometric", profiles=profiles, top=1), first="score", second="qvalue")
+
+
 def test_hubs_follow_the_stated_rule_and_are_the_sick_genes(cli, workspace):
     table = null_screen(60, 200)
     table = pd.concat(
