@@ -57,7 +57,7 @@ def check_model(
         tables.append(_cross_validation(training, folds, seed))
         for given in training.setup.inputs.get("candidates", ()):
             if saw_the_trait(given):
-                notes.append(f"{given.name} was made again in each fold.")
+                notes.append(f"In each fold {given.name} was made again, if it had seen a held-out sample.")
             elif p_value_column(given):
                 notes.append(f"{given.name} cannot be made again, so in each fold the screen stood in for it.")
             else:

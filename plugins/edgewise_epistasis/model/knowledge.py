@@ -8,9 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 import edgewise
-from edgewise.plugin import EdgewiseError, Inputs, asserted_edges, counted, some
+from edgewise.plugin import EdgewiseError, Inputs, Scorer, asserted_edges, counted, some
+from edgewise_epistasis.clump import Clump
 from edgewise_epistasis.genes import memberships
 from edgewise_epistasis.markers import Markers
+from edgewise_epistasis.roll_up import RollUp
 from edgewise_epistasis.study import Note
 from edgewise_epistasis.traits import traits_of
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from edgewise import Run
 
 PRIOR_ROLES = ("prior", "groups")
+_COMMANDS: dict[str, type[Scorer[Any]]] = {Clump.name: Clump, RollUp.name: RollUp}
 _SHUFFLING = ("permutations", "strata")
 
 
@@ -79,15 +82,34 @@ class Priors:
         return (self.left[pairs[:, 0]] * self.right[pairs[:, 1]]).sum(axis=1) > 0
 
 
+def _scans(run: "Run") -> "list[Run]":
+    return [one for one in run.lineage() if one.record.scorer.startswith(("epistasis", "gxe"))]
+
+
 def saw_the_trait(run: "Run") -> bool:
-    return any(one.record.scorer.startswith(("epistasis", "gxe")) for one in run.lineage())
+    return bool(_scans(run))
+
+
+def _saw_any(run: "Run", samples: set[str]) -> bool:
+    studies: list[Any] = [
+        scan.contents.dataset(one) for scan in _scans(run) for one in scan.record.datasets if one.role == "genotypes"
+    ]
+    return any(not samples.isdisjoint(genotypes.samples) for genotypes in studies)
+
+
+def _recipe(run: "Run") -> tuple[Scorer[Any], Inputs]:
+    """A stored run finds its scorer by name, and those behind this plugin's commands are not registered."""
+    if run.record.scorer not in _COMMANDS:
+        return run.scorer(), run.inputs()
+    datasets = {one.role: run.contents.dataset(one) for one in run.record.datasets}
+    return _COMMANDS[run.record.scorer](), Inputs(datasets | dict(run.parents))
 
 
 def without_samples(run: "Run", held_out: set[str], threads: int) -> "Run":
     """The run as it would have been without these samples: each of its steps that saw a trait is made again."""
-    if not saw_the_trait(run):
+    if not _saw_any(run, held_out):
         return run
-    scorer, inputs = run.scorer(), run.inputs()
+    scorer, inputs = _recipe(run)
     arguments: dict[str, Any] = {name: value for name, value in run.record.parameters.items() if name not in _SHUFFLING}
     for role, value in inputs.items():
         if isinstance(value, list):

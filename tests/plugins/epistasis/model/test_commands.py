@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import edgewise as ew
 from edgewise import EdgewiseError
+from edgewise_epistasis.model.knowledge import without_samples
 from tests.plugins.epistasis.model.support import cohort, edges_of, fit
 
 
@@ -49,6 +50,24 @@ def test_a_scans_shuffles_do_not_change_the_folds():
         for more in ({}, {"permutations": 3, "strata": "site"})
     )
     pd.testing.assert_frame_equal(plain, shuffled)
+
+
+def test_a_scan_of_other_samples_is_not_made_again():
+    genotypes, g, random = cohort(markers=3)
+    scan = ew.score("epistasis", genotypes=genotypes, traits=(g.m0 + random.normal(size=400)).to_frame("y"))
+    assert without_samples(scan, {"stranger"}, 1) is scan
+    assert without_samples(scan, {"stranger", "id7"}, 1).to_pandas()["n"].tolist() == [399] * 3
+
+
+def test_stored_clumps_and_genes_are_made_again_for_each_fold(workspace):
+    genotypes, g, random = cohort(markers=4)
+    data = {"genotypes": genotypes, "traits": (g.m0 * g.m1 + random.normal(size=400)).to_frame("y")}
+    genes = pd.DataFrame({"marker": genotypes.columns, "gene": list("ABCD")})
+    workspace.clump(workspace.score("epistasis", **data), name="loci")
+    workspace.roll_up("loci", genes=genes, name="genes")
+    assert without_samples(workspace["genes"], {"id7"}, 1).to_pandas()["n"].tolist() == [399]
+    run = workspace.score("epistasis-model", **data, candidates="loci", prior="genes", genes=genes)
+    assert edges_of(run) == {frozenset({"m0", "m1"})}
 
 
 def test_the_default_fit_has_an_auc_of_a_half_on_noise():
