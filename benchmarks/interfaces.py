@@ -34,7 +34,7 @@ COMMANDS = [
     "evaluate similar --truth net",
     "consensus net similar",
     "report net out.html",
-    "plot net out.png",
+    "plot degrees net out.png",
 ]
 
 

@@ -13,6 +13,7 @@ TUTORIAL_DATA = {
     "modules": ["yeastract", "string"],
     "priors": ["yeast_metabolic_cycle", "string", "cyc2008"],
     "epistasis": ["qtl"],
+    "across-methods": ["yeast_metabolic_cycle", "yeastract", "string"],
 }
 
 
@@ -21,18 +22,29 @@ def commands_of(tutorial):
     return [line for block in blocks for line in block.replace("\\\n", " ").splitlines() if line.strip()]
 
 
-@pytest.mark.parametrize("tutorial", TUTORIAL_DATA)
-def test_a_tutorial_runs(cli, tmp_path, tutorial):
-    for folder in TUTORIAL_DATA[tutorial]:
-        for file in shared(f"data/{folder}").glob("[!S]*"):
-            (tmp_path / file.name).symlink_to(file)
+def follow(cli, folder, tutorial):
+    """Run a tutorial's commands beside its data, and give each with what it printed."""
+    for data in TUTORIAL_DATA[tutorial]:
+        for file in shared(f"data/{data}").glob("[!S]*"):
+            if not (folder / file.name).exists():
+                (folder / file.name).symlink_to(file)
     commands = [shlex.split(line, comments=True) for line in commands_of(tutorial)]
-    assert len(commands) > 2
-    for program, *words in commands:
-        assert program == "edgewise"
-        printed = cli(*words)
-        assert printed.out or printed.err
+    assert {program for program, *_ in commands} == {"edgewise"}
+    return [(words, cli(*words)) for _, *words in commands]
+
+
+@pytest.mark.parametrize("tutorial", ["causal", "modules", "priors", "epistasis"])
+def test_a_tutorial_runs(cli, tmp_path, tutorial):
+    for words, printed in follow(cli, tmp_path, tutorial):
+        assert printed.out or printed.err, words
         assert ": kept 0 of" not in printed.out
+
+
+def test_one_query_across_methods_on_both_graphs(cli, tmp_path, neo4j_server):
+    query, embedded = next(step for step in follow(cli, tmp_path, "across-methods") if step[0][0] == "query")
+    assert len(embedded.out.splitlines()) > 5
+    cli("push", "coexpressed", "cobound", "touching", "--neo4j", neo4j_server.uri)
+    assert cli(*query, "--neo4j", neo4j_server.uri).out == embedded.out
 
 
 def test_the_reference_is_current():
@@ -46,4 +58,7 @@ def test_links_lead_somewhere():
             assert target.exists(), (page.name, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], (page.name, anchor)
+                assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], (
+                    page.name,
+                    anchor,
+                )

@@ -59,7 +59,7 @@ class CausalParameters(study.InstrumentParameters):
     (mediation), p4 (relevance), p5 (pleiotropy)."""
     tests: bool = False
     """Add each test's probability, p-value and log-likelihood ratio as columns."""
-    max_linkage: float = Field(default=0.5, ge=0, le=1)
+    max_r2: float = Field(default=0.5, ge=0, le=1)
     """Leave out a target whose own eQTL has a higher r2 than this with the instrument."""
     cis_window: int = Field(default=1_000_000, ge=0)
     """With --positions, leave out a target within this many bases of the instrument."""
@@ -161,7 +161,7 @@ class Causal(Scorer[CausalParameters]):
         note = np.zeros(block.shape, np.uint8)
         if state.places:
             note[state.places.within(block.rows, parameters.cis_window)] = _IN_CIS
-        linking, linked = np.nonzero(r2 > parameters.max_linkage)
+        linking, linked = np.nonzero(r2 > parameters.max_r2)
         elsewhere = linkage.targets[linked] != state.scene.pairs.own_column[block.rows][linking]
         note[linking[elsewhere], linkage.targets[linked[elsewhere]]] = _LINKED
         frames = frames_of(state.scene.covariates, state.sources[block.rows], instruments, state.discrete[block.rows])
@@ -211,7 +211,7 @@ def _edges(parameters: CausalParameters, instruments: tuple[str, ...], qvalue: s
     notes = (
         study.UNTESTABLE,
         Note("the target is a copy of the source or of its instrument", leave_out=True),
-        Note(f"the target's own eQTL has r2 > {parameters.max_linkage:g} with the instrument{cure}", leave_out),
+        Note(f"the target's own eQTL has r2 > {parameters.max_r2:g} with the instrument{cure}", leave_out),
         Note(f"the target is within {parameters.cis_window:,} bases of the instrument{cure}", leave_out),
     )
     correction = study.correction_of(qvalue, context)

@@ -8,11 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 import edgewise
-from edgewise.plugin import EdgewiseError, Inputs, Scorer, asserted_edges, counted, some
-from edgewise_epistasis.clump import Clump
+from edgewise.plugin import EdgewiseError, Inputs, asserted_edges, counted, some
 from edgewise_epistasis.genes import memberships
 from edgewise_epistasis.markers import Markers
-from edgewise_epistasis.roll_up import RollUp
 from edgewise_epistasis.study import Note
 from edgewise_epistasis.traits import traits_of
 
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
     from edgewise import Run
 
 PRIOR_ROLES = ("prior", "groups")
-_COMMANDS: dict[str, type[Scorer[Any]]] = {Clump.name: Clump, RollUp.name: RollUp}
 _SHUFFLING = ("permutations", "strata")
 
 
@@ -97,19 +94,11 @@ def _saw_any(run: "Run", samples: set[str]) -> bool:
     return any(not samples.isdisjoint(genotypes.samples) for genotypes in studies)
 
 
-def _recipe(run: "Run") -> tuple[Scorer[Any], Inputs]:
-    """A stored run finds its scorer by name, and those behind this plugin's commands are not registered."""
-    if run.record.scorer not in _COMMANDS:
-        return run.scorer(), run.inputs()
-    datasets = {one.role: run.contents.dataset(one) for one in run.record.datasets}
-    return _COMMANDS[run.record.scorer](), Inputs(datasets | dict(run.parents))
-
-
 def without_samples(run: "Run", held_out: set[str], threads: int) -> "Run":
     """The run as it would have been without these samples: each of its steps that saw a trait is made again."""
     if not _saw_any(run, held_out):
         return run
-    scorer, inputs = _recipe(run)
+    scorer, inputs = run.scorer(), run.inputs()
     arguments: dict[str, Any] = {name: value for name, value in run.record.parameters.items() if name not in _SHUFFLING}
     for role, value in inputs.items():
         if isinstance(value, list):

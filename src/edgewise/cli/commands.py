@@ -4,9 +4,10 @@ import inspect
 import typing
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
+from cyclopts import Parameter
 
 from edgewise.api import Workspace
 from edgewise.cli.flags import OUT, READING, RESULT, open_workspace, option, options_of, report, with_signature
@@ -37,7 +38,7 @@ def as_command(command: Command, settings: Mapping[str, Any]) -> Callable[..., N
     except Exception as error:
         problem = PluginError(f"The command {command.name} ({command.function}) cannot be used: {error}")
 
-        def refuse(*words: str) -> None:
+        def refuse(*words: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
             raise problem
 
         return refuse

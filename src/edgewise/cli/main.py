@@ -1,5 +1,6 @@
 """The entry point. Only the command that was asked for is imported, which keeps `--help` quick."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -38,7 +39,12 @@ def main(tokens: Sequence[str]) -> int:
 
 
 def run() -> None:
-    sys.exit(main(sys.argv[1:]))
+    # Importing pandas and Numba makes many lasting objects. Searching them for cycles, over and over and once more at
+    # exit, would be a good part of a small job's time.
+    gc.set_threshold(200_000, 20, 20)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _fail(message: str, status: int) -> int:

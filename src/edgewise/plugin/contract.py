@@ -187,7 +187,9 @@ class Scorer(ABC, Generic[P]):
     inputs: tuple["Input", ...]
     parameters: type[Parameters] = Parameters
     command: str | None = None
-    """For a scorer that users reach through a command of its own, whose argument is the first input: that command."""
+    """For a scorer that users reach through a command, whose argument is the first input: that command's name.
+
+    Define the scorer in the module of the command's function, where a stored run will look for it."""
     contract: ClassVar[int] = CONTRACT_VERSION
     """State it in a published plugin, so that an edgewise with another contract can say so."""
 

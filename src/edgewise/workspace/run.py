@@ -1,5 +1,6 @@
 """A network with its provenance."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -25,8 +26,6 @@ from edgewise.workspace.record import RunRecord
 if TYPE_CHECKING:
     import networkx
     import scipy.sparse
-
-_ANALYSES = {"consensus": "edgewise.analysis.consensus:Consensus", "modules": "edgewise.analysis.modules:Modules"}
 
 
 @methods_check_keywords
@@ -204,8 +203,10 @@ class Run:
 
     def _scorers_named(self, name: str) -> Iterator[Scorer[Any]]:
         yield from filter(None, (self.contents.scorer, CORE_SCORERS.get(name)))
-        if name in _ANALYSES:
-            yield resolve(_ANALYSES[name])()
+        if command := registry().commands.get(self.record.command[1]):  # its scorer lives beside its function
+            members = vars(inspect.getmodule(resolve(command.function))).values()
+            kinds = (one for one in members if isinstance(one, type) and issubclass(one, Scorer))
+            yield from (kind() for kind in kinds if getattr(kind, "name", None) == name)
         if name in registry().scorer_names:
             yield registry().scorer(name)
         from edgewise.plugin.pairwise.scorer import defined

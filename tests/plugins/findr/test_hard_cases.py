@@ -260,6 +260,12 @@ def test_a_dag_has_no_cycle(study, method):
         assert all(networkx.has_path(dag.to_networkx(), target, source) for source, target in pairs(run) - pairs(dag))
 
 
+def test_a_stored_dag_knows_the_edges_that_it_dropped(study, workspace):
+    run = workspace.score("coexpression", expression=study.expression.iloc[:, :20], top=4)
+    workspace.dag(run, name="dag")
+    assert len(workspace["dag"]) < sum(map(len, workspace["dag"].all_pairs())) == 80
+
+
 def test_the_demo_finds_its_answer(cli, workspace):
     cli("demo")
     assert "and 0 false" in cli("demo").out
