@@ -12,6 +12,7 @@ import pytest
 import edgewise as ew
 from edgewise.engine.scan import Scan
 from edgewise_findr.simulate import simulate
+from tests.cases import CASES
 from tests.support import Lookup, lookup_matrix
 
 TABLE = lookup_matrix(np.random.default_rng(0).random((150, 150)) ** 0.2)
@@ -36,6 +37,12 @@ def test_results_equal_the_threaded_ones(client, limits):
     assert client.status == "running"
     left = client.run(lambda dask_worker: [name for name in dask_worker.plugins if name.startswith("edgewise")])
     assert not any(left.values())
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_scorer_runs_there(client, name):
+    arguments = CASES[name](np.random.default_rng(0))
+    assert_same(ew.score(name, dask=client, **arguments), ew.score(name, **arguments))
 
 
 def test_by_address_from_the_command_line(client, cli, workspace):

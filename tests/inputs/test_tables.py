@@ -1,10 +1,6 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
-import io
-import zipfile
-
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -12,6 +8,7 @@ from hypothesis import strategies as st
 
 import edgewise as ew
 from edgewise.plugin import MatrixInput, Reading, TableInput, read_inputs, shared_samples
+from tests.forms import FORMS, text, workbook
 
 GENES = ["NA", "nan", "007", "1e3", "imp2'", "dur1,2", 'say "x"', "Ünï"]
 SAMPLES = ["s1", "s 2", "s3"]
@@ -19,72 +16,6 @@ VALUES = np.array([[gene * 1.25 - sample * 1000.5 for sample in range(3)] for ge
 VALUES[2, 1] = np.nan
 MATRIX = [["gene", *SAMPLES], *([gene, *row] for gene, row in zip(GENES, VALUES.tolist(), strict=True))]
 EDGES = [["source", "target", "score"], *([gene, GENES[row - 1], row + 0.5] for row, gene in enumerate(GENES))]
-
-
-def text(rows, separator="\t", decimal=".", end="\n", missing="", pad=""):
-    def cell(value):
-        if isinstance(value, float):
-            return missing if np.isnan(value) else pad + repr(value).replace(".", decimal)
-        special = separator in value or '"' in value
-        return '"' + value.replace('"', '""') + '"' if special else value + pad
-
-    return "".join(separator.join(map(cell, row)) + end for row in rows)
-
-
-def zipped(content):
-    with io.BytesIO() as buffer:
-        with zipfile.ZipFile(buffer, "w") as archive:
-            archive.writestr("inner.tsv", content)
-        return buffer.getvalue()
-
-
-def workbook(rows, above=(), left=0):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
-    for row in [*above, *rows]:
-        book.active.append([None] * left + [None if cell != cell else cell for cell in row])
-    book.save(buffer)
-    return buffer.getvalue()
-
-
-def blank(rows):
-    return [""] * len(rows[0])
-
-
-FORMS = {
-    "plain.tsv": text,
-    "comma.csv": lambda rows: text(rows, ","),
-    "tabs.csv": text,
-    "german.csv": lambda rows: text(rows, ";", ","),
-    "german.txt": lambda rows: text(rows, "\t", ","),
-    "pipes.txt": lambda rows: text(rows, "|"),
-    "spaces.txt": lambda rows: text(rows, " ", missing="NA"),
-    "aligned.txt": lambda rows: text(rows, " ", missing="NA", pad="  "),
-    "bom.csv": lambda rows: text(rows, ",").encode("utf-8-sig"),
-    "excel.txt": lambda rows: text(rows, end="\r\n").encode("utf-16"),
-    "big-endian.txt": lambda rows: ("\ufeff" + text(rows)).encode("utf-16-be"),
-    "crlf.tsv": lambda rows: text(rows, end="\r\n"),
-    "mac.tsv": lambda rows: text(rows, end="\r"),
-    "unended.tsv": lambda rows: text(rows)[:-1],
-    "title.tsv": lambda rows: "Table S1, all of it\n\n" + text(rows),
-    "title.csv": lambda rows: "Table S1, all of it\n" + text(rows, ","),
-    "padded-title.csv": lambda rows: text([["Table S1", *blank(rows)[1:]], blank(rows), *rows], ","),
-    "two-headers.csv": lambda rows: text([["Pair", "", "Result", *blank(rows)[3:]], *rows], ","),
-    "id-last.csv": lambda rows: text([row[1:] + row[:1] for row in rows], ","),
-    "row-numbers.csv": lambda rows: text([[str(number or ""), *row] for number, row in enumerate(rows)], ","),
-    "comments.tsv": lambda rows: "# made by\ta\ttool\n## version 2\n" + text(rows),
-    "excel-hint.csv": lambda rows: "sep=;\n" + text(rows, ";"),
-    "empty-lines.tsv": lambda rows: "\n" + text(rows, end="\n\n") + "  \n",
-    "empty-rows.csv": lambda rows: text([*rows[:3], blank(rows), *rows[3:], blank(rows)], ","),
-    "empty-columns.csv": lambda rows: text([["", *row, "", ""] for row in rows], ","),
-    "trailing-separator.tsv": lambda rows: text([rows[0], *([*row, ""] for row in rows[1:])]),
-    "padded.tsv": lambda rows: text(rows, pad=" "),
-    "upper.tsv": lambda rows: text([[cell if cell in SAMPLES else cell.upper() for cell in rows[0]], *rows[1:]]),
-    "minus.tsv": lambda rows: text(rows, missing="#N/A").replace("-", "\N{MINUS SIGN}"),
-    "packed.tsv.gz": text,
-    "packed.zip": lambda rows: zipped(text(rows)),
-    "book.xlsx": workbook,
-    "titled.xlsx": lambda rows: workbook(rows, [["Table S1"], []], left=1),
-}
 
 
 def matrices(reading=None, labels=False, **values):

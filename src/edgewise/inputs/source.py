@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from edgewise.errors import EdgewiseError, counted, some
 from edgewise.inputs.dataset import base_name
-from edgewise.inputs.ids import encode, heading
+from edgewise.inputs.ids import encode, heading, is_heading_for
 from edgewise.inputs.numbers import is_numeric, matches, not_a_number, parse_numbers
 from edgewise.inputs.table import Table
 
@@ -135,10 +135,16 @@ def find_header(rows: Sequence[Sequence[str]], width: int) -> int:
         )
         if spans_columns and _has_number(next_below) and not _has_number(below):
             continue  # headings of groups of columns, above the columns' own names
+        if _starts_like_a_header(below) and not _has_number(below) and " " in row[0] and not _starts_like_a_header(row):
+            continue  # a title that its own commas happen to cut to the table's width
         # R leaves out the header cell above its row names. A title may be one cell short too, but names follow it.
         if len(row) >= width or len(row) > used[-1] or (len(row) == width - 1 and _has_number(below)):
             return index
     return next(index for index, row in enumerate(rows) if any(row))
+
+
+def _starts_like_a_header(row: Sequence[str]) -> bool:
+    return bool(row) and is_heading_for(row[0], "sample gene source variant id")
 
 
 def _has_number(row: Sequence[str]) -> bool:
