@@ -127,7 +127,7 @@ def _frame(
             levels[group], groups = instrument[sample], max(groups, group + 1)
             sizes[group] += 1
     basis = np.empty((len(covariates) + groups + 2, samples))
-    overlaps, size = np.zeros(len(basis)), np.int64(0)
+    overlaps, size = np.zeros(len(basis)), len(basis[:0])  # a literal 0 would compile _extend twice
     for row in range(len(covariates)):
         for sample in range(samples):
             basis[size, sample] = covariates[row, sample] * present[sample]

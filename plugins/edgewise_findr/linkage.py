@@ -97,8 +97,9 @@ class Places:
 
         known: dict[str, tuple[float, float, float] | None] = {}
         columns = table.text("id"), table.text("chromosome", blank=True), table.numbers("start"), table.numbers("end")
-        for row, (name, *where) in enumerate(zip(*columns, strict=True)):
-            if known.setdefault(name, place(*where)) != place(*where):
+        for row, (name, chromosome, start, end) in enumerate(zip(*columns, strict=True)):
+            where = place(chromosome, start, end)
+            if known.setdefault(name, where) != where:
                 raise table.error(row, "id", f"{name} is listed again at another place. Keep one row for it.")
         annotated = genotypes.annotations
         in_file: list[dict[str, Any]] = (

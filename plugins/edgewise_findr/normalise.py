@@ -57,7 +57,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 def _write_scores(values: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Write the scores with 0 for missing, and return each row's number of values and skewness (NaN if constant)."""
-    values = np.require(values, np.float64, "CW")
+    values = np.require(values, np.float64, ["C", "W"])
     keys, skew = np.empty(values.shape, np.int64), np.empty(len(values))
     sample_mask = (1 << values.shape[1].bit_length()) - 1
     counts = _sort_keys(values, sample_mask, keys)

@@ -12,7 +12,8 @@ from edgewise_findr.moments import fit_mixture, null_moments
 from edgewise_findr.null_law import CERTAIN, Law, log_tails
 
 Method = Literal["hist", "kde", "moments"]
-Curve = Callable[[np.ndarray], np.ndarray]
+Curve = Callable[..., np.ndarray]
+"""From shares to posterior probabilities."""
 
 _LAMBDAS = np.arange(20) / 20
 

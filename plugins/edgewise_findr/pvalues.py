@@ -38,7 +38,7 @@ def scan_pairs(
         if own_column[source] >= 0:
             _blank(projection, own_column[source])
         explained, tails, odd = shares[0], log_p[source], 0
-        explain(np.int64(RELEVANCE), projection, contrasts, loadings, explained)
+        explain(int(np.int64(RELEVANCE)), projection, contrasts, loadings, explained)
         for target in range(targets):
             odd += not explained[target] < CERTAIN
             tails[target] = 0.0

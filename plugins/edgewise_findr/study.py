@@ -88,7 +88,7 @@ def samples_and_covariates(inputs: Inputs, context: Context) -> tuple[list[str],
         complete = ~np.isnan(design).any(axis=1)
         if not complete.all():
             context.note(f"Left out {counted(int((~complete).sum()), 'sample')} with a missing covariate.")
-            samples, design = [sample for sample, kept in zip(samples, complete, strict=True) if kept], design[complete]
+            samples, design = [samples[row] for row in np.flatnonzero(complete).tolist()], design[complete]
     if design.size:
         design = design[:, np.ptp(design, axis=0) > 0]
         axes, lengths, _ = np.linalg.svd((design - design.mean(axis=0)) / design.std(axis=0), full_matrices=False)
