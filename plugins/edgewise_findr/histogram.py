@@ -1,7 +1,7 @@
 """Posteriors from the ratio of the null and observed histograms of L (`--method hist`)."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,8 @@ _CELLS_IN_BIN = 1000
 _LOOKUP = 2048
 
 
-class Histogram(NamedTuple):
+@dataclass(frozen=True)
+class Histogram:
     middles: np.ndarray
     heights: np.ndarray
 

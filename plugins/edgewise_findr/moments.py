@@ -1,14 +1,15 @@
 """Posteriors from a second Beta law, fitted to the first two moments of the shares (`--method moments`)."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from edgewise_findr.null_law import Law, log_density
 
 
-class Mixture(NamedTuple):
+@dataclass(frozen=True)
+class Mixture:
     law: Law
     null_share: float
     a: float

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from edgewise_findr.moments import fit_mixture, null_moments
 from edgewise_findr.null_law import CERTAIN, Law, log_tails
 
 Method = Literal["hist", "kde", "moments"]
-Curve = Callable[..., np.ndarray]
+Curve = Callable[[np.ndarray], np.ndarray]
 """From shares to posterior probabilities."""
 
 _LAMBDAS = np.arange(20) / 20
@@ -30,7 +31,8 @@ def null_share(pvalues: np.ndarray) -> float:
     return float(shares[np.argmin(above * (1 - above / count) / room**2 + (shares - shares.min()) ** 2)])
 
 
-class Calibrated(NamedTuple):
+@dataclass(frozen=True)
+class Calibrated:
     """For targets too few to fit: prior odds times the Bayes factor 1 / (-e p ln p) of Sellke, Bayarri and Berger."""
 
     law: Law
