@@ -69,7 +69,7 @@ def scorers(folder: Path, names: list[str]) -> None:
             if size != "small":
                 row[f"{size} MB"] = round(megabytes)
             if size == "usual":
-                row["pairs"] = int(ew.Workspace(folder / "edgewise-workspace").runs().pairs.iloc[-1:].max())
+                row["pairs"] = int(ew.Workspace(folder / "edgewise-workspace").runs().set_index("scorer").pairs[name])
                 row["Python s"] = side_by_side({"": partial(ew.score, name, **arguments, threads=THREADS)}, 2)[""]
         rows.append(row)
     show("Scorers: TSV files to a stored run; and for the usual size, DataFrames to a run in memory", rows)

@@ -100,6 +100,7 @@ def top_ten(network: Any) -> Iterator[Row]:
 
 def hypergeometric(network: Any) -> Iterator[Row]:
     (ours,) = race("hypergeometric, the network", {}, "hypergeometric", profiles=network, all=True)
+    yield from race("hypergeometric, q <= 0.05 (the default)", {}, "hypergeometric", profiles=network)
     if not shutil.which("Rscript"):
         yield ours
         return

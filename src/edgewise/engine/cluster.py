@@ -1,5 +1,8 @@
 """Running the blocks on a Dask cluster. Import it through `lazy.require`: Dask is an extra."""
 
+import ctypes
+import os
+import platform
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +21,7 @@ from edgewise.plugin.registry import registry
 from edgewise.version import __version__
 
 _SECONDS_TO_CONNECT = 15
+_KEPT_BYTES = 1 << 28
 _SHORTEST_TASK = 0.25
 _TASKS_A_SECOND = 50
 """Blocks are bundled so that however many cores there are, the client handles about this many tasks."""
@@ -40,6 +44,23 @@ class _Shipment(distributed.WorkerPlugin):
         except Exception as error:
             self.problem = f"{type(error).__name__}: {error}"
         self.packed = b""
+        _keep_freed_memory(_KEPT_BYTES)
+
+    def teardown(self, worker: distributed.Worker) -> None:
+        if not any(isinstance(other, _Shipment) and other is not self for other in worker.plugins.values()):
+            _keep_freed_memory(None)
+
+
+def _keep_freed_memory(size: int | None) -> None:
+    """Let glibc keep this much freed memory for reuse, or with None, what Dask had set.
+
+    Dask's workers hand memory back at once, so every array of every block would fault in fresh pages. That doubles
+    the time of a scan.
+    """
+    if (usual := os.environ.get("MALLOC_TRIM_THRESHOLD_", "")).isdecimal() and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, size or min(int(usual), 2**31 - 1))
+        mallopt(mmap_threshold, 1 << 25 if size else 1 << 17)
 
 
 def _work(shipment: str, orders: list[Order]) -> tuple[list[Harvest], float]:
