@@ -1,7 +1,12 @@
 """The overhead of a Dask cluster against threads on a job of about a minute, and the costs that bound a larger one."""
 
+import pickle
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import distributed
 import numpy as np
@@ -9,8 +14,40 @@ import numpy as np
 import edgewise as ew
 from benchmarks.measure import THREADS, show, side_by_side
 from benchmarks.workloads import markers
+from edgewise.engine import shelf
+from edgewise.engine.scan import Scan
+from edgewise.engine.sieve import Order, Sieve
+from edgewise.engine.threads import single_threaded_blas
+from edgewise.plugin import Context, Reading, Selection, read_inputs
+from edgewise.plugin.registry import registry
 
 MARKERS = 40_000
+
+
+def parts(inputs: dict) -> dict[str, float]:
+    """What the client does alone, and for each block: unpack it, count it and save it for resuming."""
+    scorer = registry().scorer("epistasis")
+    started = time.perf_counter()
+    parsed = read_inputs(scorer.inputs, inputs, Reading(), None)
+    prepared = Context(THREADS).prepare(scorer, parsed)
+    preparing = time.perf_counter() - started
+    sieve, blocks = Sieve(prepared, Selection(fdr=0.05)), prepared.blocks()[:40]
+    started = time.perf_counter()
+    with single_threaded_blas():
+        packed = [pickle.dumps(sieve(Order(index, block))) for index, block in enumerate(blocks)]
+    scoring = time.perf_counter() - started
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.object(shelf, "CHECKPOINT_AFTER_SECONDS", 0):
+        unpack = SimpleNamespace(map=lambda sieve, orders: map(pickle.loads, packed))
+        scan = Scan(prepared, sieve.selection, Context(1), unpack, Path(scratch), blocks)
+        collecting = side_by_side({"": lambda: list(scan.edges())}, rounds=1)[""]
+    return {
+        "preparing s": preparing,
+        "shipped MB": len(pickle.dumps(sieve)) / 1e6,
+        "rows in a block": blocks[0].shape[0],
+        "ns for a pair": 1e9 * scoring / sum(np.prod(block.shape) for block in blocks),
+        "client ms for a block": 1e3 * collecting / len(blocks),
+        "kB for a block": np.mean([len(one) for one in packed]) / 1e3,
+    }
 
 
 def main() -> None:
@@ -27,6 +64,7 @@ def main() -> None:
             rows.append({"on": name, "s": seconds, "CPU s in this process": time.process_time() - started})
     rows[1]["overhead"] = f"{rows[1]['s'] / rows[0]['s'] - 1:.0%}"
     show(f"epistasis, {MARKERS:,} markers x 1,300 samples", rows)
+    show("Costs of its parts", [parts(inputs)])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -41,7 +42,11 @@ def main(tokens: Sequence[str]) -> int:
 def run() -> None:
     # Importing pandas and Numba makes many lasting objects. Searching them for cycles, over and over and once more at
     # exit, would be a good part of a small job's time.
-    gc.set_threshold(200_000, 20, 20)
+    # A longer job needs the collector back, since cycles can hold on to large buffers.
+    restore = threading.Timer(1, gc.enable)
+    restore.daemon = True
+    gc.disable()
+    restore.start()
     status = main(sys.argv[1:])
     gc.freeze()
     sys.exit(status)
