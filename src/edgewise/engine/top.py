@@ -75,14 +75,21 @@ def thin(
     """Unmark the cells of a dense block that can be in no node's best K."""
     sources, targets = pairs.sources[block.rows], pairs.targets[block.columns]
     latest = floors.latest
-    column_floor = np.full(len(targets), np.nan) if directed else latest.rank[targets]
-    _thin(
-        keep,
-        plain(rank),
-        min(k, len(targets) + 1),
-        (order[sources], latest.rank[sources], latest.order[sources]),
-        (order[targets], column_floor, latest.order[targets]),
-    )
+    rows, columns = (_Edges(latest.rank[nodes], latest.order[nodes]) for nodes in (sources, targets))
+    if directed:
+        columns.rank[:] = np.nan
+    elif min(keep.shape) > k and np.isneginf(columns.rank).any():
+        # Until the heaps have filled, most of a block would reach the floors, and have to be offered on one thread.
+        ranks = np.where(keep & ~np.isnan(rank), rank, -np.inf)
+        columns, rows = _raised(columns, ranks.T.copy(), k), _raised(rows, ranks, k)
+    _thin(keep, plain(rank), min(k, len(targets) + 1), (order[sources], *rows), (order[targets], *columns))
+
+
+def _raised(floors: _Edges, ranks: np.ndarray, k: int) -> _Edges:
+    """No floor need be below the K-th best of its row of `ranks`, which this reorders."""
+    ranks.partition(ranks.shape[1] - k, axis=1)
+    higher = ranks[:, -k] > floors.rank
+    return _Edges(np.where(higher, ranks[:, -k], floors.rank), np.where(higher, np.int32(_LAST), floors.order))
 
 
 @kernel
