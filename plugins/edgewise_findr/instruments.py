@@ -20,8 +20,7 @@ class Instruments:
     samples: list[str]
     discrete: np.ndarray
     ranked: np.ndarray
-    varies: np.ndarray
-    """These three hold a flag for each row of the genotypes."""
+    """These two hold a flag for each row of the genotypes."""
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         values = np.array(self.genotypes.dense(rows, self.samples), np.float64)
@@ -59,4 +58,4 @@ def classify(genotypes: Matrix, rows: np.ndarray, samples: list[str], coding: Co
         context.note(
             f"{genotypes.name}: {counted(missing, 'call')} missing; a variant is tested on the samples that it has."
         )
-    return Instruments(genotypes, samples, discrete, ranked, varies)
+    return Instruments(genotypes, samples, discrete, ranked)

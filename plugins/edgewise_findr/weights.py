@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from edgewise.kernels import kernel
+from edgewise.kernels.heap import id_order
 
 _EXPECTED_BY_CHANCE = 0.05
 # A few clear targets say little about a source, and weights that follow such noise cost power.
@@ -19,9 +20,7 @@ _MOST_WEIGHT = 20
 
 def halves_of(ids: list[str]) -> np.ndarray:
     """Every other target in the order of the ids, which the order of the file cannot change."""
-    halves = np.zeros(len(ids), np.uint8)
-    halves[sorted(range(len(ids)), key=ids.__getitem__)[::2]] = 1
-    return halves
+    return (id_order(ids) % 2 == 0).astype(np.uint8)
 
 
 @kernel(inline=True)

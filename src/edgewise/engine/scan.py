@@ -12,7 +12,7 @@ from edgewise.engine.memory import require_memory
 from edgewise.engine.prepared import Context, Prepared
 from edgewise.engine.qvalues import BINS, Census, QValues, bin_of
 from edgewise.engine.shelf import Shelf
-from edgewise.engine.sieve import Harvest, Order, Sieve, rank_of
+from edgewise.engine.sieve import Harvest, Order, Sieve, rank_of, reaches_score
 from edgewise.plugin.contract import Selection
 from edgewise.plugin.pairs import Block
 
@@ -67,9 +67,7 @@ class Scan:
         top, least = self.selection.top, self.selection.min_score
         if top and self._may_cut_short and (best := self._sieve.prepared.best(top, self.context)) is not None:
             self.pairs, scores = len(self.plan.pairs), np.asarray(best["score"])
-            yield (
-                best if least is None else best.filter((abs(scores) if self.plan.edges.magnitude else scores) >= least)
-            )
+            yield (best if least is None else best.filter(reaches_score(scores, least, self.plan.edges)))
             return
         self._score_all()
         qvalues = self._qvalues() if self.plan.edges.correction else None

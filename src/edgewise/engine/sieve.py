@@ -53,6 +53,11 @@ def rank_of(values: np.ndarray, edges: Edges) -> np.ndarray:
     return -values if edges.rank_by == "pvalue" else np.abs(values) if edges.magnitude else values
 
 
+def reaches_score(scores: np.ndarray, least: float, edges: Edges) -> np.ndarray:
+    """Which scores pass --min-score."""
+    return (np.abs(scores) if edges.magnitude else scores) >= least
+
+
 def _small_pvalues(block: Block, scores: Scores, live: np.ndarray, cutoff: float) -> tuple[np.ndarray, float]:
     """The tested cells that may pass the cutoff, and the weight of all tested cells."""
     from edgewise.engine.small_pvalues import list_small
@@ -182,7 +187,7 @@ class Sieve:
         if not (selection.all or selection.limits):
             keep &= block_array(scores.keep, block, "keep")
         if selection.min_score is not None:
-            keep &= (np.abs(scores.score) if plan.edges.magnitude else scores.score) >= selection.min_score
+            keep &= reaches_score(scores.score, selection.min_score, plan.edges)
         if selection.top and order.floors is not None and block.columns is not None:
             from edgewise.engine.top import thin
 

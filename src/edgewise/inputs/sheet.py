@@ -16,6 +16,7 @@ from edgewise.inputs.ids import (
 from edgewise.inputs.matrix import Matrix
 from edgewise.inputs.numbers import not_a_number
 from edgewise.inputs.options import Reading
+from edgewise.inputs.table import numbered_row
 
 Side = Literal["rows", "columns"]
 
@@ -35,7 +36,7 @@ class Sheet:
     unreadable: np.ndarray | None = None
     cells: pa.ChunkedArray | None = None
     """Where some cells are not numbers: all cells as text, column after column."""
-    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    place: Callable[[int], str] = numbered_row
     notes: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
 

@@ -13,6 +13,7 @@ from edgewise.errors import EdgewiseError, some, unknown
 from edgewise.inputs.delimited import DelimitedSource
 from edgewise.inputs.ids import as_text, cell_text
 from edgewise.inputs.source import HEAD_ROWS, TableSource, find_header, title_note, used_columns
+from edgewise.inputs.table import numbered_row
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
@@ -71,7 +72,7 @@ class FrameSource(TableSource):
         return [_arrow(self._frame.iloc[:, column]) for column in columns]
 
     def place(self, row: int, header: bool) -> str:
-        return f"row {row + 1}"
+        return numbered_row(row)
 
 
 def _arrow(series: pd.Series) -> pa.ChunkedArray:

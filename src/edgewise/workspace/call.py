@@ -87,10 +87,10 @@ class Call:
         files = {role: value for role, value in given.items() if role not in inputs}
         nodes = (node for _, run in parents for node in run.nodes)
         with ThreadPoolExecutor(1) as aside:  # parsing leaves a processor idle much of the time
-            checksums = {role: aside.submit(_digest, value) for role, value in files.items()}
+            checksums = {role: aside.submit(_checksum, value) for role, value in files.items()}
             parsed = read_inputs(scorer.inputs, files, reading, parameters, nodes)
         pa.default_memory_pool().release_unused()
-        digests = dict(zip(parsed, threads.map(_digest, parsed.values()), strict=True))
+        digests = dict(zip(parsed, threads.map(lambda dataset: dataset.digest(), parsed.values()), strict=True))
         datasets = [_describe(role, parsed[role], digests[role], checksums[role].result()) for role in parsed]
         inputs.update(parsed)
         stated = {role: inputs[role] if role not in parsed else value for role, value in given.items()}
@@ -118,10 +118,8 @@ class Call:
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
 
 
-def _digest(value: Any) -> str:
-    """Of a parsed input or of a file; for anything else, empty."""
-    if isinstance(value, Dataset):
-        return value.digest()
+def _checksum(value: Any) -> str:
+    """Of the file that an argument names; for anything else, empty."""
     if not isinstance(value, str | os.PathLike) or not os.path.isfile(path := Path(value).expanduser()):  # noqa: PTH113
         return ""
     with path.open("rb") as file:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from edgewise.engine.prepared import Context
 from edgewise.engine.rule import describe
+from edgewise.engine.sieve import reaches_score
 from edgewise.errors import EdgewiseError
 from edgewise.inputs.declared import Inputs, NetworkInput
 from edgewise.plugin.contract import Plan, Scorer, Selection
@@ -39,8 +40,7 @@ class Filter(Restating[Selection]):
         if parameters.fdr is not None:
             keep &= np.asarray(edges["qvalue"]) <= parameters.fdr
         if parameters.min_score is not None:
-            scores = np.asarray(edges["score"])
-            keep &= (np.abs(scores) if meaning.magnitude else scores) >= parameters.min_score
+            keep &= reaches_score(np.asarray(edges["score"]), parameters.min_score, meaning)
         if parameters.top is not None:
             from edgewise.engine.top import Top
 
