@@ -3,7 +3,6 @@
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
 from edgewise.plugin import (
@@ -21,6 +20,7 @@ from edgewise.plugin import (
     Scorer,
     Scores,
     read_profiles,
+    table_of,
 )
 from edgewise_similarity.measure import COSINE, GEOMETRIC, JACCARD, PCC, SIMPSON, Among, Measure
 
@@ -46,13 +46,13 @@ def compared(profiles: Profiles) -> str:
 def plan_for(state: Any, profiles: Profiles, edges: Edges, diagonal: np.ndarray) -> Plan:
     """`modules` takes the matrix's diagonal from the side table, and `compare` the degrees."""
     pairs, rows = profiles.pairs, None
-    facts = {"id": pa.array(pairs.nodes, pa.string()), "own_score": pa.array(diagonal, from_pandas=True)}
+    facts: dict[str, Any] = {"id": pairs.nodes, "own_score": diagonal}
     if profiles.is_sparse:
         facts["degree"] = np.diff(profiles.values.indptr).astype(np.int64)
     if pairs.layout == "listed":  # A block holds both profiles of each of its pairs.
         width = facts["degree"].max() if profiles.binary else profiles.universe
         rows = max(_VALUES_IN_BLOCK // max(int(width), 1), 64)
-    return Plan((state, pairs), pairs, edges, tables={"profiles": pa.table(facts)}, block_rows=rows)
+    return Plan((state, pairs), pairs, edges, tables={"profiles": table_of(facts)}, block_rows=rows)
 
 
 class Index(Scorer[ProfileParameters]):

@@ -10,8 +10,6 @@ from pathlib import Path
 from types import MethodType
 from typing import Any
 
-import pandas as pd
-
 from edgewise.contract.context import Context
 from edgewise.contract.parameters import Selection
 from edgewise.contract.reading import Reading
@@ -91,7 +89,7 @@ class Workspace(BaseWorkspace, metaclass=_WithCommands):
     """
 
     def _repr_html_(self) -> str:
-        return notebook.workspace_html(repr(self).strip("<>"), pd.DataFrame() if self.path is None else self.runs())
+        return notebook.workspace_html(repr(self).strip("<>"), None if self.path is None else self.runs())
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *registry().methods})

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -120,3 +121,14 @@ def test_help_lists_commands_by_purpose_and_wraps_prose_to_the_terminal(cli, mon
     monkeypatch.setenv("COLUMNS", "400")
     assert "take today's defaults. Imported networks stay" in cli("rerun", "--help").out
     assert ">>>" not in cli("rerun", "--help").out
+
+
+@pytest.mark.parametrize("job", [["simpson", "--network", "pairs.tsv"], ["coexpression", "--expression", "genes.tsv"]])
+def test_a_plain_score_does_not_import_pandas(tmp_path, job):
+    (tmp_path / "pairs.tsv").write_text("source\ttarget\na\tx\nb\tx\nb\ty\n")
+    values = np.random.default_rng(0).normal(size=(30, 4))
+    pd.DataFrame(values, [f"s{row}" for row in range(30)], list("abcd")).to_csv(
+        tmp_path / "genes.tsv", sep="\t", index_label="sample"
+    )
+    script = f"import sys; from edgewise.cli.main import main; print(main({['score', *job]}), 'pandas' in sys.modules)"
+    assert python(script, cwd=tmp_path).stdout.endswith("0 False\n")

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
-import pandas as pd
 import pyarrow as pa
 from cyclopts import Group, Parameter
 from threadpoolctl import threadpool_limits
@@ -84,7 +83,7 @@ def open_workspace(settings: Mapping[str, Any]) -> Workspace:
 def report(workspace: Workspace, result: Any, format: TableFormat = "table") -> None:
     if isinstance(result, Run):
         result = "\n\n".join(part for part in (summary.outcome(result), summary.strongest(result)) if part)
-    elif isinstance(result, pd.DataFrame):
+    elif hasattr(result, "attrs"):  # It is a DataFrame; a score need not import pandas to learn that it is not.
         for note in result.attrs.get("notes", ()):
             workspace.progress.say(note)
         result = (format == "table" and result.attrs.get("text")) or render(result, format)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from edgewise.contract.pairs import Block, Pairs
 from edgewise.contract.scorer import Edges, Scores
+from edgewise.data.arrow import from_numpy, from_text, table_of, to_numpy
 from edgewise.runtime.buffers import pooled
 
 _SHORTEST_STRETCH, _LARGE_BLOCK = 64, 1 << 18
@@ -86,7 +87,7 @@ class Cells:
                 )
             return values
         if _is_arrow(column) and (len(column),) == self.block.shape:
-            return column if self.whole else column.take(self.at)
+            return column if self.whole else column.take(from_numpy(self.at))
         values = block_array(column, self.block, name)
         if not values.flags.c_contiguous:
             return values[self.indices]
@@ -124,7 +125,7 @@ class Cells:
         if any(not note.leave_out for note in edges.notes):
             codes = self.take(0 if scores.note is None else scores.note, "note").astype(np.int32)
             columns["note"] = _labelled(codes - 1, tuple(note.text for note in edges.notes))
-        return pa.table({name: as_arrow(values) for name, values in columns.items()})
+        return table_of(columns)
 
 
 def _is_arrow(values: Any) -> bool:
@@ -145,22 +146,11 @@ def block_array(column: Any, block: Block, name: str) -> np.ndarray:
 
 
 def as_floats(values: Any, name: str) -> np.ndarray:
-    values = np.asarray(values)
+    values = to_numpy(values) if _is_arrow(values) and values.type == pa.float64() else np.asarray(values)
     if values.dtype.kind not in "fiub":
         raise ContractViolation(f"{name} holds {values.dtype}, not numbers")
     return values.astype(np.float64, copy=False)
 
 
 def _labelled(codes: np.ndarray, labels: tuple[str, ...]) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(
-        pa.array(codes.astype(np.int32), mask=codes < 0), pa.array(labels, pa.string())
-    )
-
-
-def as_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
-    if _is_arrow(values):
-        return values
-    if values.dtype.kind in "OUT":
-        return pa.array(values, pa.string(), from_pandas=True)
-    any_missing = values.dtype.kind == "f" and np.isnan(values.min(initial=0))
-    return pa.array(values, mask=np.isnan(values) if any_missing else None)
+    return pa.DictionaryArray.from_arrays(from_numpy(codes.astype(np.int32), codes < 0), from_text(labels))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from edgewise.contract.pairs import Block, Listed
 from edgewise.contract.scorer import Edges, P, Plan, Scorer, Scores
+from edgewise.data.arrow import to_numpy
 
 
 class TableScorer(Scorer[P]):
@@ -31,7 +32,7 @@ def restate(nodes: Sequence[str], table: pa.Table, edges: Edges, keep: np.ndarra
 
     Its other columns, p-values and notes included, are carried as they are. `keep` goes with `edges.own_rule`.
     """
-    pairs = Listed(nodes, np.asarray(table["source"]), np.asarray(table["target"]))
+    pairs = Listed(nodes, to_numpy(table["source"]), to_numpy(table["target"]))
     table = table.drop_columns(["source", "target"])
     carried = {
         name: edges.columns.get(name, "") for name in table.column_names if name not in ("score", "relationship")

@@ -12,6 +12,7 @@ from edgewise.contract.inputs import Inputs
 from edgewise.contract.parameters import Parameters
 from edgewise.contract.scorer import Edges, Plan
 from edgewise.contract.table_scorer import TableScorer, restate
+from edgewise.data.arrow import from_numpy, table_of
 from edgewise.data.ids import positions
 from edgewise.data.pair_keys import repeated_rows
 from edgewise.errors import counted
@@ -44,10 +45,10 @@ class Import(TableScorer[ImportParameters]):
         groups = [source_ids, target_ids, sides["source"], sides["target"], table.facts.get("isolated", [])]
         nodes, position = _distinct([name for ids in groups for name in ids], inputs, context)
         of_source, of_target, *of_sides, _ = np.split(position, np.cumsum([len(ids) for ids in groups[:-1]]))
-        rows = table.data.set_column(0, "source", pa.array(of_source[source]))
-        rows = rows.set_column(1, "target", pa.array(of_target[target]))
+        rows = table.data.set_column(0, "source", from_numpy(of_source[source]))
+        rows = rows.set_column(1, "target", from_numpy(of_target[target]))
         if "score" not in table:
-            rows = rows.add_column(2, "score", pa.array(np.ones(len(rows))))
+            rows = rows.add_column(2, "score", from_numpy(np.ones(len(rows))))
         directed = table.facts.get("directed", True) if parameters.directed is None else parameters.directed
         if not directed and (table.facts.get("directed", True) or "id_map" in inputs):
             rows = _each_once(rows, len(nodes), context)
@@ -59,7 +60,7 @@ class Import(TableScorer[ImportParameters]):
         if "sides" in table.facts:
             plan.pairs.sides = of_sides[0], of_sides[1]
         facts = {name: json.dumps(table.facts[name]) for name in _FACTS_KEPT if name in table.facts}
-        told = pa.table({"fact": list(facts), "value": list(facts.values())})
+        told = table_of({"fact": list(facts), "value": list(facts.values())})
         return replace(plan, tables={FILE_FACTS: told} if facts else {})
 
 
@@ -76,7 +77,7 @@ class Rename(TableScorer[Parameters]):
         nodes, position = _distinct(run.nodes, inputs, context)
         rows = run.edges()
         for index, end in enumerate(("source", "target")):
-            rows = rows.set_column(index, end, pa.array(position[np.asarray(rows[end])]))
+            rows = rows.set_column(index, end, from_numpy(position[np.asarray(rows[end])]))
         if not run.complete:
             context.note(f"Only the edges that {run.name} kept ({run.record.rule}) were renamed, not all its pairs.")
         plan = restate(nodes, rows, replace(run.record.edges, own_rule=None))

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from edgewise.data.arrow import to_numpy
 from edgewise.data.ids import positions
 from edgewise.data.matrix import Matrix
 from edgewise.data.sorted_arrays import distinct
@@ -81,7 +82,7 @@ class _Sides:
         monopartite, flipped = parameters.monopartite or not run.directed, parameters.side == "target"
         if parameters.include_self and not monopartite:
             raise EdgewiseError(_NOT_MONOPARTITE)
-        marks = [np.asarray(run.unfiltered.node_table[end]) | monopartite for end in ("is_source", "is_target")]
+        marks = [to_numpy(run.unfiltered.node_table[end]) | monopartite for end in ("is_source", "is_target")]
         rows, columns = (np.where(mark, np.cumsum(mark, dtype=np.int32) - 1, -1) for mark in marks)
         both_ends = not run.directed or (monopartite and parameters.side is None)
         return cls(*((columns, rows) if flipped else (rows, columns)), flipped, both_ends, monopartite)

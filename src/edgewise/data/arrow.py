@@ -1,6 +1,6 @@
 """Arrow arrays from and to Python's. Arrow's own conversions import pandas, which these avoid."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -12,17 +12,32 @@ if TYPE_CHECKING:
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
-def from_numpy(values: np.ndarray) -> pa.Array:
-    if values.dtype == bool:
-        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
-    content = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, content])
+def from_numpy(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
+    """Numbers or booleans, with null where `missing` is true."""
+    present = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    content = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [present, pa.py_buffer(content)])
 
 
 def from_text(cells: Iterable[str]) -> pa.Array:
-    encoded = [cell.encode() for cell in cells]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+    text = "".join(cells := list(cells))
+    offsets = np.zeros(len(cells) + 1, np.int32)
+    np.fromiter(map(len, cells if text.isascii() else map(str.encode, cells)), np.int32).cumsum(out=offsets[1:])
+    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(text.encode()))
+
+
+def as_arrow(values: np.ndarray | Column) -> Column:
+    """A column of any type, with null for NaN."""
+    if isinstance(values, Column):
+        return values
+    if values.dtype.kind not in "fiub" or not values.dtype.isnative:
+        return pa.array(values, pa.string() if values.dtype.kind in "OUT" else None, from_pandas=True)
+    any_missing = values.dtype.kind == "f" and np.isnan(values.min(initial=0))
+    return from_numpy(values, np.isnan(values) if any_missing else None)
+
+
+def table_of(columns: Mapping[str, np.ndarray | Column | list[str]]) -> pa.Table:
+    return pa.table({name: from_text(one) if isinstance(one, list) else as_arrow(one) for name, one in columns.items()})
 
 
 def to_numpy(cells: Column, blank: float = np.nan) -> np.ndarray:
@@ -32,6 +47,14 @@ def to_numpy(cells: Column, blank: float = np.nan) -> np.ndarray:
     if cells.null_count:
         cells = cells.fill_null(from_numpy(np.array([blank]))[0].cast(cells.type))
     return np.from_dlpack(in_one_piece(cells))
+
+
+def to_floats(cells: Column) -> np.ndarray:
+    return to_numpy(cells.cast(pa.float64(), safe=False))
+
+
+def rows_where(table: pa.Table, chosen: np.ndarray) -> pa.Table:
+    return table if chosen.all() else table.filter(from_numpy(chosen))
 
 
 def in_one_piece(cells: Column) -> pa.Array:

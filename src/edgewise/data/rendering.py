@@ -1,23 +1,35 @@
 """Tables for a terminal or a pipe."""
 
-import json
-from typing import Any, Literal
+from __future__ import annotations
 
-import pandas as pd
+import json
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
 import pyarrow as pa
 
 from edgewise.data.delimited import delimited_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TableFormat = Literal["table", "tsv", "csv", "json"]
 
 
 def render(frame: pd.DataFrame, format: TableFormat = "table") -> str:
     if format == "table":
-        return _aligned(frame)
+        return _aligned((name, _values(column), column.dtype.kind in "fiu") for name, column in frame.items())
     if format == "json":
         rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
         return json.dumps(rows, ensure_ascii=False, indent=1, default=str)
     return b"".join(delimited_bytes([to_arrow(frame)], format)).decode().removesuffix("\n")
+
+
+def aligned(table: pa.Table) -> str:
+    """As `render` shows a frame."""
+    numeric = [pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in table.schema.types]
+    return _aligned(zip(table.column_names, (column.to_pylist() for column in table.columns), numeric, strict=True))
 
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
@@ -26,13 +38,15 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
 
 
 def _column(column: pd.Series) -> pa.Array:
-    if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "boolean"):
+    from pandas.api.types import infer_dtype
+
+    if column.dtype != object or infer_dtype(column) in ("string", "boolean"):
         return pa.array(column, from_pandas=True)
-    return pa.array([_cell(value) if _present(value) else None for value in column], pa.string())
+    return pa.array([None if value is None else _cell(value) for value in _values(column)], pa.string())
 
 
-def _present(value: Any) -> bool:
-    return not (pd.api.types.is_scalar(value) and pd.isna(value))
+def _values(column: pd.Series) -> list[Any]:
+    return [None if missing else value for value, missing in zip(column.tolist(), column.isna(), strict=True)]
 
 
 def _cell(value: Any) -> str:
@@ -40,7 +54,7 @@ def _cell(value: Any) -> str:
 
 
 def _shown(value: Any) -> str:
-    if not _present(value):
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
@@ -48,10 +62,10 @@ def _shown(value: Any) -> str:
     return text if (text := _cell(value)).isprintable() else repr(text)[1:-1]
 
 
-def _aligned(frame: pd.DataFrame) -> str:
+def _aligned(named: Iterable[tuple[Any, list[Any], bool]]) -> str:
     columns = []
-    for name, column in frame.items():
-        cells = [_shown(name), *map(_shown, column.tolist())]
+    for name, values, numeric in named:
+        cells = [_shown(name), *map(_shown, values)]
         width = max(map(len, cells))
-        columns.append([cell.rjust(width) if column.dtype.kind in "fiu" else cell.ljust(width) for cell in cells])
+        columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from edgewise.contract.cells import as_arrow
 from edgewise.contract.context import Context, Prepared
 from edgewise.contract.pairs import Block
 from edgewise.contract.parameters import Selection
+from edgewise.data.arrow import as_arrow, rows_where, to_floats, to_numpy
 from edgewise.engine.checkpoints import Checkpoints
 from edgewise.engine.qvalues import BINS, Histogram, QValues, bin_of
 from edgewise.engine.selection import most_kept
@@ -87,7 +87,7 @@ class Scan:
             return None
         self.pairs = len(self.plan.pairs)
         if least is not None:
-            best = best.filter(self.plan.edges.strength(np.asarray(best["score"])) >= least)
+            best = rows_where(best, self.plan.edges.strength(to_floats(best["score"])) >= least)
         return iter([best])
 
     def _checkpointed(self) -> Iterator[pa.Table]:
@@ -144,23 +144,22 @@ class Scan:
         self._histogram.sums[bins] += sign * result.histogram[2]
 
     def _ranked(self, edges: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        values = np.asarray(edges[self.plan.edges.rank_by], np.float64)
-        return np.asarray(edges["source"]), np.asarray(edges["target"]), self.plan.edges.rank(values)
+        values = to_floats(edges[self.plan.edges.rank_by])
+        return to_numpy(edges["source"]), to_numpy(edges["target"]), self.plan.edges.rank(values)
 
     def _held(self, edges: pa.Table) -> pa.Table:
-        return edges.filter(self._top.holds(*self._ranked(edges))) if self._top else edges
+        return rows_where(edges, self._top.holds(*self._ranked(edges))) if self._top else edges
 
     def _passing(self, index: int, qvalues: QValues | None) -> pa.Table:
         edges = self._checkpoints[index].edges
         if qvalues is None:
             return edges
-        values = qvalues(np.asarray(edges["qvalue"]))
+        values = qvalues(to_floats(edges["qvalue"]))
         edges = edges.set_column(edges.column_names.index("qvalue"), "qvalue", as_arrow(values))
-        passing = None if self.selection.fdr is None else values <= self.selection.fdr
-        return edges if passing is None or passing.all() else edges.filter(passing)
+        return edges if self.selection.fdr is None else rows_where(edges, values <= self.selection.fdr)
 
     def _stored_raw_p(self) -> Iterator[np.ndarray]:
-        return (np.asarray(self._checkpoints[index].edges["qvalue"]) for index in range(len(self._blocks)))
+        return (to_floats(self._checkpoints[index].edges["qvalue"]) for index in range(len(self._blocks)))
 
     def _qvalues(self) -> QValues:
         correction, histogram, left_out = self.plan.edges.correction, self._histogram, None

@@ -6,19 +6,20 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from edgewise.data.arrow import plain_text
 from edgewise.data.ids import as_text, check_distinct, positions
 from edgewise.data.pair_keys import pair_keys
+from edgewise.data.sorted_arrays import distinct
 from edgewise.errors import EdgewiseError, some
 from edgewise.lazy import require
 from edgewise.runtime.memory import require_memory
 
 if TYPE_CHECKING:
     import networkx
+    import pandas as pd
     import scipy.sparse
 
     from edgewise.runs.run import Run
@@ -37,7 +38,7 @@ def _pairs_repeat(run: Run, edges: pa.Table) -> bool:
     if run.record.layout != "listed" and not run.record.edges.keys:
         return False
     keys = pair_keys(np.asarray(edges["source"]), np.asarray(edges["target"]), len(run.nodes), run.directed)
-    return not pd.Index(keys).is_unique
+    return len(distinct(keys)) < len(keys)
 
 
 def _attributes(table: pa.Table) -> list[dict[str, Any]]:
@@ -104,6 +105,8 @@ def to_scipy(run: Run, column: str, nodes: Iterable[Any] | None) -> scipy.sparse
 
 
 def to_matrix(run: Run, column: str, nodes: Iterable[Any] | None, fill: float) -> pd.DataFrame:
+    import pandas as pd
+
     ids = _chosen(run, nodes)
     require_memory(8 * len(ids) ** 2, f"A square matrix of {len(ids):,} nodes", "Use to_scipy(), or pass some nodes.")
     rows, columns, values = _cells(run, column, ids)
@@ -113,6 +116,7 @@ def to_matrix(run: Run, column: str, nodes: Iterable[Any] | None, fill: float) -
 
 
 def to_anndata(run: Run, adata: Any, key: str, column: str) -> Any:
+    import pandas as pd
     from scipy import sparse
 
     anndata = require("anndata", "anndata")

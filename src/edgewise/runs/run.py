@@ -1,5 +1,7 @@
 """A network with its provenance."""
 
+from __future__ import annotations
+
 import inspect
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,14 +9,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from edgewise.contract.context import Context, Prepared
 from edgewise.contract.inputs import Inputs
 from edgewise.contract.registry import registry, script_scorers
 from edgewise.contract.scorer import Scorer
-from edgewise.data.arrow import to_pandas
+from edgewise.data.arrow import from_numpy, rows_where, to_floats, to_pandas
+from edgewise.data.ids import positions
 from edgewise.errors import EdgewiseError, unknown
 from edgewise.inputs.declared import NetworkInput
 from edgewise.inputs.genotypes.declared import GenotypesInput
@@ -26,6 +28,7 @@ from edgewise.runs.record import RunRecord
 
 if TYPE_CHECKING:
     import networkx
+    import pandas as pd
     import scipy.sparse
 
 
@@ -115,16 +118,16 @@ class Run:
 
     def rank(self, edges: pa.Table) -> np.ndarray:
         """For some of this run's edges, a number that is higher for a better edge, and NaN where there is no score."""
-        return self.record.edges.rank(np.asarray(edges[self.record.edges.rank_by], np.float64))
+        return self.record.edges.rank(to_floats(edges[self.record.edges.rank_by]))
 
     def best_first(self, edges: pa.Table) -> np.ndarray:
         """The order of some of this run's edges by rank, and among equals by p-value."""
         keys = [edges["pvalue"]] if "pvalue" in edges.column_names and edges["pvalue"].type == pa.float64() else []
-        return np.lexsort([*map(np.asarray, keys), -self.rank(edges)])
+        return np.lexsort([*map(to_floats, keys), -self.rank(edges)])
 
     def strongest(self, count: int) -> pa.Table:
         """The best `count` kept edges, best first."""
-        best = self._contents.schema().empty_table()
+        best = pa.Table.from_batches([], self.schema)
         if not count:
             return best
         # The ranking column alone shows which batches need to be read whole.
@@ -133,8 +136,8 @@ class Run:
         for index, worse in enumerate(leaders):
             if not (worse > limit).all():
                 batch = self._contents.batch(index)
-                best = pa.concat_tables([best, batch.filter(~(-self.rank(batch) > limit))])
-                best = best.take(self.best_first(best)[:count])
+                best = pa.concat_tables([best, rows_where(batch, ~(-self.rank(batch) > limit))])
+                best = best.take(from_numpy(self.best_first(best)[:count]))
         return best
 
     def with_ids(self, edges: pa.Table) -> pa.Table:
@@ -154,11 +157,11 @@ class Run:
         """One row for each kept edge."""
         return to_pandas(self.to_arrow())
 
-    def to_networkx(self) -> "networkx.Graph":
+    def to_networkx(self) -> networkx.Graph:
         """All tested nodes and kept edges, with all their attributes; a multigraph if a pair repeats."""
         return conversion.to_networkx(self)
 
-    def to_scipy(self, column: str = "score", *, nodes: Iterable[Any] | None = None) -> "scipy.sparse.csr_array":
+    def to_scipy(self, column: str = "score", *, nodes: Iterable[Any] | None = None) -> scipy.sparse.csr_array:
         """The kept pairs as a sparse matrix.
 
         Parameters
@@ -217,11 +220,11 @@ class Run:
         return to_pandas(self._contents.table(name))
 
     @cached_property
-    def parents(self) -> "list[tuple[str, Run]]":
+    def parents(self) -> list[tuple[str, Run]]:
         """The runs that this one was made from, each with its role."""
         return [(parent.role, self._contents.parent(parent)) for parent in self.record.parents]
 
-    def lineage(self) -> "list[Run]":
+    def lineage(self) -> list[Run]:
         """This run and all its ancestors, each once, children before their parents."""
         ancestors: dict[str, Run] = {}
 
@@ -235,7 +238,7 @@ class Run:
         return list(reversed(ancestors.values()))
 
     @property
-    def unfiltered(self) -> "Run":
+    def unfiltered(self) -> Run:
         """The run that this one was filtered from, through any number of filters; else this one."""
         return self.parents[0][1].unfiltered if self.record.kind == "filtered" else self
 
@@ -315,7 +318,7 @@ class Run:
         With `sources`, only the pairs that have one of these ids in the source column.
         """
         run = self.unfiltered
-        chosen = None if sources is None else np.asarray(pd.Index(run.nodes).isin(list(sources)))
+        chosen = None if sources is None else positions(run.nodes, list(dict.fromkeys(sources))) >= 0
         if run.complete:
             batches = run.batches()
         else:

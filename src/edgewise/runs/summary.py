@@ -6,11 +6,12 @@ import shlex
 import shutil
 from typing import TYPE_CHECKING
 
-from edgewise.data.arrow import to_pandas
-from edgewise.data.rendering import render
+from edgewise.data.rendering import aligned
 from edgewise.errors import counted
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from edgewise.runs.run import Run
 
 _STRONGEST_SHOWN = 10
@@ -24,7 +25,7 @@ def outcome(run: Run) -> str:
     types = " or ".join(record.edges.relationships)
     lines = [f"{run.name}: kept {record.kept:,} of {record.pairs:,} pairs as {types} edges ({record.rule})."]
     for name in record.shown_tables:
-        lines += ["", f"{name}:", render(table), ""] if len(table := run.table(name)) else []
+        lines += ["", f"{name}:", aligned(table), ""] if len(table := run._contents.table(name)) else []
     if not record.kept:
         loosen = "No pair passed that rule; a looser one, such as --top 5, shows the best there are."
         lines.append(loosen if record.pairs else "There was no pair to test.")
@@ -42,14 +43,20 @@ def edges_heading(run: Run) -> str:
     return f"Strongest edges (score: {edges.score}{signs})"
 
 
+def leading_edges(run: Run) -> pa.Table:
+    """The strongest few, without the columns that are empty for them."""
+    edges = run.with_ids(run.strongest(_STRONGEST_SHOWN))
+    return edges.select([name for name in edges.column_names if edges[name].null_count < len(edges)])
+
+
 def strongest(run: Run) -> str:
     if not len(run):
         return ""
-    edges = to_pandas(run.with_ids(run.strongest(_STRONGEST_SHOWN))).dropna(axis=1, how="all")
+    edges = leading_edges(run)
     room, shown = shutil.get_terminal_size((_WIDTH_WHEN_PIPED, 0)).columns, _COLUMNS_ALWAYS_SHOWN
-    while shown < edges.shape[1] and max(map(len, render(edges.iloc[:, : shown + 1]).splitlines())) <= room:
+    while shown < edges.shape[1] and max(map(len, aligned(edges.select(range(shown + 1))).splitlines())) <= room:
         shown += 1
-    lines = [f"{edges_heading(run)}:", render(edges.iloc[:, :shown])]
+    lines = [f"{edges_heading(run)}:", aligned(edges.select(range(min(shown, edges.shape[1]))))]
     if shown < edges.shape[1]:
         lines.append(f"and {counted(edges.shape[1] - shown, 'more column')}, which `export` writes")
     return "\n".join(lines)

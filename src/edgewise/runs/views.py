@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from edgewise.data.arrow import to_floats, to_numpy
 from edgewise.errors import EdgewiseError, unknown
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def numbers_in(run: "Run", edges: pa.Table, column: str) -> np.ndarray:
     kind = edges.schema.field(column).type
     if column in ("source", "target") or not (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
         raise EdgewiseError(f"The column {column!r} of {run.name} holds no measurements. Name a column of numbers.")
-    return np.asarray(edges[column], np.float64)
+    return to_floats(edges[column])
 
 
 def edge_table(
@@ -86,4 +87,4 @@ def edge_table(
 
 
 def ends_of(edges: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    return np.asarray(edges["source"]), np.asarray(edges["target"])
+    return to_numpy(edges["source"]), to_numpy(edges["target"])

@@ -16,6 +16,7 @@ from edgewise.contract.context import Context, Prepared, blaming
 from edgewise.contract.pairs import Pairs
 from edgewise.contract.parameters import Selection
 from edgewise.contract.registry import registry
+from edgewise.data.arrow import table_of
 from edgewise.engine.estimate import Estimate, estimate
 from edgewise.engine.scan import Scan
 from edgewise.engine.selection import describe, selection_for
@@ -164,4 +165,4 @@ def _node_table(pairs: Pairs) -> pa.Table:
     marks = np.zeros((2, len(pairs.nodes)), bool)
     sources, targets = pairs.sides or (pairs.sources, pairs.targets)
     marks[0, sources] = marks[1, targets] = True
-    return pa.table({"id": pa.array(pairs.nodes, pa.string()), "is_source": marks[0], "is_target": marks[1]})
+    return table_of({"id": pairs.nodes, "is_source": marks[0], "is_target": marks[1]})
