@@ -31,18 +31,18 @@ def parts(inputs: dict) -> dict[str, float]:
     parsed = read_inputs(scorer.inputs, inputs, Reading(), None)
     prepared = Context(THREADS).prepare(scorer, parsed)
     preparing = time.perf_counter() - started
-    sieve, blocks = BlockWorker(prepared, Selection(fdr=0.05)), prepared.blocks()[:40]
+    worker, blocks = BlockWorker(prepared, Selection(fdr=0.05)), prepared.blocks()[:40]
     started = time.perf_counter()
     with single_threaded_blas():
-        packed = [pickle.dumps(sieve(BlockTask(index, block))) for index, block in enumerate(blocks)]
+        packed = [pickle.dumps(worker(BlockTask(index, block))) for index, block in enumerate(blocks)]
     scoring = time.perf_counter() - started
     with tempfile.TemporaryDirectory() as scratch, mock.patch.object(checkpoints, "CHECKPOINT_AFTER_SECONDS", 0):
-        unpack = SimpleNamespace(map=lambda sieve, orders: map(pickle.loads, packed))
-        scan = Scan(prepared, sieve.selection, Context(1), unpack, Path(scratch), blocks)
+        unpack = SimpleNamespace(map=lambda worker, tasks: map(pickle.loads, packed))
+        scan = Scan(prepared, worker.selection, Context(1), unpack, Path(scratch), blocks)
         collecting = side_by_side({"": lambda: list(scan.edges())}, rounds=1)[""]
     return {
         "preparing s": preparing,
-        "shipped MB": len(pickle.dumps(sieve)) / 1e6,
+        "shipped MB": len(pickle.dumps(worker)) / 1e6,
         "rows in a block": blocks[0].shape[0],
         "ns for a pair": 1e9 * scoring / sum(np.prod(block.shape) for block in blocks),
         "client ms for a block": 1e3 * collecting / len(blocks),

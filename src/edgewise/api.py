@@ -157,7 +157,7 @@ class Workspace(BaseWorkspace, metaclass=_WithCommands):
         )
         started = time.perf_counter()
         with self._undoing_imports():
-            call = Call.parse(self, as_scorer(scorer), arguments, selection, context.threads, dry_run)
+            call = Call.parse(self, as_scorer(scorer), arguments, selection, context.threads, dry_run, dask)
             if dry_run:
                 return execution.dry_run(call, context, self._folder is not None, started)
             run = self._make(call, context, name, replace, dask)

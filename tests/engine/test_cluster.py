@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import edgewise as ew
+from edgewise.engine.cluster import Cluster
 from edgewise.engine.scan import Scan
 from edgewise_findr.simulate import simulate
 from tests.cases import CASES
@@ -43,6 +44,22 @@ def test_results_equal_the_threaded_ones(client, limits):
 def test_every_scorer_runs_there(client, name):
     arguments = CASES[name](np.random.default_rng(0))
     assert_same(ew.score(name, dask=client, **arguments), ew.score(name, **arguments))
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "options", "work"),
+    [
+        ("eqtl", "eqtl", {}, "leads"),
+        ("causal", "eqtl", {}, "leads"),
+        ("epistasis", "epistasis", {"permutations": 4}, "scan"),
+        ("gxe", "gxe", {"permutations": 4}, "scan"),
+    ],
+)
+def test_long_preparation_is_done_by_the_workers(client, monkeypatch, name, case, options, work):
+    arguments, sent, send = CASES[case](np.random.default_rng(0)) | options, [], Cluster._send
+    monkeypatch.setattr(Cluster, "_send", lambda cluster, function: sent.append(function) or send(cluster, function))
+    assert_same(ew.score(name, dask=client, **arguments), ew.score(name, **arguments))
+    assert sent[0].__name__ == work
 
 
 def test_by_address_from_the_command_line(client, cli, workspace):

@@ -15,6 +15,7 @@ import pytest
 import edgewise as ew
 from edgewise.contract.context import Prepared
 from edgewise.engine import checkpoints
+from edgewise_findr.eqtl import cis_scan
 from edgewise_findr.simulate import simulate
 from tests.cases import CASES
 from tests.support import ROOT, Lookup
@@ -156,6 +157,28 @@ def test_a_built_in_scorer_resumes_with_the_same_edges(workspace, monkeypatch, n
         workspace.score(name, **options)
     pd.testing.assert_frame_equal(workspace.score(name, **options).to_pandas(), expected.to_pandas(), check_exact=True)
     assert scored.count(0) == 1
+
+
+def test_eqtl_mapping_resumes_after_its_last_finished_region(workspace, monkeypatch):
+    options = CASES["eqtl"](np.random.default_rng(0)) | {"threads": 1}
+    monkeypatch.setattr(cis_scan, "_MOST_GENES", 2)
+    expected, mapped, leads, limit = ew.score("eqtl", **options), [], cis_scan.CisScan.leads, [2]
+
+    def watched(scan, genes):
+        if len(mapped) in limit:
+            raise KeyboardInterrupt
+        mapped.append(genes[0])
+        return leads(scan, genes)
+
+    monkeypatch.setattr(checkpoints, "CHECKPOINT_AFTER_SECONDS", 0)
+    monkeypatch.setattr(cis_scan.CisScan, "leads", watched)
+    with pytest.raises(KeyboardInterrupt):
+        workspace.score("eqtl", **options)
+    limit.clear()
+    pd.testing.assert_frame_equal(
+        workspace.score("eqtl", **options).to_pandas(), expected.to_pandas(), check_exact=True
+    )
+    assert len(mapped) == len(set(mapped)) > 2
 
 
 @pytest.mark.parametrize("harm", ["cut", "flip", "delete"])

@@ -39,7 +39,8 @@ class Permutations:
             order[np.argsort(strata)] = np.lexsort([np.random.default_rng(stream).random(len(strata)), strata])
             return highest(study.shuffled(order))
 
-        found = context.map(scan, np.random.SeedSequence(parameters.seed).spawn(parameters.permutations), "Permuting")
+        streams = np.random.SeedSequence(parameters.seed).spawn(parameters.permutations)
+        found = context.spread(scan, streams, "Permuting")
         return cls({name: np.array([one[name] for one in found]) for name in found[0]})
 
     @property

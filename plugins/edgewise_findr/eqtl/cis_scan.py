@@ -68,8 +68,8 @@ class CisScan:
             yield following[:count]
             start += count
 
-    def leads(self, genes: np.ndarray) -> list[Lead]:
-        """Of a region. Only the variants' products with the genes and factors are held, never all their calls."""
+    def leads(self, genes: np.ndarray) -> dict[str, np.ndarray]:
+        """A region's, by field. Only the variants' products with the genes and factors are held, never their calls."""
         offset, factors = int(self.first[genes].min()), self.factors
         vectors = np.vstack([self.covariates, factors.axes, self.genes.values[genes]])
         products, summary = self._products(self.markers.rows[offset : self.stop[genes].max()], vectors)
@@ -91,7 +91,7 @@ class CisScan:
                 adjusted[locus] = on_genes.T - loadings @ on_factors.T, left, loadings
             cross, left, loadings = adjusted[locus]
             leads.append(self._lead(gene, loadings[column], cross[column, window], left[window], summary[:, window]))
-        return leads
+        return dict(zip(Lead._fields, map(np.array, zip(*leads, strict=True)), strict=True))
 
     def _products(self, rows: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Also the moments of each variant, in which a missing call stands at the mean."""

@@ -104,10 +104,11 @@ class Eqtl(Scorer[EqtlParameters]):
             context.note(f"Linkage is long, as in a cross, so the cis window is {window:,} bases: its tight reach.")
         factors = HiddenFactors.of(genes.ids, genes.values, covariates, parameters.hidden_factors, context)
         scan = CisScan(markers, genes, places, first, stop, covariates, factors, parameters.min_maf)
-        regions, leads = list(scan.regions()), [Lead()] * len(genes.ids)
-        for region, found in zip(regions, context.map(scan.leads, regions, "Mapping eQTLs"), strict=True):
-            for gene, lead in zip(region.tolist(), found, strict=True):
-                leads[gene] = lead
+        leads = {name: np.full(len(genes.ids), none) for name, none in Lead._field_defaults.items()}
+        regions = list(scan.regions())
+        for region, found in zip(regions, context.spread(scan.leads, regions, "Mapping eQTLs"), strict=True):
+            for name, values in found.items():
+                leads[name][region] = values
         table = pd.DataFrame(leads)
         lacking = [genes.ids[gene] for gene in np.flatnonzero((table["at"] < 0) & places.known)]
         why = f"no variant of frequency {parameters.min_maf:g} or more within {window:,} bases"
@@ -115,7 +116,7 @@ class Eqtl(Scorer[EqtlParameters]):
             raise EdgewiseError(f"Every gene has {why}. Check that the positions are of one genome build.")
         if lacking:
             context.note(f"Left out {counted(len(lacking), 'gene')} with {why}: {some(lacking)}.")
-        hidden = f" The tests were adjusted for {counted(factors.count, 'hidden factor')}." * bool(factors.count)
+        hidden = f" The tests were adjusted for {counted(factors.count, 'hidden factor')}." if factors.count else ""
         edges = Edges(
             "ASSOCIATED_WITH",
             True,

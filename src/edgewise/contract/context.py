@@ -21,6 +21,7 @@ from edgewise.runtime.threads import Threads, single_threaded_blas
 
 T = TypeVar("T")
 R = TypeVar("R")
+Arrays = dict[str, Any]
 
 
 class Context:
@@ -30,6 +31,7 @@ class Context:
         self.threads = Threads(threads)
         self.progress = progress or Progress()
         self.notes: list[str] = []
+        self._spread: Callable[..., list[Any]] = self.map
 
     def note(self, text: str) -> None:
         """Tell the user something, such as what was left out. Notes are stored and shared: never name a sample."""
@@ -44,6 +46,13 @@ class Context:
                 results.append(result)
                 advance(1)
         return results
+
+    def spread(self, function: Callable[[T], Arrays], items: Iterable[T], stage: str) -> list[Arrays]:
+        """Like `map`, for long work: it runs on the Dask cluster if there is one, and an interrupted run resumes.
+
+        `function` must be picklable, and return a dict of numbers or of arrays of numbers.
+        """
+        return self._spread(function, list(items), stage)
 
     def require_memory(self, needed: float, purpose: str, cure: str) -> None:
         """Refuse at once if this many bytes are not to be had."""

@@ -3,8 +3,11 @@
 import shutil
 import time
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +15,7 @@ import pyarrow as pa
 from edgewise.engine.worker import BlockResult
 from edgewise.errors import EdgewiseError
 from edgewise.runtime.memory import require_memory, size
+from edgewise.runtime.progress import Progress
 
 CHECKPOINT_AFTER_SECONDS = 5.0
 MOST_BYTES_HELD = 1 << 29
@@ -54,12 +58,15 @@ class Checkpoints:
     def __getitem__(self, index: int) -> BlockResult:
         return self._held.get(index) or self._read(index)
 
-    def from_earlier_scan(self, index: int) -> BlockResult | None:
-        """A block that an interrupted scan finished, unless a crash damaged its file."""
-        try:
-            return self._read(index) if self.folder else None
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
-            return None
+    def resumed(self, count: int, progress: Progress) -> Iterator[BlockResult]:
+        """The blocks that an interrupted run finished, up to the first that is missing or that a crash damaged."""
+        done = 0
+        with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+            while self.folder and done < count:
+                yield self._read(done)
+                done += 1
+        if done:
+            progress.say(f"Resuming: {done:,} of {count:,} blocks were already scored.")
 
     def _path(self, index: int) -> Path:
         assert self.folder is not None
@@ -72,6 +79,7 @@ class Checkpoints:
         arrays = {name: getattr(result, name) for name in _PLAIN_FIELDS}
         arrays |= {f"tally:{name}": value for name, value in result.tallies.items()}
         # No rename is needed: a file cut short fails the archive's own checks, and the block is scored again.
+        self._path(result.index).parent.mkdir(exist_ok=True)
         np.savez(self._path(result.index), edges=np.frombuffer(edges.getvalue(), np.uint8), **arrays)
 
     def _read(self, index: int) -> BlockResult:
@@ -81,3 +89,21 @@ class Checkpoints:
                 tallies={name[6:]: arrays[name][()] for name in arrays if name.startswith("tally:")},
                 **{name: arrays[name][()] for name in _PLAIN_FIELDS},
             )
+
+
+class ResumableMap:
+    """What `Context.spread` does in a run. Each call has its own folder, which a repeated run finds by its turn."""
+
+    def __init__(self, executor: Any, scratch: Path | None, progress: Progress) -> None:
+        self._executor, self._scratch, self._progress, self._calls = executor, scratch, progress, 0
+
+    def __call__(self, function: Callable[[Any], dict[str, Any]], items: list[Any], stage: str) -> list[dict[str, Any]]:
+        self._calls += 1
+        checkpoints = Checkpoints(self._scratch and self._scratch / f"block-preparing-{self._calls}")
+        results = [result.tallies for result in checkpoints.resumed(len(items), self._progress)]
+        with self._progress.stage(stage, len(items) - len(results)) as advance:
+            for found in self._executor.map(function, items[len(results) :]):
+                checkpoints.put(BlockResult(len(results), pa.table({}), tallies=found))
+                results.append(found)
+                advance(1)
+        return results

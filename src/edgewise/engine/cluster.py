@@ -14,7 +14,7 @@ import cloudpickle
 import distributed
 
 from edgewise.contract.registry import registry
-from edgewise.engine.worker import BlockResult, BlockTask, BlockWorker
+from edgewise.contract.scorer import Scorer
 from edgewise.errors import EdgewiseError, some
 from edgewise.runtime.progress import Progress
 from edgewise.runtime.threads import in_order, single_threaded_blas
@@ -28,18 +28,17 @@ _TASKS_A_SECOND = 50
 
 
 class _ScorerPlugin(distributed.WorkerPlugin):
-    """The prepared scorer. The scheduler hands it once to every worker, including those that join or restart later."""
+    """A scorer's work with its inputs. The scheduler hands it once to every worker, even one that joins later."""
 
-    def __init__(self, block_worker: BlockWorker) -> None:
-        scorer = block_worker.prepared.scorer
-        self.packed = cloudpickle.dumps(block_worker)
+    def __init__(self, scorer: Scorer[Any], function: Callable[[Any], Any]) -> None:
+        self.packed = cloudpickle.dumps((scorer, function))
         self.identity = __version__, scorer.code() if scorer.name in registry().scorer_names else None
         self.problem = ""
 
     def setup(self, worker: distributed.Worker) -> None:
         try:
-            self.block_worker = cloudpickle.loads(self.packed)
-            if self.identity != (__version__, self.identity[1] and self.block_worker.prepared.scorer.code()):
+            scorer, self.function = cloudpickle.loads(self.packed)
+            if self.identity != (__version__, self.identity[1] and scorer.code()):
                 self.problem = "it has another version of edgewise or of the plugin"
         except Exception as error:
             self.problem = f"{type(error).__name__}: {error}"
@@ -63,24 +62,25 @@ def _keep_freed_memory(size: int | None) -> None:
         mallopt(mmap_threshold, 1 << 25 if size else 1 << 17)
 
 
-def _work(plugin_name: str, tasks: list[BlockTask]) -> tuple[list[BlockResult], float]:
+def _work(plugin_name: str, tasks: list[Any]) -> tuple[list[Any], float]:
     worker, started = distributed.get_worker(), time.perf_counter()
     plugin: Any = worker.plugins[plugin_name]
     if plugin.problem:
         raise EdgewiseError(f"The worker {worker.address} cannot run the scorer ({plugin.problem}). {_SAME_PACKAGES}")
     with single_threaded_blas():
-        return [plugin.block_worker(task) for task in tasks], time.perf_counter() - started
+        return [plugin.function(task) for task in tasks], time.perf_counter() - started
 
 
 _SAME_PACKAGES = "Install the same packages on every worker as here."
 
 
 class Cluster(ExitStack):
-    """An executor for one scan. It closes a client that it opened, and leaves the caller's open."""
+    """An executor for one run. It closes a client that it opened, and leaves the caller's open."""
 
-    def __init__(self, dask: Any, progress: Progress) -> None:
+    def __init__(self, dask: Any, scorer: Scorer[Any], progress: Progress) -> None:
         super().__init__()
-        self._progress, self._plugin_name, self._blocks_in_task = progress, "", 1
+        self._scorer, self._progress, self._plugin_name = scorer, progress, ""
+        self._function: Callable[[Any], Any] | None = None
         if isinstance(dask, str):
             try:
                 dask = self.enter_context(distributed.Client(dask, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
@@ -91,23 +91,27 @@ class Cluster(ExitStack):
                 f"dask must be a scheduler's address or a distributed.Client, not {type(dask).__name__}."
             )
         self._client = dask
+        self.callback(self._unregister)
 
-    def _send(self, block_worker: BlockWorker) -> None:
+    def _send(self, function: Callable[[Any], Any]) -> None:
+        self._unregister()
         if not self._client.nthreads():
             self._progress.say("Waiting for the cluster's first worker.")
             # An adaptive cluster starts workers only for tasks, and keeps one for as long as it holds a result.
             self._demand = self._client.submit(int, pure=False)
             self._client.wait_for_workers(1)
         self._check_installed("edgewise")
-        if block_worker.prepared.scorer.name in registry().scorer_names:
-            self._check_installed(block_worker.prepared.scorer.__module__.partition(".")[0])
-        self._plugin_name = f"edgewise-{uuid.uuid4().hex}"
-        self._client.register_plugin(_ScorerPlugin(block_worker), name=self._plugin_name)
-        self.callback(self._unregister)
+        if self._scorer.name in registry().scorer_names:
+            self._check_installed(self._scorer.__module__.partition(".")[0])
+        plugin, name = _ScorerPlugin(self._scorer, function), f"edgewise-{uuid.uuid4().hex}"
+        self._client.register_plugin(plugin, name=name)
+        self._function, self._plugin_name, self._blocks_in_task = function, name, 1
 
     def _unregister(self) -> None:
         with suppress(OSError, distributed.comm.CommClosedError):  # The cluster is gone, and the inputs with it.
-            self._client.unregister_worker_plugin(self._plugin_name)
+            if name := self._plugin_name:
+                self._plugin_name = ""
+                self._client.unregister_worker_plugin(name)
 
     def _check_installed(self, package: str) -> None:
         def installed() -> bool:  # A local function travels by value, so a worker without edgewise can run it.
@@ -119,17 +123,14 @@ class Cluster(ExitStack):
         if lacking := [worker for worker, has in answers.items() if not has]:
             raise EdgewiseError(f"These workers lack the package {package}: {some(lacking)}. {_SAME_PACKAGES}")
 
-    def map(
-        self, block_worker: Callable[[BlockTask], BlockResult], tasks: Iterable[BlockTask], /
-    ) -> Iterator[BlockResult]:
-        assert isinstance(block_worker, BlockWorker)
-        if not self._plugin_name:
-            self._send(block_worker)
+    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]:
+        if function is not self._function:
+            self._send(function)
         tasks = iter(tasks)
         bundles = iter(lambda: list(islice(tasks, self._blocks_in_task)), [])
         self._cores, counted_at = sum(self._client.nthreads().values()), time.monotonic()
 
-        def submit(bundle: list[BlockTask]) -> Any:
+        def submit(bundle: list[Any]) -> Any:
             return self._client.submit(_work, self._plugin_name, bundle, pure=False)
 
         try:

@@ -26,7 +26,7 @@ _BYTES_IN_HEAP = 12
 
 
 class Executor(Protocol):
-    def map(self, function: Callable[[BlockTask], BlockResult], items: Iterable[BlockTask], /) -> Iterator[BlockResult]:
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any], /) -> Iterator[Any]:
         """Results in the order of the items, which are drawn only a little ahead of them."""
 
 
@@ -101,13 +101,9 @@ class Scan:
         yield from self.context.threads.map(lambda index: self._held(self._passing(index, qvalues)), indices)
 
     def _score_all(self) -> None:
-        done = 0
-        while done < len(self._blocks) and (result := self._checkpoints.from_earlier_scan(done)):
+        for result in self._checkpoints.resumed(len(self._blocks), self.context.progress):
             self._absorb(result)
-            done += 1
-        if done:
-            self.context.progress.say(f"Resuming: {done:,} of {len(self._blocks):,} blocks were already scored.")
-        for result in self._run("Scoring", range(done, len(self._blocks))):
+        for result in self._run("Scoring", range(len(self._last_bins), len(self._blocks))):
             self._absorb(result)
             self._checkpoints.put(result)
 

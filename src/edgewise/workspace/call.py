@@ -64,6 +64,7 @@ class Call:
         selection: Selection,
         threads: Threads,
         dry_run: bool = False,
+        dask: Any = None,
     ) -> Call:
         declared = {one.name: one for one in scorer.inputs}
         groups = [list(declared), list(scorer.parameters.model_fields), reading_options(scorer)]
@@ -122,7 +123,7 @@ class Call:
             if isinstance(one, PrerequisiteInput) and one.name not in given:
                 first = call._passed_on(registry().scorer(one.made_by), stated)
                 maker = type(workspace)(None) if dry_run else workspace
-                inputs[one.name] = maker._make(first, Context(threads.count, workspace.progress), None, False)
+                inputs[one.name] = maker._make(first, Context(threads.count, workspace.progress), None, False, dask)
                 parents.append((one.name, inputs[one.name]))
         return call
 

@@ -17,6 +17,7 @@ from edgewise.contract.pairs import Pairs
 from edgewise.contract.parameters import Selection
 from edgewise.contract.registry import registry
 from edgewise.data.arrow import table_of
+from edgewise.engine.checkpoints import ResumableMap
 from edgewise.engine.estimate import Estimate, estimate
 from edgewise.engine.scan import Scan
 from edgewise.engine.selection import describe, selection_for
@@ -103,13 +104,13 @@ def _prepare(call: Call, context: Context) -> tuple[Prepared, Selection]:
     return prepared, selection_for(prepared.plan, call.selection, call.scorer.name)
 
 
-def _executor(dask: Any, context: Context) -> Any:
+def _executor(dask: Any, call: Call, context: Context) -> Any:
     if dask is None:
         return nullcontext()
     require("distributed", "dask")
     from edgewise.engine.cluster import Cluster
 
-    return Cluster(dask, context.progress)
+    return Cluster(dask, call.scorer, context.progress)
 
 
 def _compute(
@@ -121,7 +122,8 @@ def _compute(
     consume: Callable[[Iterator[pa.Table]], int],
 ) -> tuple[RunRecord, pa.Table, dict[str, pa.Table]]:
     started = time.perf_counter()
-    with context.progress.announcing_compilation(), _executor(dask, context) as executor:
+    with context.progress.announcing_compilation(), _executor(dask, call, context) as executor:
+        context._spread = ResumableMap(executor or context.threads, scratch, context.progress)
         prepared, selection = _prepare(call, context)
         plan, scan = prepared.plan, Scan(prepared, selection, context, executor, scratch)
         kept = consume(scan.edges())
