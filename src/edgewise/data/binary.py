@@ -16,15 +16,13 @@ def as_sets(values: Any) -> Any:
 
     if not isinstance(values, np.ndarray):
         return sparse.csr_array((np.ones(values.nnz, bool), values.indices, values.indptr), values.shape)
-    from edgewise.kernels.bits import list_marked
+    from edgewise.kernels.bits import list_marked_by_row
 
-    mask = values.astype(bool, copy=False).ravel()
-    list_marked(mask, at := np.empty(np.count_nonzero(mask), np.intp))  # NumPy and SciPy take many times as long.
-    corners = np.arange(len(values) + 1) * values.shape[1]
-    starts = np.searchsorted(at, corners)
-    at -= np.repeat(corners[:-1], np.diff(starts))
-    kind = np.int32 if len(at) < 2**31 else np.int64
-    return sparse.csr_array((np.ones(len(at), bool), at.astype(kind), starts.astype(kind)), values.shape)
+    mask = np.ascontiguousarray(values, bool)
+    kind = np.int32 if (count := np.count_nonzero(mask)) < 2**31 else np.int64
+    starts, columns = np.zeros(len(mask) + 1, kind), np.empty(count, kind)
+    list_marked_by_row(mask, starts, columns)  # NumPy and SciPy take many times as long.
+    return sparse.csr_array((np.ones(count, bool), columns, starts), values.shape)
 
 
 def compact_copy(values: Any, kind: type) -> Any:

@@ -50,3 +50,10 @@ def list_marked(marks: np.ndarray, out: np.ndarray) -> int:
             out[count] = position
             count += one
     return int(np.int64(count))
+
+
+@kernel
+def list_marked_by_row(marks: np.ndarray, starts: np.ndarray, columns: np.ndarray) -> None:
+    """Fill the two index arrays of a CSR matrix."""
+    for row in range(len(marks)):
+        starts[row + 1] = starts[row] + list_marked(marks[row], columns[starts[row] :])
