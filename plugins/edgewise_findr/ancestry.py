@@ -12,12 +12,18 @@ from edgewise_findr.hidden_factors import unit_residuals
 _MOST_VARIANTS, _MOST_VALUES = 6000, 20_000_000
 _LEAST_MAF = 0.05
 _SAMPLES_FOR_EACH = 3
+_SURELY_LINKED = 0.2
 
 
 def spread_of(markers: MarkerMap) -> np.ndarray:
-    """The places in the map of the variants that measure ancestry."""
-    count = min(len(markers.rows), _MOST_VARIANTS, _MOST_VALUES // len(markers.genotypes.samples))
-    return np.linspace(0, len(markers.rows) - 1, count).astype(np.intp)
+    """The rows of the variants that measure ancestry, in the order of the genome or else of the file."""
+    samples, variants = markers.genotypes.shape
+    rows = markers.rows if _has_map(markers) else np.arange(variants)
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_VARIANTS, _MOST_VALUES // samples)).astype(np.intp)]
+
+
+def _has_map(markers: MarkerMap) -> bool:
+    return len(markers.rows) >= 2 * FEWEST_IN_HALF
 
 
 def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: Context) -> Cohort:
@@ -25,11 +31,22 @@ def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: 
 
     Of samples that have the same genotypes it keeps one, since to adjust for them would leave nothing to test.
     """
-    free = cohort.free
-    halves = [_common_variants(markers, at, cohort) for at in _unlinked_halves(markers, spread_of(markers))]
-    if not halves or not len(axes := shared_components(halves[0], halves[1], free, free // _SAMPLES_FOR_EACH)):
+    calls = markers.genotypes.dense(spread_of(markers), cohort.samples).astype(np.float64)
+    # A rare variant would make a component of each carrier, and a measurement with a wider range is no genotype.
+    variances = np.var(calls, axis=1, where=~np.isnan(calls) | np.isnan(calls).all(axis=1, keepdims=True))
+    common = (variances > 2 * _LEAST_MAF * (1 - _LEAST_MAF)) & (variances <= 1 + 1e-9)
+    values = unit_residuals(calls[common], cohort.covariates)
+
+    def components(half: np.ndarray) -> np.ndarray:
+        return shared_components(values[half == 0], values[half == 1], cohort.free, cohort.free // _SAMPLES_FOR_EACH)
+
+    if not len(axes := components(_halves_by_place(markers, len(calls))[common])):
         return cohort
-    if len(distinct := _one_of_each_genome(markers, cohort.samples)) < len(cohort.samples):
+    distinct = _one_of_each_genome(calls, cohort.samples)
+    # The halves of a file can be linked to each other, so what they share needs a second look.
+    if not _has_map(markers) and not len(axes := components(_halves_by_linkage(values, len(distinct)))):
+        return cohort
+    if len(distinct) < len(cohort.samples):
         context.note(
             f"Left out {counted(len(cohort.samples) - len(distinct), 'sample')} with the same genotypes as another. "
             "To use replicates, give their mean, or the sum of their counts, as one sample."
@@ -42,29 +59,44 @@ def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: 
     return replace(cohort, covariates=np.vstack([cohort.covariates, axes]), components=len(axes))
 
 
-def _one_of_each_genome(markers: MarkerMap, samples: list[str]) -> list[str]:
-    """That whose id comes first."""
-    genomes = np.nan_to_num(markers.genotypes.dense(markers.rows[spread_of(markers)], samples), nan=-1).T
+def _one_of_each_genome(calls: np.ndarray, samples: list[str]) -> list[str]:
+    """Of the samples with the same genotypes, the one whose id comes first."""
+    genomes = np.nan_to_num(calls, nan=-1).T
     last_first = sorted(range(len(samples)), key=samples.__getitem__, reverse=True)
     return [samples[at] for at in sorted({genomes[at].tobytes(): at for at in last_first}.values())]
 
 
-def _unlinked_halves(markers: MarkerMap, at: np.ndarray) -> list[np.ndarray]:
-    """Cut between two chromosomes. Failing that, the outer thirds will do where linkage is short."""
-    if len(at) < 2 * FEWEST_IN_HALF:
-        return []
-    cuts = np.searchsorted(at, markers.starts)
-    cut = cuts[np.argmin(abs(cuts - len(at) / 2))]
-    if min(cut, len(at) - cut) >= len(at) / 5:
-        return [at[:cut], at[cut:]]
-    first, _, last = np.array_split(at, 3)
-    apart = abs(markers.positions[last[0]] - markers.positions[first[-1]]) > markers.cis_window()
-    return [first, last] if apart and not markers.is_cross else []
+def _halves_by_place(markers: MarkerMap, count: int) -> np.ndarray:
+    """0 or 1 for each variant of the spread, or -1 for neither half.
+
+    The cut is between two chromosomes. Failing that, the outer thirds will do where linkage is short.
+    """
+    if not _has_map(markers):
+        return 2 * np.arange(count) // count
+    at, third = np.linspace(0, len(markers.rows) - 1, count).astype(np.intp), 3 * np.arange(count) // count
+    half = _halves(np.searchsorted(markers.starts, at, "right"))
+    if 0.2 <= half.mean() <= 0.8:
+        return half
+    apart = np.ptp(markers.positions[at[third == 1]]) > markers.cis_window()
+    return np.array([0, -1, 1])[third] if apart and not markers.is_cross else np.full(count, -1)
 
 
-def _common_variants(markers: MarkerMap, at: np.ndarray, cohort: Cohort) -> np.ndarray:
-    """Rare ones would make a component of each carrier."""
-    values = markers.genotypes.dense(markers.rows[at], cohort.samples).astype(np.float64)
-    values = values[~np.isnan(values).all(axis=1)]
-    common = np.nanvar(values, axis=1) > 2 * _LEAST_MAF * (1 - _LEAST_MAF)
-    return unit_residuals(values[common], cohort.covariates)
+def _halves_by_linkage(values: np.ndarray, genomes: int) -> np.ndarray:
+    """Keep together the variants that a chain of linkage joins, such as a chromosome of a cross or one region.
+
+    Any r2 beyond chance links two variants. Kinship raises that of all pairs, so the limit rises until they part.
+    """
+    from scipy.sparse import csgraph, csr_array
+
+    r2, chance = np.square(np.inner(single := values.astype(np.float32), single)), 2.5 * np.log(len(values)) / genomes
+    highest = min(_SURELY_LINKED, len(values) / 1000)  # A small panel has gaps, across which linkage looks weak.
+    for limit in np.geomspace(chance, max(chance, highest), 5):
+        half = _halves(csgraph.connected_components(csr_array(r2 > limit), directed=False)[1])
+        if 0.2 <= half.mean() <= 0.8:
+            break
+    return half
+
+
+def _halves(group: np.ndarray) -> np.ndarray:
+    """Cut between two groups, as near to the middle as can be."""
+    return group > np.argmin(abs(np.cumsum(np.bincount(group)) - len(group) / 2))

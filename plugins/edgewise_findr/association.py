@@ -47,7 +47,7 @@ class State:
 
 class AssociationParameters(study.InstrumentParameters):
     ancestry: bool = True
-    """Adjust for ancestry and kinship, where the genotypes have positions and show them."""
+    """Adjust for ancestry and kinship, where the genotypes show them."""
 
 
 def _map_of(genotypes: Matrix, samples: list[str]) -> MarkerMap:
@@ -59,7 +59,7 @@ def _used(genotypes: Matrix, inputs: Inputs, parameters: AssociationParameters) 
     if "sources" not in inputs or (sources := genotypes.positions(inputs.ids("sources"))).max() < 0:
         return None
     markers = _map_of(genotypes, genotypes.samples)
-    return np.append(sources, markers.rows[spread_of(markers)]) if parameters.ancestry else sources
+    return np.append(sources, spread_of(markers)) if parameters.ancestry else sources
 
 
 class Association(Scorer[AssociationParameters]):

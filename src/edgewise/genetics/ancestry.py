@@ -23,7 +23,8 @@ def shared_components(first: np.ndarray, second: np.ndarray, free: int, most: in
     variances, mean = np.square(second @ axes.T).sum(axis=0), np.square(second).sum() / free
     # Along a random direction, the variance is a mean of the eigenvalues with chi-square weights.
     spread = np.sqrt(2 * max(np.square(_smaller_gram(second)).sum() / free - mean**2, 0) / free)
-    if variances.max(initial=0) <= mean + _BEYOND_DOUBT * spread:
+    # With few chromosomes that has a long tail, so the limit is set on the log scale.
+    if variances.max(initial=0) <= mean * np.exp(_BEYOND_DOUBT * spread / mean):
         return first[:0]
     both, axes = np.vstack([first, second]), axes[variances > mean + _FURTHER * spread]
     for _ in range(2):  # Both halves together place the components better than one did.

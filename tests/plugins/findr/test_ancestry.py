@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 
 import edgewise as ew
+from edgewise.plugin.genetics import shared_components
 from tests.cases import named
 from tests.support import shared
 
@@ -91,6 +93,42 @@ def test_association_adjusts_alike_for_all_variants_and_for_a_few():
     assert (whole.qvalue <= 0.05).sum() <= TRUE + 5
     some = ew.score("association", **inputs, sources=few, all=True).to_pandas()
     np.testing.assert_allclose(some.pvalue, whole.pvalue[whole.source.isin(few)], rtol=1e-6)
+
+
+def bare(inputs, shuffled=False):
+    """With ids that give no place."""
+    calls = inputs["genotypes"].set_axis([f"v{at}" for at in range(inputs["genotypes"].shape[1])], axis=1)
+    return {
+        "expression": inputs["expression"],
+        "genotypes": calls.sample(frac=1, axis=1, random_state=0) if shuffled else calls,
+    }
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("design", [two_populations, families])
+def test_association_needs_no_positions(design, shuffled):
+    inputs = bare(study(design), shuffled)
+    true, false = true_and_false(ew.score("association", **inputs, fdr=0.05))
+    assert true >= 20
+    assert false <= 5
+    assert true_and_false(ew.score("association", **inputs, fdr=0.05, ancestry=False))[1] >= 100
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("variants", [slice(None), slice(300), slice(0, 1500, 12)])
+def test_linkage_in_a_table_without_positions_is_not_ancestry(variants, shuffled):
+    inputs = study(cross)
+    inputs = bare(inputs | {"genotypes": inputs["genotypes"].iloc[:, variants]}, shuffled)
+    default, plain = (ew.score("association", **inputs, fdr=0.05, ancestry=one).to_pandas() for one in (True, False))
+    pd.testing.assert_frame_equal(default, plain)
+
+
+def test_a_cross_of_few_chromosomes_seldom_shows_ancestry_by_chance():
+    found = 0
+    for seed in range(30):
+        calls = stats.zscore(cross(np.random.default_rng(seed))[0][:, ::10]).T / 300**0.5
+        found += len(shared_components(calls[:150], calls[150:], 299, 99)) > 0
+    assert found <= 1
 
 
 def test_a_polygenic_background_in_real_mice():
