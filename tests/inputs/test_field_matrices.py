@@ -3,6 +3,7 @@
 import struct
 import zlib
 
+import anndata
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -355,6 +356,26 @@ def test_no_samples_id_is_recorded_from_columns(by_row, columns, recorded, works
     assert run.record.command[run.record.command.index("--columns") + 1] == recorded
     assert workspace.score("coexpression", expression=path, columns=recorded).fingerprint == run.fingerprint
     assert "MX1k" not in run.record.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("column", "condition", "recorded", "cells"),
+    [
+        ("donor", "donor=Pq7", "donor=#2", 30),
+        ("orig.ident", "orig.ident != Pq7", "orig.ident!=#2", 50),
+        ("patient_cell_type", {"patient_cell_type": ["Pq7", "Ann"]}, "patient_cell_type=#1,#2", 50),
+        ("cell_type", "cell_type=Zoe", "cell_type=Zoe", 30),
+    ],
+)
+def test_no_donors_id_is_recorded_from_cells(column, condition, recorded, cells, workspace, tmp_path):
+    obs = pd.DataFrame({column: ["Zoe"] * 30 + ["Pq7"] * 30 + ["Ann"] * 20}, [f"c{at}" for at in range(80)])
+    data = anndata.AnnData(np.random.default_rng(0).normal(size=(80, 6)), obs)
+    run = workspace.score("coexpression", expression=data, cells=condition)
+    assert f"--cells={recorded}" in run.record.command and run.record.datasets[0].rows == cells
+    assert workspace.score("coexpression", expression=data, cells=recorded).fingerprint == run.fingerprint
+    workspace.report(run, file=tmp_path / "report.html")
+    for shared in (run.record.model_dump_json(), (tmp_path / "report.html").read_text()):
+        assert "Pq7" not in shared
 
 
 def gct(frame, corner="Name"):

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 
 import edgewise
 from edgewise.data import genotype_rows
+from edgewise.data.dataset import Provenance
 from edgewise.data.genotypes import Genotypes
 from edgewise.plugin import Edges, GenotypesInput, IdsInput, Matrix, Plan, Scorer, Scores, Triangle
 from tests.inputs.genotype_files import random_calls, read, write_bed
@@ -41,7 +42,7 @@ def held(values, chunk=4):
     ids = [[f"v{row}" for row in range(at, min(at + chunk, len(values)))] for at in range(0, len(values), chunk)]
     samples = [f"s{at}" for at in range(values.shape[1])]
     rows = genotype_rows.collect(blocks, len(samples))
-    return Genotypes(origin="x", rows=rows, ids=pa.chunked_array(ids), samples=samples)
+    return Genotypes(Provenance("x"), rows, samples, pa.table({"id": pa.chunked_array(ids)}))
 
 
 @pytest.fixture(params=["in memory", "in a file"])

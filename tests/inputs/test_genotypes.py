@@ -101,6 +101,11 @@ def test_broken_crosses_are_explained(write, old, new, message):
         read(write("cross.csv", "y,m1,m2\n,1,1\n,0,5\n1,A,H\n2,H,B\n3,B,A\n".replace(old, new)))
 
 
+def test_a_row_of_totals_is_no_animal(write):
+    with pytest.raises(EdgewiseError, match="line 6: 'Total' looks like a summary"):
+        read(write("cross.csv", "id,y,m1,m2\n,,1,1\n,,0,5\na,1,A,H\nb,2,H,B\nTotal,3,,\n"))
+
+
 def test_an_ordinary_table_is_no_cross(write):
     matrix = read(write("x.csv", "sample,m1,m2\na,0,1\nb,2,9\nc,1,1\n"))
     assert_array_equal(matrix.dense(), [[0, 2, 1], [1, NA, 1]])

@@ -5,26 +5,41 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
-import xxhash
+from xxhash import xxh3_128
 
-from edgewise.data.arrow import in_one_piece, to_numpy
+from edgewise.data.arrow import in_one_piece, to_floats, to_numpy
 from edgewise.data.numbers import too_long_for_a_float
+from edgewise.errors import counted
 
 
-@dataclass(eq=False, kw_only=True)
-class Dataset(ABC):
+@dataclass(eq=False)
+class Provenance:
+    """Where an input came from, and what reading it has found out."""
+
     origin: str
     """The file's path or the argument's name, for messages."""
-    facts: dict[str, Any] = field(default_factory=dict)
-    """Plain JSON values that a reader found out, such as which layout the file has."""
-    notes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    """Plain JSON values, such as which layout the file has."""
+    notes: list[str] = field(default_factory=list, kw_only=True)
     """What reading did that the user should know. Notes are stored and shared, so they never name a sample."""
 
     @property
     def name(self) -> str:
-        return base_name(self.origin)
+        """The origin without its folders, for notes, which travel with the run."""
+        return PurePath(self.origin).name
 
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.name}: {text}.")
+
+    def note_count(self, done: str, number: int | np.integer, noun: str, which: str = "") -> None:
+        """A note such as "left out 3 sites with no ALT allele", unless the number is 0."""
+        if number:
+            self.note(f"{done} {counted(int(number), noun)} {which}".rstrip())
+
+
+class Dataset(Provenance, ABC):
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]:
@@ -47,24 +62,15 @@ class Dataset(ABC):
     def load(cls, folder: Path, origin: str) -> Self: ...
 
 
-def base_name(origin: str) -> str:
-    """An origin without its folders, for notes, which travel with the run."""
-    return PurePath(origin).name
-
-
-def bulk_digest(start: bytes | memoryview) -> xxhash.xxh3_128:
-    """For large arrays, where SHA-256 would take a noticeable share of a whole run."""
-    return xxhash.xxh3_128(start)
-
-
 def table_digest(table: pa.Table) -> bytes:
-    digest = bulk_digest(repr((table.column_names, table.num_rows)).encode())
+    """XXH3 serves for large arrays, where SHA-256 would take a noticeable share of a whole run."""
+    digest = xxh3_128(repr((table.column_names, table.num_rows)).encode())
     for column in table.columns:
         if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not too_long_for_a_float(column)):
             for chunk in column.chunks:
-                digest.update(to_numpy(chunk.cast(pa.float64(), safe=False)).data)
+                digest.update(to_floats(chunk).data)
         else:
             coded = in_one_piece(column.dictionary_encode())
-            digest.update(repr(coded.dictionary.to_pylist()).encode() + b"<" * coded.type.ordered)
+            digest.update(repr(coded.dictionary.to_pylist()).encode() + (b"<" if coded.type.ordered else b""))
             digest.update(to_numpy(coded.indices, -1).data)
     return digest.digest()

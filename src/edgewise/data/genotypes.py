@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from xxhash import xxh3_128
 
 from edgewise.data.arrow import from_numpy, text_buffers, to_numpy
-from edgewise.data.dataset import Dataset, bulk_digest
+from edgewise.data.dataset import Provenance
 from edgewise.data.genotype_rows import Rows, collect, decode, rows_in
 from edgewise.data.matrix import Matrix, Samples
 from edgewise.data.numbers import is_numeric
@@ -24,23 +25,15 @@ _MOST_MEASURED = 100_000
 class Genotypes(Matrix):
     """Counts of one allele, from 0 to 2. `variables` and `values` spell everything out: avoid them on a genome."""
 
-    def __new__(cls, **fields: Any) -> Any:
+    def __new__(cls, *arguments: Any, **fields: Any) -> Any:
         """`dataclasses.replace` passes the fields of a plain matrix, and gets one."""
         return Matrix(**fields) if "values" in fields else super().__new__(cls)
 
-    def __init__(
-        self,
-        *,
-        origin: str,
-        rows: Rows,
-        ids: pa.ChunkedArray,
-        samples: list[str],
-        annotations: pa.Table | None = None,
-        facts: dict[str, Any] | None = None,
-        notes: Sequence[str] = (),
-    ) -> None:
-        Dataset.__init__(self, origin=origin, facts=facts or {}, notes=list(notes))
-        self.rows, self.ids, self.samples, self.annotations, self.levels = rows, ids, samples, annotations, {}
+    def __init__(self, about: Provenance, rows: Rows, samples: list[str], variants: pa.Table) -> None:
+        """`variants` has the column `id`, and any annotations."""
+        Provenance.__init__(self, about.origin, facts=about.facts, notes=list(about.notes))
+        self.rows, self.samples, self.ids, self.levels = rows, samples, variants["id"], {}
+        self.annotations = variants.drop_columns("id") if variants.num_columns > 1 else None
 
     def __repr__(self) -> str:
         return f"<Genotypes of {self.name}: {len(self.ids):,} variants, {len(self.samples):,} samples>"
@@ -103,18 +96,9 @@ class Genotypes(Matrix):
         return np.where(numbers < 0, numbers + len(self.ids), numbers)
 
     def take(self, rows: Any) -> Self:
-        numbers, about = self._numbers(rows), self.annotations
-        if about is not None:
-            about = pa.table([take_rows(column, numbers) for column in about.columns], about.column_names)
-        return type(self)(
-            origin=self.origin,
-            rows=collect(self.rows.blocks(numbers), len(self.samples)),
-            ids=take_rows(self.ids, numbers),
-            samples=self.samples,
-            annotations=about,
-            facts=self.facts,
-            notes=self.notes,
-        )
+        numbers, variants = self._numbers(rows), self.variant_table()
+        variants = pa.table([take_rows(column, numbers) for column in variants.columns], variants.column_names)
+        return type(self)(self, collect(self.rows.blocks(numbers), len(self.samples)), self.samples, variants)
 
     def _description(self) -> dict[str, Any]:
         return {"samples": self.samples, "facts": self.facts, "hard_calls": self.hard_calls}
@@ -126,7 +110,7 @@ class Genotypes(Matrix):
 
     def digest(self) -> str:
         self.rows = self.rows.held()
-        variants, counts = self.variant_table(), bulk_digest(b"")
+        variants, counts = self.variant_table(), xxh3_128()
         digest = hashlib.sha256(json.dumps([self._description(), variants.column_names], sort_keys=True).encode())
         for block in self.rows.blocks():
             counts.update(block.data)
@@ -148,14 +132,7 @@ class Genotypes(Matrix):
         described = json.loads((folder / "genotypes.json").read_text())
         variants, samples = pq.ParquetFile(folder / "variants.parquet").read(), described["samples"]
         rows = rows_in((folder / "counts.bin").open("rb"), len(variants), len(samples), described["hard_calls"])
-        return cls(
-            origin=origin,
-            rows=rows,
-            ids=variants["id"],
-            samples=samples,
-            annotations=variants.drop_columns("id") if variants.num_columns > 1 else None,
-            facts=described["facts"],
-        )
+        return cls(Provenance(origin, facts=described["facts"]), rows, samples, variants)
 
 
 def measured_variants(ids: pa.ChunkedArray, nodes: pa.ChunkedArray) -> list[str]:
@@ -174,7 +151,7 @@ def take_rows(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
 
 def _column_digest(column: pa.ChunkedArray) -> bytes:
     """The same however the column is cut into chunks, and without a Python object for each cell."""
-    numbers, text = bulk_digest(b""), bulk_digest(b"")
+    numbers, text = xxh3_128(), xxh3_128()
     for chunk in filter(len, column.chunks):
         if is_numeric(chunk.type):
             numbers.update(to_numpy(chunk.cast(pa.float64(), safe=False), -1).data)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,6 @@ _SAMPLE_ID = re.compile(
     r"|(?i:sample|patient|subject|donor|individual|participant|control|ctrl|treated|case|tumou?r|.*[-_.]rep)[-_. ]?\d+"
     r"|(?i:sample|patient|subject|donor)[-_. ]?\d+[-_. ].+"
 )
-_VARIABLE_ID = re.compile(
-    r"ENS[A-Z]*[GTP]\d{6,}([.|].+)?|rs\d+|FBgn\d+|WBGene\d+|AT[1-5]G\d{5}|\w+_at|cg\d{8}|Y[A-P][LR]\d{3}[WC]"
-)
-_EVERYWHERE = frozenset(["ACTB", "GAPDH", "B2M", "TP53", "Actb", "Gapdh", "B2m", "Trp53"])
 _HEADING_ENDS = "s|ids?|names?|symbol|geneid|no|number|(bar)?code|accession"
 
 PERSON_WORDS = "sample subject individual iid patient donor barcode participant person specimen caseid eid"
@@ -51,11 +47,6 @@ def is_heading_for(text: str, words: str) -> bool:
 
 def look_like_samples(ids: Sequence[str]) -> bool:
     return 2 * sum(bool(_SAMPLE_ID.fullmatch(name)) for name in ids[:50]) > len(ids[:50])
-
-
-def look_like_variables(ids: Sequence[str]) -> bool:
-    usual = 2 * sum(bool(_VARIABLE_ID.fullmatch(name)) for name in ids[:50]) > len(ids[:50])
-    return usual or len(_EVERYWHERE.intersection(ids)) > 2
 
 
 def id_shape(name: str) -> str:
@@ -124,4 +115,13 @@ def check_no_dates(ids: Sequence[str], origin: str) -> None:
         raise EdgewiseError(
             f"{origin}: the ids {some(ids[index] for index in dates)} look like gene names (MARCH1, SEPT2) that a "
             "spreadsheet turned into dates. Restore the names, or pass --keep-dates to use them as they are."
+        )
+
+
+def check_no_total(last: str, place: Callable[[], str]) -> None:
+    """Refuse a last row that sums up the others, given its id."""
+    if heading(last) in ("total", "totals", "grandtotal", "sum", "mean", "average"):
+        raise EdgewiseError(
+            f"{place()}: {last!r} looks like a summary of the rows above it. Remove the row, or give it another id if "
+            "it is a measurement."
         )

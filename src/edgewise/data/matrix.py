@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from xxhash import xxh3_128
 
-from edgewise.data.dataset import Dataset, bulk_digest, table_digest
+from edgewise.data.dataset import Dataset, table_digest
 from edgewise.data.ids import positions
 
 MISSING_CALL = -127
@@ -109,7 +110,7 @@ class Matrix(Dataset):
     def digest(self) -> str:
         digest = hashlib.sha256(json.dumps([self._description(), str(self.values.dtype)], sort_keys=True).encode())
         for part in (self.values.data, self.values.indices, self.values.indptr) if self.is_sparse else (self.values,):
-            digest.update(bulk_digest(np.ascontiguousarray(part).data).digest())
+            digest.update(xxh3_128(np.ascontiguousarray(part).data).digest())
         if self.annotations is not None:
             digest.update(table_digest(self.annotations))
         return digest.hexdigest()

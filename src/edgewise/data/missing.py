@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from edgewise.data.arrow import Column, from_numpy
-from edgewise.data.dataset import base_name
+from edgewise.data.dataset import Provenance
 from edgewise.data.ids import encode
 from edgewise.data.numbers import is_numeric, parse_numbers
 from edgewise.data.table import Text
@@ -30,7 +30,7 @@ _GENOTYPE = re.compile(r"[ACGTDI][/|]?[ACGTDI]")
 class MissingCodes:
     """Finds the codes of one input, and counts them for its notes."""
 
-    origin: str
+    about: Provenance
     role: str = ""
     stated: Sequence[str] = ()
     """The items of --missing: CODE or NAME=CODE, with ^ before a code that is a value."""
@@ -87,7 +87,7 @@ class MissingCodes:
         for code, counts in self.found.items():
             cells = counted(counts.total(), "cell") + (f" of {some(counts)}" if any(counts) else "")
             cure = "" if self.stated else f" If it is a value, pass --missing '^{code}'."
-            notes.append(f"{base_name(self.origin)}: read {code} as missing in {cells}.{cure}")
+            notes.append(f"{self.about.name}: read {code} as missing in {cells}.{cure}")
         return notes
 
     def _stated(self, column: str) -> dict[str, bool]:
@@ -119,6 +119,6 @@ class MissingCodes:
         name = column if re.fullmatch(r"[\w.]+", column) else self.role
         missing, value = (",".join([f"{name}={mark}{code}".lstrip("="), *self.stated]) for mark in ("", "^"))
         return EdgewiseError(
-            f"{self.origin}{f', column {column!r}' if column else ''}: {code} {reason}. Pass --missing '{missing}' if "
-            f"it means missing, or --missing '{value}' if it is a value."
+            f"{self.about.origin}{f', column {column!r}' if column else ''}: {code} {reason}. Pass --missing "
+            f"'{missing}' if it means missing, or --missing '{value}' if it is a value."
         )

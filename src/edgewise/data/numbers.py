@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from edgewise.data.arrow import Column, from_numpy, from_text, in_one_piece, to_numpy
+from edgewise.data.arrow import Column, from_numpy, from_text, in_one_piece, to_floats, to_numpy
 
 MISSING = ["", "NA", "na", "Na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "<NA>", ".", "-", "./."]
 
@@ -48,7 +48,7 @@ def parse_numbers(cells: Column | list[str], decimal_comma: bool = False) -> tup
             cells = pc.replace_substring(cells, ",", ".")
         unreadable |= ~matches(cells, _NUMBER) & to_numpy(cells.is_valid())
         cells = pc.if_else(from_numpy(unreadable), pa.NA, cells)
-    return to_numpy(cells.cast(pa.float64(), safe=False)), unreadable
+    return to_floats(cells), unreadable
 
 
 def is_numeric(kind: pa.DataType) -> bool:

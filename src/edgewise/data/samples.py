@@ -1,10 +1,14 @@
-"""Matching samples across inputs, by id."""
+"""The samples of an analysis: those that its inputs share, by id, and that have every covariate."""
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from edgewise.data.ids import heading
 from edgewise.data.matrix import Matrix
-from edgewise.errors import EdgewiseError, some
+from edgewise.errors import EdgewiseError, counted, some
+
+_ALIASED = 1e-7
 
 
 def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, fewest: int = 3) -> list[str]:
@@ -70,3 +74,19 @@ def _mismatch(first: Matrix, other: Matrix, matched: int) -> EdgewiseError:
         f"{first.origin} and {other.origin} share {matched or 'no'} samples. The first has {some(first.samples, 3)}; "
         f"the second has {some(other.samples, 3)}. {cure}"
     )
+
+
+def covariate_basis(
+    covariates: Matrix | None, samples: list[str], note: Callable[[str], None]
+) -> tuple[list[str], np.ndarray]:
+    """The samples that have every covariate, and orthonormal rows over them: the intercept, then the covariates."""
+    design = np.empty((len(samples), 0)) if covariates is None else covariates.design(samples)
+    complete = ~np.isnan(design).any(axis=1)
+    if not complete.all():
+        note(f"Left out {counted(int((~complete).sum()), 'sample')} with a missing covariate.")
+        samples, design = [samples[row] for row in np.flatnonzero(complete)], design[complete]
+    if design.size:
+        design = design[:, np.ptp(design, axis=0) > 0]
+        axes, lengths, _ = np.linalg.svd((design - design.mean(axis=0)) / design.std(axis=0), full_matrices=False)
+        design = axes[:, lengths > _ALIASED * lengths.max(initial=0)]
+    return samples, np.vstack([np.full(len(samples), max(len(samples), 1) ** -0.5), design.T])

@@ -75,9 +75,13 @@ class Table(Dataset):
             raise self.error(int(np.argmin(codes)), column, "the cell is empty. Fill it in or remove the row.")
         return codes, coded.dictionary.to_pylist()
 
+    def labels(self, column: str) -> list[str]:
+        """The distinct labels of a column."""
+        return self.codes(column, blank=True)[1]
+
     def levels(self, column: str) -> list[str] | None:
         """The labels in the order of their categories, if the column came as a Categorical with an order."""
-        return self.codes(column, blank=True)[1] if getattr(self.data[column].type, "ordered", False) else None
+        return self.labels(column) if getattr(self.data[column].type, "ordered", False) else None
 
     def shared_codes(self, first: str, second: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """Two text columns as positions in one list of labels."""
@@ -111,9 +115,5 @@ class Table(Dataset):
 
     @classmethod
     def load(cls, folder: Path, origin: str) -> Self:
-        facts = json.loads((folder / "table.json").read_text())
-        return cls(
-            origin=origin,
-            data=pq.ParquetFile(folder / "table.parquet", page_checksum_verification=True).read().combine_chunks(),
-            facts=facts,
-        )
+        data = pq.ParquetFile(folder / "table.parquet", page_checksum_verification=True).read().combine_chunks()
+        return cls(origin, data=data, facts=json.loads((folder / "table.json").read_text()))

@@ -6,9 +6,8 @@ import numpy as np
 
 from edgewise.contract.context import Context
 from edgewise.contract.inputs import Inputs
-from edgewise.data.covariates import covariate_basis
 from edgewise.data.matrix import Matrix
-from edgewise.data.samples import shared_samples
+from edgewise.data.samples import covariate_basis, shared_samples
 from edgewise.errors import EdgewiseError, counted
 from edgewise.expression.counts import Expression
 from edgewise.expression.recognition import Normalise, samples_with_counts

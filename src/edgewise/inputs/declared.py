@@ -19,7 +19,7 @@ from edgewise.data.missing import MissingCodes
 from edgewise.data.samples import join_on_families
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, some, unknown
-from edgewise.inputs.matrices.chosen_columns import matching, may_name_a_sample
+from edgewise.inputs.matrices.not_data import matching, may_name_a_sample
 from edgewise.inputs.matrices.orientation import orient, side_of_nodes
 from edgewise.inputs.matrices.reading import read_sheet
 from edgewise.inputs.matrices.sheet import Sheet
@@ -78,7 +78,7 @@ class TableInput(Input):
     def read(self, value: Any, reading: Reading, parameters: Any) -> Dataset:
         source = open_table(value, self.name, reading.sheet)
         plink = "iid" in map(heading, source.header[:2])
-        source.missing = MissingCodes(source.origin, self.name, reading.listed("missing"), plink)
+        source.missing = MissingCodes(source, self.name, reading.listed("missing"), plink)
         return self.layout(source, parameters)
 
 
@@ -126,7 +126,7 @@ class IdsInput(Input):
         if isinstance(value, os.PathLike) or (isinstance(value, str) and os.path.isfile(value)):  # noqa: PTH113
             source = open_table(Path(value), self.name, reading.sheet)
             header = source.named or is_heading_for(source.header[0], f"{VARIABLE_WORDS} {SAMPLE_WORDS} id source")
-            origin, value = source.origin, source.read({"id": (0, "text")}, header=header).text("id")
+            origin, value = source.origin, source.read_text({"id": 0}, header=header).text("id")
         elif hasattr(value, "columns") or len(getattr(value, "schema", ())):
             from edgewise.inputs.text.frames import as_frame
 
@@ -148,8 +148,8 @@ def read_inputs(
 
 def read_for_the_record(
     declared: Sequence[Input], values: Mapping[str, Any], reading: Reading, parameters: Any, nodes: Iterable[str]
-) -> tuple[dict[str, Dataset], str]:
-    """`read_inputs`, and --columns as a run may record it: with numbers in place of samples' ids."""
+) -> tuple[dict[str, Dataset], dict[str, Any]]:
+    """`read_inputs`, and the options that choose samples as a run may record them: with numbers in place of ids."""
     parsed: dict[str, Any] = {}
     for one in declared:
         if one.name in values:
@@ -171,7 +171,9 @@ def read_for_the_record(
         orient(sheets, others(), samples, reading.variables)
     if reading.id_column and heading(reading.id_column) not in map(heading, _columns_of(sheets)):
         raise unknown("column for --id-column named", reading.id_column, _columns_of(sheets))
-    columns = [word for item in reading.listed("columns") for word in _recorded(item, sheets)]
+    recorded = {name: value for sheet in sheets for name, value in sheet.recorded.items()}
+    if columns := [word for item in reading.listed("columns") for word in _recorded(item, sheets)]:
+        recorded["columns"] = ",".join(columns)
     for one in declared:
         if isinstance(one, MatrixInput) and isinstance(parsed.get(one.name), Sheet):
             parsed[one.name] = one.finish(parsed[one.name], reading)
@@ -180,7 +182,7 @@ def read_for_the_record(
     for matrix in matrices.values() if nodes or tables else ():
         if any(name.startswith(("ENS", "NM_", "NP_")) for name in matrix.names(slice(50))):
             _check_versions_agree(matrix, others())
-    return parsed, ",".join(columns)
+    return parsed, recorded
 
 
 def _columns_of(sheets: list[Sheet]) -> list[str]:
@@ -224,4 +226,4 @@ def _check_versions_agree(matrix: Matrix, others: set[str]) -> None:
 
 def _text_cells(table: Table) -> set[str]:
     names = [name for name in table.data.column_names if not table.is_numeric(name) and name != "chromosome"]
-    return {label for name in names for label in table.codes(name, blank=True)[1][:_MOST_IDS_COMPARED]}
+    return {label for name in names for label in table.labels(name)[:_MOST_IDS_COMPARED]}

@@ -19,7 +19,7 @@ from edgewise.core_scorers.profiles import (
     read_profiles as read_profiles,
 )
 from edgewise.data.arrow import table_of as table_of, to_numpy as to_numpy
-from edgewise.data.covariates import covariate_basis as covariate_basis
+from edgewise.data.samples import covariate_basis as covariate_basis
 from edgewise.data.matrix import Matrix as Matrix
 from edgewise.data.samples import shared_samples as shared_samples
 from edgewise.data.table import Table as Table

@@ -101,8 +101,9 @@ class Call:
         nodes = (node for _, run in parents for node in run.nodes)
         with ThreadPoolExecutor(1) as aside:  # parsing leaves a processor idle much of the time
             checksums = {role: aside.submit(_checksum, value) for role, value in files.items()}
-            parsed, columns = read_for_the_record(scorer.inputs, files, reading, parameters, nodes)
-        how |= {"columns": columns} if columns else {}
+            parsed, recorded = read_for_the_record(scorer.inputs, files, reading, parameters, nodes)
+        how |= {name: recorded[name] for name in how.keys() & recorded}
+        parameters = parameters.model_copy(update={name: recorded[name] for name in options.keys() & recorded})
         for role in parsed:
             if isinstance(genotypes := declared[role], GenotypesInput):
                 parsed[role] = genotypes.narrowed(parsed[role], Inputs(inputs | parsed), parameters)

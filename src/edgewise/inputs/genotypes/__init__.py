@@ -6,7 +6,7 @@ _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".raw", ".traw", ".hmp", ".hapmap")
 
 FORMATS = (
     Format("genotypes", "PLINK", (".bed", ".bim", ".fam"), f"{__name__}.plink:read_bed"),
-    Format("genotypes", "PLINK 2", (".pgen", ".pvar", ".psam"), f"{__name__}.pgen:read_pgen"),
+    Format("genotypes", "PLINK 2", (".pgen", ".pvar", ".psam"), f"{__name__}.plink:read_pgen"),
     Format("genotypes", "BGEN", (".bgen",), f"{__name__}.bgen:read_bgen"),
     Format("genotypes", "VCF", (".vcf", ".bcf", ".bgz"), f"{__name__}.vcf:read_vcf"),
     Format("genotypes", "PLINK .raw and .traw, HapMap, R/qtl cross", _TABLES, f"{__name__}.exported:read_exported"),

@@ -14,7 +14,7 @@ import pyarrow as pa
 from edgewise.contract.inputs import Inputs
 from edgewise.contract.reading import Reading
 from edgewise.contract.registry import registry
-from edgewise.data.dataset import Dataset
+from edgewise.data.dataset import Dataset, Provenance
 from edgewise.data.genotype_rows import Rows, as_dosages, encode
 from edgewise.data.genotypes import Genotypes
 from edgewise.data.ids import positions
@@ -43,7 +43,11 @@ class GenotypesInput(MatrixInput):
     reading: ClassVar[tuple[str, ...]] = (*MatrixInput.reading, "missing_genotype", "dosages")
 
     def read(self, value: Any, reading: Reading, parameters: Any) -> Dataset | Sheet:
-        return read_genotype_files(value, reading) or super().read(value, reading, parameters)
+        paths = _paths(value)
+        parts = [_read(path, reading) for path in paths]
+        if (genotypes := _joined(paths, parts) if len(parts) > 1 else next(iter(parts), None)) is None:
+            return super().read(value, reading, parameters)
+        return name_sex_chromosomes(genotypes) if genotypes.facts.pop("plink_numbers", False) else genotypes
 
     def finish(self, sheet: Sheet, reading: Reading) -> Matrix:
         matrix = sheet.matrix(reading, labels=self.labels, sparse=False, missing=bool(reading.missing))
@@ -67,18 +71,7 @@ class GenotypesInput(MatrixInput):
         return narrowed
 
 
-def read_genotype_files(value: Any, reading: Reading) -> Matrix | None:
-    """The genotypes, if the value names files that a registered format claims."""
-    paths = genotype_paths(value)
-    parts = [_read(path, reading) for path in paths]
-    if len(parts) > 1:
-        parts = [_joined(paths, parts)]
-    if (genotypes := parts[0] if parts else None) and genotypes.facts.pop("plink_numbers", False):
-        return name_sex_chromosomes(genotypes)
-    return genotypes
-
-
-def genotype_paths(value: Any) -> list[Path]:
+def _paths(value: Any) -> list[Path]:
     """The files of a path, a pattern such as chr*.bed, or a list of paths, with chr2 before chr10."""
     if isinstance(value, str | os.PathLike):
         text = os.path.expanduser(value)  # noqa: PTH111
@@ -94,6 +87,7 @@ def genotype_paths(value: Any) -> list[Path]:
 
 
 def _read(path: Path, reading: Reading) -> Matrix | None:
+    """The genotypes, if a registered format claims the file."""
     found = (read(path, reading) for read in registry().functions_for("genotypes", path))
     return next((matrix for matrix in found if matrix is not None), None)
 
@@ -103,19 +97,19 @@ def _joined(paths: Sequence[Path], found: Sequence[Matrix | None]) -> Genotypes:
     if len(parts) < len(found):
         odd = next(path for path, part in zip(paths, found, strict=True) if part not in parts)
         raise EdgewiseError(f"{odd} cannot be one of a set of files. Give PLINK, VCF, BGEN or HapMap, or one table.")
-    fullest, notes = max(parts, key=lambda part: len(part.samples)), [note for part in parts for note in part.notes]
+    fullest = max(parts, key=lambda part: len(part.samples))
+    about = Provenance(f"{parts[0].origin} and {counted(len(parts) - 1, 'more file')}")
+    about.facts = fullest.facts | {"plink_numbers": all(part.facts.get("plink_numbers") for part in parts)}
     for part in parts:
         if extra := len(set(part.samples) - set(fullest.samples)):
             raise EdgewiseError(
                 f"{part.origin} has {counted(extra, 'sample')} that {fullest.origin} lacks. The files of a set hold "
                 "different variants of the same samples: merge these first, as with bcftools merge or plink --bmerge."
             )
-        if lacking := len(fullest.samples) - len(part.samples):
-            notes.append(f"{part.name} lacks {counted(lacking, 'sample')}, whose genotypes there are missing.")
-    origin = f"{parts[0].origin} and {counted(len(parts) - 1, 'more file')}"
+        part.note_count("lacks", len(fullest.samples) - len(part.samples), "sample", "(read as missing there)")
+        about.notes += part.notes
     variants = pa.concat_tables([part.variant_table() for part in parts])
-    facts = fullest.facts | {"plink_numbers": all(part.facts.get("plink_numbers") for part in parts)}
-    return named_variants(origin, _joined_rows(parts, fullest.samples), fullest.samples, variants, notes, facts)
+    return named_variants(about, _joined_rows(parts, fullest.samples), fullest.samples, variants)
 
 
 def _joined_rows(parts: Sequence[Genotypes], samples: list[str]) -> Rows:

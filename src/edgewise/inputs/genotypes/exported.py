@@ -13,10 +13,10 @@ from edgewise.data.ids import heading
 from edgewise.data.matrix import Matrix
 from edgewise.data.samples import with_families
 from edgewise.data.table import Table, Text
-from edgewise.errors import EdgewiseError, counted
+from edgewise.errors import EdgewiseError
 from edgewise.inputs.genotypes.cross import read_cross
-from edgewise.inputs.genotypes.letters import IUPAC, spelling
 from edgewise.inputs.genotypes.plink import FAM, people
+from edgewise.inputs.genotypes.tables import IUPAC, spelling
 from edgewise.inputs.genotypes.variants import named_variants, variant_table
 from edgewise.inputs.text.source import Kind, TableSource
 from edgewise.inputs.text.tabular import open_table
@@ -64,29 +64,28 @@ def _with_counts(source: TableSource, first: Mapping[str, Kind]) -> tuple[Table,
 
 def _read_raw(source: TableSource) -> Matrix:
     table, counts = _with_counts(source, FAM)
-    samples, facts = people(table)
+    samples, table.facts = people(table)
     parts = [found.groups("") if (found := _RAW_MARKER.fullmatch(name)) else (name, "", "") for name in source.header]
     kept = [at for at in range(len(FAM), len(parts)) if parts[at][1] != "HET"]
     ids, alleles, others = map(list, zip(*(parts[at] for at in kept), strict=True))
     ids = ids if len(set(ids)) == len(ids) else [source.header[at] for at in kept]
-    notes = [*table.notes, f"{source.name}: read as PLINK's .raw, in which SEX and PHENOTYPE are not markers."]
-    if len(kept) < counts.shape[1]:
-        notes.append(f"{source.name}: left out the columns ending in _HET, which follow from the counts.")
+    table.note("read as PLINK's .raw, in which SEX and PHENOTYPE are not markers")
+    table.note_count("left out", counts.shape[1] - len(kept), "column", "ending in _HET, since the counts give them")
     variants = variant_table(ids, [""] * len(ids), np.zeros(len(ids)), alleles, others)
-    return named_variants(source.origin, counts.T[np.array(kept) - len(FAM)], samples, variants, notes, facts)
+    return named_variants(table, counts.T[np.array(kept) - len(FAM)], samples, variants)
 
 
 def _read_traw(source: TableSource) -> Matrix:
     table, counts = _with_counts(source, _TRAW)
-    text, names = table.data, source.header[len(_TRAW) :]
+    text, samples = table.data, source.header[len(_TRAW) :]
     # A column is named FID_IID. Where the ids have underscores too, the split is certain only for FID = IID or 0.
-    splits = [re.fullmatch(r"(.+)_(\1)|(0)_(.+)|([^_]+)_([^_]+)", name) for name in names]
-    samples, facts = names, {}
+    splits = [re.fullmatch(r"(.+)_(\1)|(0)_(.+)|([^_]+)_([^_]+)", name) for name in samples]
     if all(splits):
         families, ids = zip(*(filter(None, split.groups()) for split in splits if split), strict=True)
-        samples, facts = with_families(list(ids), families), {"families": list(families)}
+        samples, table.facts["families"] = with_families(list(ids), families), list(families)
     variants = variant_table(text["id"], text["chromosome"], table.numbers("position"), text["counted"], text["other"])
-    return named_variants(source.origin, counts, samples, variants, table.notes, facts | {"plink_numbers": True})
+    table.facts["plink_numbers"] = True
+    return named_variants(table, counts, samples, variants)
 
 
 def _read_hapmap(source: TableSource) -> Matrix:
@@ -118,10 +117,8 @@ def _read_hapmap(source: TableSource) -> Matrix:
     kept = np.array([len(pair) == 2 for pair in alleles])
     if not kept.any():
         raise EdgewiseError(f"{source.origin} has no marker with two alleles. Give the genotypes as a VCF.")
-    notes = [*table.notes]
-    if not kept.all():
-        notes.append(f"{source.name}: left out {counted(int((~kept).sum()), 'marker')} with more than two alleles.")
+    table.note_count("left out", (~kept).sum(), "marker", "with more than two alleles")
     counted_alleles, others = ([pair[at] for pair in alleles] for at in (1, 0))
     places = [name.removesuffix(".0") for name in table.text("chromosome", blank=True)], table.numbers("position")
     variants = variant_table(table.data["id"], *places, counted_alleles, others).filter(kept)
-    return named_variants(source.origin, calls[kept], samples, variants, notes)
+    return named_variants(table, calls[kept], samples, variants)

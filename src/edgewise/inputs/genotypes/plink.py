@@ -1,7 +1,8 @@
-"""PLINK 1 binary genotypes: a .bed file with the .bim and .fam beside it. Calls count the allele A1."""
+"""PLINK's three files: .bed, .bim and .fam, which count A1, or .pgen, .pvar and .psam, which count ALT."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,17 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from edgewise.contract.reading import Reading
-from edgewise.data.genotype_rows import rows_in
+from edgewise.data.dataset import Provenance
+from edgewise.data.genotype_rows import Rows, encode, rows_in
 from edgewise.data.matrix import Matrix
 from edgewise.data.samples import with_families
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.genotypes.variants import named_variants, own_traits, variant_table
-from edgewise.inputs.text.files import opened
+from edgewise.inputs.text.files import explained, opened, opened_text, unreadable
 from edgewise.inputs.text.source import Kind
 from edgewise.inputs.text.tabular import open_table
+from edgewise.lazy import require
 
 _MAGIC = b"\x6c\x1b\x01"
 _MISSING = -9
@@ -28,14 +31,16 @@ _BIM: dict[str, Kind] = dict.fromkeys(("chromosome", "id", "centimorgans", "posi
 _BIM["position"] = "number"
 FAM: dict[str, Kind] = dict.fromkeys(("family", "id", "father", "mother", "sex", "phenotype"), "text")
 FAM["phenotype"] = "auto"
+_PSAM = {"FID": "family", "IID": "id", "PAT": "father", "MAT": "mother", "SEX": "sex"}
 
 
 def read_bed(path: Path, reading: Reading) -> Matrix:
-    bed = beside(path, ".bed")
+    bed = _beside(path, ".bed")
     with bed.open("rb") as file:
         if file.read(len(_MAGIC)) != _MAGIC:
             raise EdgewiseError(f"{bed} does not start as a PLINK 1 .bed file does. Write it with plink --make-bed.")
-    variants, (samples, facts) = read_bim(beside(path, ".bim")), people(headerless(beside(path, ".fam"), FAM))
+    variants = _read_bim(_beside(path, ".bim"))
+    samples, facts = people(_headerless(_beside(path, ".fam"), FAM))
     expected = len(_MAGIC) + len(variants) * -(-len(samples) // 4)
     if (size := bed.stat().st_size) != expected:
         raise EdgewiseError(
@@ -43,10 +48,75 @@ def read_bed(path: Path, reading: Reading) -> Matrix:
             f"samples of its .fam need {expected:,}. Check that the three files belong together and are whole."
         )
     rows = rows_in(bed.open("rb"), len(variants), len(samples), True, len(_MAGIC))
-    return named_variants(str(bed), rows, samples, variants, facts=facts | {"plink_numbers": True})
+    return named_variants(Provenance(str(bed), facts=facts | {"plink_numbers": True}), rows, samples, variants)
 
 
-def beside(path: Path, *suffixes: str) -> Path:
+def read_pgen(path: Path, reading: Reading) -> Matrix:
+    pgenlib = require("pgenlib", "pgen")
+    path = path.with_suffix("") if path.suffix == ".zst" else path
+    pgen, (sites, human) = _beside(path, ".pgen"), _read_pvar(_beside(path, ".pvar", ".pvar.zst", ".bim"))
+    samples, facts = people(_read_psam(_beside(path, ".psam", ".fam")))
+    alts = pc.split_pattern(sites["counted_allele"].combine_chunks(), ",")
+    site, offsets = pc.list_parent_indices(alts).to_numpy(), alts.offsets.to_numpy()
+    split = int((np.diff(offsets) > 1).sum())
+    alleles = (offsets + np.arange(len(offsets))).astype(np.uintp) if split else None
+    try:
+        reader = pgenlib.PgenReader(bytes(pgen), len(samples), len(sites), allele_idx_offsets=alleles)
+    except RuntimeError as error:
+        raise unreadable(pgen, "PLINK 2 genotypes with its .pvar and .psam", _reason(error)) from None
+    hard_calls = _has_no_dosages(pgen)
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        counts = np.empty((len(rows), len(samples)), np.int8 if hard_calls else np.float32)
+        for row, out in zip(rows.tolist(), counts, strict=True):
+            try:
+                (reader.read if hard_calls else reader.read_dosages)(site[row], out, row - offsets[site[row]] + 1)
+            except RuntimeError as error:
+                raise EdgewiseError(
+                    f"{pgen}: variant number {site[row] + 1:,} cannot be read ({_reason(error)}). Check the file with "
+                    "plink2 --validate."
+                ) from None
+        return encode(counts if hard_calls else np.where(counts < 0, np.nan, counts))
+
+    about = Provenance(str(pgen), facts=facts | {"plink_numbers": human})
+    about.note_count("split", split, "site", "with several ALT alleles, one variant each")
+    variants = sites.take(site).set_column(3, "counted_allele", alts.values) if split else sites
+    return named_variants(about, Rows(len(site), len(samples), hard_calls, read), samples, variants)
+
+
+def _reason(error: Exception) -> str:
+    text = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    return text.removeprefix("Error: ").rstrip(".\n")
+
+
+def _read_pvar(file: Path) -> tuple[pa.Table, bool]:
+    """The sites, and whether their chromosomes may be a human's."""
+    with opened_text(file, "a .pvar file") as text:
+        header = list(takewhile(lambda line: line.startswith("#"), text))
+    if not header:
+        return _read_bim(file), True
+    with explained(file, "a .pvar file with tabs between its columns", pa.ArrowException):
+        sites = _read_sites(file, ("ID", "#CHROM", "POS", "ALT", "REF"), skip_rows=len(header) - 1)
+    return sites, not any(line.startswith("##chrSet") for line in header)
+
+
+def _read_psam(file: Path) -> Table:
+    source = open_table(file, "genotypes")
+    names = [name.removeprefix("#") for name in source.header]
+    if "IID" not in names:
+        return _headerless(file, FAM)
+    kinds: dict[str, Kind] = {name: "text" if name in _PSAM else "auto" for name in names if name != "SID"}
+    return source.read({_PSAM.get(name, name): (names.index(name), kind) for name, kind in kinds.items()})
+
+
+def _has_no_dosages(path: Path) -> bool:
+    """By the storage mode; or in the usual mode, 16, by record types of four bits, which cannot mark a dosage."""
+    with path.open("rb") as file:
+        header = file.read(12)
+    return header[2] in (1, 2) or (header[2] == 16 and header[11] & 15 < 4)
+
+
+def _beside(path: Path, *suffixes: str) -> Path:
     """The file of the same name with the first of these extensions that is there."""
     files = [path.with_suffix(suffix) for suffix in suffixes]
     if found := next(filter(Path.is_file, files), None):
@@ -54,15 +124,15 @@ def beside(path: Path, *suffixes: str) -> Path:
     raise EdgewiseError(f"{files[0]} does not exist. Keep PLINK's three files together, under one name.")
 
 
-def read_bim(file: Path) -> pa.Table:
+def _read_bim(file: Path) -> pa.Table:
     columns = ("id", "chromosome", "position", "a1", "a2")
     with suppress(pa.ArrowException):
-        return read_sites(file, columns, column_names=list(_BIM))
-    markers = headerless(file, _BIM)
+        return _read_sites(file, columns, column_names=list(_BIM))
+    markers = _headerless(file, _BIM)
     return variant_table(*(markers.numbers(name) if name == "position" else markers.data[name] for name in columns))
 
 
-def read_sites(file: Path, columns: Sequence[str], **options: Any) -> pa.Table:
+def _read_sites(file: Path, columns: Sequence[str], **options: Any) -> pa.Table:
     """The `variant_table` of a file as PLINK writes it, with tabs. It takes a third of the memory of `open_table`."""
     kinds = dict.fromkeys(columns, pa.string()) | {columns[2]: pa.int64()}
     with opened(file, "a list of variants") as content:
@@ -79,7 +149,7 @@ def read_sites(file: Path, columns: Sequence[str], **options: Any) -> pa.Table:
         return pa.concat_tables([variant_table(*cells) for cells in trimmed])
 
 
-def headerless(file: Path, columns: dict[str, Kind]) -> Table:
+def _headerless(file: Path, columns: dict[str, Kind]) -> Table:
     source = open_table(file, "genotypes")
     if len(source.header) < len(columns):
         raise EdgewiseError(
@@ -111,9 +181,9 @@ def name_sex_chromosomes(genotypes: Matrix) -> Matrix:
     numbers = [name for name in _HUMAN_NUMBERS if name in names]
     new = {"0": ""} | (_HUMAN_NUMBERS if numbers and _is_human(about, names) else {})
     if "23" in new:
-        genotypes.notes.append(
-            f"{genotypes.name}: read the chromosomes {some(numbers)} as {some(new[name] for name in numbers)}, as "
-            "PLINK does for humans. If they are autosomes, name them chr23 and so on (plink --output-chr chrM)."
+        genotypes.note(
+            f"read the chromosomes {some(numbers)} as {some(new[name] for name in numbers)}, as PLINK does for humans. "
+            "If they are autosomes, name them chr23 and so on (plink --output-chr chrM)"
         )
     renamed = pa.array([new.get(name, name) for name in names])
     if new.keys() & names:

@@ -1,6 +1,11 @@
-"""Genotypes in an ordinary table or a DataFrame. Labels that are no genotypes stay, as groups of samples."""
+"""Genotypes in an ordinary table or a DataFrame: numbers, or letters such as AG, A/G, 0/1 and IUPAC's R.
+
+Labels that are no genotypes stay, as groups of samples.
+"""
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -13,8 +18,9 @@ from edgewise.data.genotypes import Genotypes
 from edgewise.data.matrix import Matrix
 from edgewise.data.missing import MissingCodes
 from edgewise.errors import EdgewiseError, counted, some
-from edgewise.inputs.genotypes.letters import parents, spelling
 
+IUPAC = {base: base * 2 for base in "ACGT"} | dict(zip("RYSWKM", ("AG", "CT", "CG", "AT", "GT", "AC"), strict=True))
+_BLANK = frozenset("N-.?0")
 _MISSING_CODES = (-1, -9, 9, 99, -99, -999)
 
 
@@ -23,7 +29,7 @@ def as_genotypes(matrix: Matrix, reading: Reading) -> Matrix:
     numeric = np.array([variable not in matrix.levels for variable in matrix.variables])[:, None]
     values = matrix.values
     _blank_missing_codes(matrix, numeric, reading.missing_genotype)
-    codes = MissingCodes(matrix.origin, "genotypes", reading.listed("missing"))
+    codes = MissingCodes(matrix, "genotypes", reading.listed("missing"))
     if len(found := codes.in_numbers(values)):
         values[np.isin(values, found) & numeric] = np.nan
         matrix.notes += codes.notes()
@@ -34,21 +40,15 @@ def as_counts(matrix: Matrix) -> Matrix:
     """Count the alleles. If only hard calls result, they are held at two bits."""
     values = matrix.values
     if not matrix.levels and np.fmin.reduce(values, axis=None) == -1 and np.fmax.reduce(values, axis=None) <= 1:
-        matrix.notes.append(f"{matrix.name}: read the genotypes -1, 0, 1 as 0, 1, 2.")
+        matrix.note("read the genotypes -1, 0, 1 as 0, 1, 2")
         values += 1
     if matrix.levels:
         _count_alleles(matrix)
     if matrix.levels or not ((values == 0) | (values == 1) | (values == 2) | np.isnan(values)).all():
         return matrix
-    return Genotypes(
-        origin=matrix.origin,
-        rows=collect([encode(values)], len(matrix.samples)),
-        ids=pa.chunked_array([from_text(matrix.variables)]),
-        samples=matrix.samples,
-        annotations=matrix.annotations,
-        facts=matrix.facts,
-        notes=matrix.notes,
-    )
+    ids, about = from_text(matrix.variables), matrix.annotations
+    variants = pa.table({"id": ids}) if about is None else about.add_column(0, "id", ids)
+    return Genotypes(matrix, collect([encode(values)], len(matrix.samples)), matrix.samples, variants)
 
 
 def _blank_missing_codes(matrix: Matrix, numeric: np.ndarray, code: float | None) -> None:
@@ -61,17 +61,15 @@ def _blank_missing_codes(matrix: Matrix, numeric: np.ndarray, code: float | None
         code = float(outside[0])
         # With no 2 in the table, -1 may be the first of the codes -1, 0, 1.
         if code not in _MISSING_CODES or (code == -1 and not (values > 1).any()):
-            matrix.notes.append(
-                f"{matrix.name}: {code:g} is read as a genotype; if it means missing, pass --missing-genotype {code:g}."
-            )
+            matrix.note(f"{code:g} is read as a genotype; if it means missing, pass --missing-genotype {code:g}")
             return
     missing = (values == code) & numeric
     values[missing] = np.nan
-    matrix.notes.append(f"{matrix.name}: read {code:g} as a missing genotype in {counted(int(missing.sum()), 'call')}.")
+    matrix.note(f"read {code:g} as a missing genotype in {counted(int(missing.sum()), 'call')}")
 
 
 def _count_alleles(matrix: Matrix) -> None:
-    letters, known = parents(label for labels in matrix.levels.values() for label in labels)
+    letters, known = _parents(label for labels in matrix.levels.values() for label in labels)
     spelt = cache(lambda labels: spelling(labels, letters, known))
     alleles, markers, blanked = np.full((len(matrix.variables), 2), "", object), 0, 0
     for row, marker in zip(matrix.positions(list(matrix.levels)), list(matrix.levels), strict=True):
@@ -88,11 +86,10 @@ def _count_alleles(matrix: Matrix) -> None:
             numbers = [groups.index(pair) if pair else np.nan for pair in found.genotypes]
             matrix.values[row] = np.append(numbers, np.nan)[codes]
         blanked += int((np.isnan(matrix.values[row]) & (codes >= 0)).sum())
-    if blanked:
-        matrix.notes.append(f"{matrix.name}: read {counted(blanked, 'call')} such as NN or -- as missing.")
+    matrix.note_count("read", blanked, "call", "such as NN or -- as missing")
     if markers:
         allele = known[1] if known else "the allele that is later in the alphabet"
-        matrix.notes.append(f"{matrix.name}: read the letters of {counted(markers, 'marker')} as copies of {allele}.")
+        matrix.note_count("read the letters of", markers, "marker", f"as copies of {allele}")
         about = {} if matrix.annotations is None else matrix.annotations.to_pydict()
         matrix.annotations = pa.table(about | {"counted_allele": alleles[:, 1], "other_allele": alleles[:, 0]})
 
@@ -107,3 +104,53 @@ def _refuse_strays(matrix: Matrix, marker: str) -> None:
             f"{matrix.origin}, marker {marker}: {some(strays or labels)} cannot be read beside the genotypes "
             f"{some(calls)}. Correct it, or pass --missing {(strays or labels)[0]!r} if it marks a missing call."
         )
+
+
+@dataclass(frozen=True)
+class Spelling:
+    genotypes: list[tuple[str, ...] | None]
+    """For each label, its two alleles in order, or None if it marks a missing call."""
+    alleles: list[str]
+    """The other allele, then the counted one."""
+
+    @property
+    def counts(self) -> np.ndarray:
+        """For each label, and last for no label at all."""
+        counted = self.alleles[1] if len(self.alleles) > 1 else ""
+        return np.array([pair.count(counted) if pair else np.nan for pair in [*self.genotypes, None]])
+
+
+def spelling(labels: Sequence[str], letters: Mapping[str, str], known: Sequence[str] = ()) -> Spelling | None:
+    """What one marker's labels stand for, or None if they are no genotypes.
+
+    `letters` gives the pair of alleles that a single letter means. `known` are alleles that the file states.
+    """
+    if len(set("".join(labels).upper()) - _BLANK - set("/|")) > 1:  # In AA, Aa and aa the case is the allele.
+        labels = [label.upper() for label in labels]
+    spelt = [letters.get(label, label * 2 if label in _BLANK else label) for label in labels]
+    pairs = [tuple(sorted(re.split(r"[/|:_ ]", text) if len(text) > 2 else text)) for text in spelt]
+    if any(len(pair) != 2 for pair in pairs):
+        return None
+    found, blank = {allele for pair in pairs for allele in pair}, _BLANK - set(known)
+    if found <= {"0", "1", "."} or any(pair[0] == "0" < pair[1] and pair[1].isdecimal() for pair in pairs):
+        blank -= {"0"}  # as in a VCF
+    alleles = sorted(found - blank)
+    genotypes = [None if blank & set(pair) else pair for pair in pairs]
+    usual = set(alleles) <= set(known) or (any(genotypes) and re.fullmatch(r"[ACGTBID]+|\d+", "".join(alleles)))
+    if not usual and not (len(alleles) <= 2 and any(pair and pair[0] == pair[1] for pair in genotypes)):
+        return None
+    return Spelling(genotypes, list(known) if len(known) == 2 and set(alleles) <= set(known) else alleles)
+
+
+def _parents(labels: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+    """For all the labels of a table: what single letters mean, and the parents' letters if it is of a cross."""
+    labels = {label.upper() for label in labels}
+    single = {label for label in labels if len(label) == 1 and label.isalpha()}
+    double = {label for label in labels if len(label) == 2 and label.isalpha()}
+    found = {"A", "B"} if single and single <= set("AHBNU") and single != {"A", "N"} else single - {"H", "U"}
+    if len(found) == 2:
+        a, b = sorted(found)
+        return {"U": "..", a: a + a, "H": a + b, b: b + b}, [a, b]
+    mixed = set("".join(label for label in double if label[0] != label[1]))
+    are_bases = single <= {*IUPAC, "N"} and len(single & set("ACGT")) > 1
+    return IUPAC if are_bases else {}, sorted(mixed) if len(mixed) == 2 == len(mixed.union(*double - {"NN"})) else []

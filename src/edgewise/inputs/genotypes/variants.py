@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from edgewise.data.dataset import base_name
+from edgewise.data.dataset import Provenance
 from edgewise.data.genotype_rows import Rows, collect, encode
 from edgewise.data.genotypes import Genotypes
 from edgewise.data.ids import check_distinct
-from edgewise.errors import EdgewiseError, counted, some
+from edgewise.errors import EdgewiseError, some
 
 
 def variant_table(ids: Any, chromosomes: Any, positions: Any, counted_alleles: Any, other_alleles: Any) -> pa.Table:
@@ -27,16 +27,9 @@ def variant_table(ids: Any, chromosomes: Any, positions: Any, counted_alleles: A
     return pa.table([*columns, text(counted_alleles), text(other_alleles)], names)
 
 
-def named_variants(
-    origin: str,
-    rows: Rows | np.ndarray,
-    samples: list[str],
-    variants: pa.Table,
-    notes: Sequence[str] = (),
-    facts: Any = None,
-) -> Genotypes:
+def named_variants(about: Provenance, rows: Rows | np.ndarray, samples: list[str], variants: pa.Table) -> Genotypes:
     """`rows` may be the counts themselves. A variant with no id is named chromosome:position:other:counted."""
-    check_distinct(samples, "sample", origin)
+    check_distinct(samples, "sample", about.origin)
     rows = rows if isinstance(rows, Rows) else collect([encode(rows)], len(samples))
     variants, renamed, example = _named_by_place(variants, pa.array(["", "."]))
     if len(repeated := _repeated(variants["id"])):
@@ -45,19 +38,11 @@ def named_variants(
         renamed += more
         if len(repeated := _repeated(variants["id"]) if placed else repeated):
             raise EdgewiseError(
-                f"{origin}: duplicate variant ids: {some(repeated.to_pylist())}. "
+                f"{about.origin}: duplicate variant ids: {some(repeated.to_pylist())}. "
                 "Keep one record of each, as with bcftools norm --rm-dup exact or plink2 --rm-dup force-first."
             )
-    if renamed:
-        notes = [
-            *notes,
-            f"{base_name(origin)}: named {counted(renamed, 'variant')} with a missing or repeated id by place and "
-            f"alleles, as in {example}.",
-        ]
-    about = variants.drop_columns("id")
-    return Genotypes(
-        origin=origin, rows=rows, ids=variants["id"], samples=samples, annotations=about, notes=notes, facts=facts
-    )
+    about.note_count("named", renamed, "variant", f"with a missing or repeated id by place, as in {example}")
+    return Genotypes(about, rows, samples, variants)
 
 
 def _named_by_place(variants: pa.Table, unnamed: pa.Array) -> tuple[pa.Table, int, str]:
@@ -67,9 +52,8 @@ def _named_by_place(variants: pa.Table, unnamed: pa.Array) -> tuple[pa.Table, in
         return variants, 0, example
     for batch in variants.append_column("unnamed", marks).to_batches():
         position = batch["position"].fill_null(0).cast(pa.string())
-        places = pc.binary_join_element_wise(
-            batch["chromosome"], position, batch["other_allele"], batch["counted_allele"], ":"
-        )
+        alleles = batch["other_allele"], batch["counted_allele"]
+        places = pc.binary_join_element_wise(batch["chromosome"], position, *alleles, ":")
         ids.append(pc.if_else(batch["unnamed"], places, batch["id"]))
         example = example or "".join(places.filter(batch["unnamed"])[:1].to_pylist())
     return variants.set_column(0, "id", pa.chunked_array(ids)), count, example

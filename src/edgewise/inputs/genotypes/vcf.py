@@ -19,9 +19,10 @@ import pyarrow.compute as pc
 
 from edgewise.contract.reading import Reading
 from edgewise.data.arrow import text_buffers
+from edgewise.data.dataset import Provenance
 from edgewise.data.genotype_rows import DOSAGE_SCALE, collect, encode
 from edgewise.data.matrix import Matrix
-from edgewise.errors import EdgewiseError, counted, some
+from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.genotypes import vcf_cells
 from edgewise.inputs.genotypes.variants import named_variants, variant_table
 from edgewise.inputs.text.files import bgzf_blocks, explained, is_whole_bgzf, opened
@@ -41,13 +42,6 @@ _PROBLEMS = {
     vcf_cells.NO_CALL: "column {} holds no call of this site's alleles, such as 0/1. Correct it, or write a dot.",
     vcf_cells.POLYPLOID: "column {} has over two alleles. Give polyploid genotypes as a table of dosages from 0 to 2.",
     vcf_cells.NO_DOSAGE: "column {} has no dosage from 0 to 2 for each ALT. Correct it, or write a dot.",
-}
-_NOTES = {
-    "failed": "left out {sites} that failed a FILTER ({filters})",
-    "no ALT": "left out {sites} with no ALT allele",
-    "split": "split {sites} with several ALT alleles, one variant each",
-    "both": "read the calls (GT) of {sites} with dosages (DS) too; --dosages reads those",
-    "no DS": "read the calls (GT) of {sites} with no dosages (DS)",
 }
 
 
@@ -91,12 +85,13 @@ def read_vcf(path: Path, reading: Reading) -> Matrix:
         rows = collect(blocks(on_threads(parse, chain([[rest]], texts)), header_lines), len(samples))
     if not rows.variants:
         raise EdgewiseError(f"{path} has no variant that passed its filters. Check that it was saved whole.")
-    filters = some(name for name, _ in failed.most_common())
-    told = (
-        note.format(sites=counted(sites[key], "site"), filters=filters) for key, note in _NOTES.items() if sites[key]
-    )
-    notes = [f"{path.name}: {note}." for note in told]
-    return named_variants(str(path), rows, samples, pa.concat_tables(tables + recent), notes)
+    about, filters = Provenance(str(path)), some(name for name, _ in failed.most_common())
+    about.note_count("left out", failed.total(), "site", f"that failed a FILTER ({filters})")
+    about.note_count("left out", sites["no ALT"], "site", "with no ALT allele")
+    about.note_count("split", sites["split"], "site", "with several ALT alleles, one variant each")
+    about.note_count("read the calls (GT) of", sites["both"], "site", "with dosages (DS) too; --dosages reads those")
+    about.note_count("read the calls (GT) of", sites["no DS"], "site", "with no dosages (DS)")
+    return named_variants(about, rows, samples, pa.concat_tables(tables + recent))
 
 
 def _content(path: Path, on_threads: Callable[..., Iterator[Any]]) -> Iterator[bytes | bytearray]:
@@ -121,12 +116,10 @@ def _inflate(blocks: list[bytes]) -> list[bytearray]:
 
 def _bcf_as_text(path: Path) -> Iterator[bytes]:
     open_bcf = require("cyvcf2", "vcf").VCF
-    try:
+    with explained(path, "BCF", Exception):  # cyvcf2 raises nothing more specific.
         file = open_bcf(str(path.absolute()))
         yield file.raw_header.encode()
         yield from (str(record).encode() for record in file)
-    except Exception as error:  # cyvcf2 raises nothing more specific.
-        raise OSError(error) from None
 
 
 def _whole_lines(content: Iterable[bytes | bytearray]) -> Iterator[list[Any]]:
@@ -200,8 +193,7 @@ def _parse(buffers: list[Any], samples: int, dosages: bool) -> _Piece:
     if problem:
         raise _BadLine(int(lines[row]), _PROBLEMS[problem].format(_SAMPLES + sample + 1))
     places = positions.cast(pa.int64()).to_numpy()[site]
-    sites = {"failed": ~passed, "no ALT": passed & ~varying, "split": last > 1}
-    sites |= {"both": (doses >= 0) & ~dosed, "no DS": dosages & ~dosed}
+    sites = {"no ALT": passed & ~varying, "split": last > 1, "both": (doses >= 0) & ~dosed, "no DS": dosages & ~dosed}
     return _Piece(
         lines=len(every),
         variants=variant_table(column(_ID), column(_CHROM), places, alts.values, column(_REF)),

@@ -11,13 +11,8 @@ from edgewise.contract.registry import plain_suffix
 from edgewise.data.ids import SAMPLE_WORDS, VARIABLE_WORDS, heading, id_shape, is_heading_for
 from edgewise.data.numbers import matches, parse_numbers
 from edgewise.errors import EdgewiseError, some
-from edgewise.inputs.matrices.not_data import (
-    EDGE_COLUMNS,
-    SUMMARIES,
-    describes_variables,
-    known_descriptions,
-    position_name,
-)
+from edgewise.inputs.matrices import not_data
+from edgewise.inputs.matrices.not_data import EDGE_COLUMNS, position_name
 from edgewise.inputs.text.layout import GCT_VERSIONS
 from edgewise.inputs.text.source import TableSource
 
@@ -25,6 +20,7 @@ _PLINK_STEMS = {".eigenvec": "PC"} | dict.fromkeys((".pheno", ".phen", ".phe"), 
 _PLINK_STEMS |= dict.fromkeys((".cov", ".covar", ".qcovar"), "COVAR")
 _ROLE_STEMS = {"traits": "PHENO", "covariates": "COVAR", "exposures": "EXPOSURE", "groups": "GROUP"}
 _ID_WORDS = f"{SAMPLE_WORDS} {VARIABLE_WORDS} fid id name v1 x1"
+_NAMES_OF_IDS = "sample iid id gene ensembl symbol snp marker"
 _ONE_SAMPLE = {"effectivelength", "efflength", "tpm", "fpkm", "unstranded", "strandedfirst"}
 
 
@@ -74,7 +70,7 @@ def find_layout(source: TableSource, role: str, reading: Reading, *, labels: boo
     if layout.shape is None:
         placed = {position_name(names[at]) for at in rest[:EDGE_COLUMNS]} > {"chromosome", None}
         in_rows = layout.variables_in_rows or placed or is_heading_for(names[layout.ids[-1]], VARIABLE_WORDS)
-        known = set(known_descriptions(names)).intersection(rest) if in_rows else set()
+        known = set(not_data.known_descriptions(names)).intersection(rest) if in_rows else set()
         words = set() if labels else _outer_words(source, rest, known)
         found = [at for at in sorted(known | words) if names[at] not in reading.listed("columns")]
         layout.variables_in_rows |= not labels and any(
@@ -145,7 +141,7 @@ def _is_a_record(source: TableSource, ids: int, expected: bool) -> bool:
     numbers, words = parse_numbers([first[at] for at in columns], source.decimal_comma)
     if any(word and all(row[at] != first[at] for row in below) for at, word in zip(columns, words, strict=True)):
         return False
-    if expected or ids == 2 or first[0] in SUMMARIES:
+    if expected or ids == 2 or first[0] in not_data.SUMMARIES:
         return True
     if len(numbers) > 3 and (np.diff(numbers) > 0).all():  # times, doses or the numbers of samples
         return False
@@ -168,11 +164,7 @@ def _headed(source: TableSource) -> Layout:
         len(set(firsts)) == len(firsts) and parse_numbers(firsts, source.decimal_comma)[1].any()
     ):
         return Layout(names, True, [0])
-    named = [
-        at
-        for at, name in enumerate(names)
-        if len(name) < 16 and is_heading_for(name, "sample iid id gene ensembl symbol snp marker")
-    ]
+    named = [at for at, name in enumerate(names) if len(name) < 16 and is_heading_for(name, _NAMES_OF_IDS)]
     ids = list(filter(None, source.first_cells(named[0]))) if named else []
     if ids and len(set(ids)) == len(ids):
         # A first column with no name holds the row numbers that R and pandas write.
@@ -187,7 +179,7 @@ def _outer_words(source: TableSource, columns: list[int], known: set[int]) -> se
         for at in side:
             if _holds_words(source, at):
                 found.add(at)
-            elif at not in known and not describes_variables(source.header[at]):
+            elif at not in known and not not_data.describes_variables(source.header[at]):
                 break
     return found if len(found | known) + 2 < len(columns) else set()  # or it is a list of pairs
 

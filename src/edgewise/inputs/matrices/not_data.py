@@ -1,7 +1,9 @@
-"""Columns and rows of a matrix that are no measurements: known by their names, or suspected from their values."""
+"""Columns and rows of a matrix that are no measurements: known by name, left out by --columns, or suspected."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,9 @@ import pyarrow.compute as pc
 
 from edgewise.data.arrow import from_numpy, from_text, to_numpy
 from edgewise.data.ids import encode, heading, id_shape
+from edgewise.data.matrix import Matrix
 from edgewise.data.numbers import parse_numbers
+from edgewise.errors import EdgewiseError, some
 
 _POSITIONS = re.compile(
     r"(?P<chromosome>chr|chrom|chromosome|chromosomename|seqnames?|seqid|contig)|(?P<position>pos|position|bp)"
@@ -35,6 +39,7 @@ EDGE_COLUMNS = 40
 """Descriptions are looked for this far from either side."""
 _QUALITY = {"detection", "pval", "pvalue", "stderr", "nbeads"}
 _OTHER_SCALE = 20
+_MANY_SAMPLES = 5
 _ROWS_JUDGED = 1000
 _CELLS_JUDGED = 1 << 17
 
@@ -51,6 +56,32 @@ def describes_variables(name: str) -> bool:
 def known_descriptions(names: list[str]) -> list[int]:
     places = range(len(names))
     return [at for at in sorted({*places[:EDGE_COLUMNS], *places[-EDGE_COLUMNS:]}) if describes_variables(names[at])]
+
+
+def matching(item: str, names: Sequence[str]) -> list[int]:
+    """The positions of the names that an item of --columns matches."""
+    bare = item.removeprefix("^")
+    return [at for at, name in enumerate(names) if name == bare or fnmatchcase(name, bare)]
+
+
+def chosen(names: Sequence[str], items: list[str]) -> list[int]:
+    """The positions that the items leave. Choosing none of a table leaves it whole."""
+    dropped = {at for item in items if item[0] == "^" for at in matching(item, names)}
+    wanted = {at for item in items if item[0] != "^" for at in matching(item, names)}
+    return sorted((wanted or set(range(len(names)))) - dropped)
+
+
+def spelt_out(items: list[str], prefix: str, names: Sequence[str]) -> list[str]:
+    """The items with a name in place of each number that follows this prefix."""
+    named = {f"{sign}{prefix}{at}": sign + name for sign in ("", "^") if items for at, name in enumerate(names, 1)}
+    return [named.get(item, item) for item in items]
+
+
+def may_name_a_sample(item: str, samples: Sequence[str]) -> bool:
+    """A pattern that many samples share, such as liver_*, is no one's id unless it has a number in it."""
+    found = [at for at in matching(item, samples) if not describes_variables(samples[at])]
+    shared = len(found) >= _MANY_SAMPLES and not any(map(str.isdigit, item))
+    return bool(found and not shared and MEASURE.sub("", item).strip("^*._"))
 
 
 def positions_in(columns: dict[str, list[str]], zero_based: bool) -> pa.Table | None:
@@ -129,16 +160,28 @@ def unlike_the_samples(values: np.ndarray, samples: list[str], partners: bool = 
     return unlike, next((sign for sign, marks in signs.items() if unlike and marks[unlike[0]]), "")
 
 
-def other_measure(values: np.ndarray, samples: list[str]) -> str | None:
-    """A word in the names of many columns that hold another quantity, as "Detection" is in an array's export."""
-    words = [set(re.findall(r"[A-Za-z]{3,}", name)) for name in samples[:_ROWS_JUDGED]]
-    sizes = np.abs(np.nan_to_num(values[:: len(values) // 100 + 1, : len(words)])).mean(axis=0)
+def check_one_measure(matrix: Matrix, items: list[str], partners: bool) -> None:
+    """Ask if the columns hold several quantities, as in tximport's tables or beside an array's detection p-values."""
+    everything = f"pass --columns '{','.join(['*', *items])}' if all are samples."
+    measured = [name for name in matrix.samples if MEASURE.search(name)]
+    if 0 < len({MEASURE.sub("", name) for name in measured} - {""}) <= len(measured) // 2:
+        kinds = sorted({MEASURE.findall(name)[0] for name in measured}, key=lambda word: "count" not in word)
+        raise EdgewiseError(
+            f"{matrix.origin} has several measures of each sample ({some(kinds)}). Choose one, as with "
+            f"--columns '*{kinds[0]}*', or {everything}"
+        )
+    if partners or len(matrix.values) < 30:
+        return
+    words = [set(re.findall(r"[A-Za-z]{3,}", name)) for name in matrix.samples[:_ROWS_JUDGED]]
+    sizes = np.abs(np.nan_to_num(matrix.values[:: len(matrix.values) // 100 + 1, : len(words)])).mean(axis=0)
     for word, count in sorted(Counter(word for own in words for word in own).items()):
-        if max(2, len(words) / 10) <= count <= len(words) - 2 and len(values) >= 30:
+        if max(2, len(words) / 10) <= count <= len(words) - 2:
             marked = np.array([word in own for own in words])
             if 0 < _OTHER_SCALE * np.median(sizes[marked]) < np.median(sizes[~marked]) or word.lower() in _QUALITY:
-                return word
-    return None
+                raise EdgewiseError(
+                    f"{matrix.origin}: the columns with {word!r} in their names seem to hold another quantity than "
+                    f"the rest. Leave them out with --columns '{','.join([*items, f'^*{word}*'])}', or {everything}"
+                )
 
 
 def _apart(measures: np.ndarray) -> np.ndarray:

@@ -3,18 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from edgewise.data.ids import (
-    NODE_WORDS,
-    SAMPLE_WORDS,
-    VARIABLE_WORDS,
-    as_text,
-    is_heading_for,
-    look_like_samples,
-    look_like_variables,
-)
+from edgewise.data.ids import NODE_WORDS, SAMPLE_WORDS, VARIABLE_WORDS, is_heading_for, look_like_samples
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.matrices.sheet import OTHER, Sheet, Side
 
+_VARIABLE_ID = re.compile(
+    r"ENS[A-Z]*[GTP]\d{6,}([.|].+)?|rs\d+|FBgn\d+|WBGene\d+|AT[1-5]G\d{5}|\w+_at|cg\d{8}|Y[A-P][LR]\d{3}[WC]"
+)
+_EVERYWHERE = frozenset(["ACTB", "GAPDH", "B2M", "TP53", "Actb", "Gapdh", "B2m", "Trp53"])
 _PROFILE_WORDS = f"{NODE_WORDS} complex geneset pathway term factor transcriptionfactor kinase mutant condition g"
 
 
@@ -42,13 +38,11 @@ def _settle_one(sheets: Sequence[Sheet], stated: Side | None) -> None:
     for sheet in sheets:
         others = {name for other in sheets if other is not sheet for name in (*other.rows, *other.columns)}
         shared = _side_holding(sheet, others)
-        verdicts = {
-            side for side in (told_by_names(sheet.corner, sheet.rows, sheet.columns), shared and OTHER[shared]) if side
-        }
+        verdicts = {told_by_names(sheet.corner, sheet.rows, sheet.columns), shared and OTHER[shared]} - {None}
         if len(verdicts) == 1 or stated:
             sheet.variables = verdicts.pop() if len(verdicts) == 1 else stated
             if not sheet.from_file and sheet.variables == "rows":
-                sheet.notes.append(f"{sheet.name}: its names show that the rows are the genes or other variables.")
+                sheet.note("its names show that the rows are the genes or other variables")
             return
     sheet = sheets[0]
     raise EdgewiseError(
@@ -62,6 +56,11 @@ def _side_holding(sheet: Sheet, ids: set[str]) -> Side | None:
     """The side on which the ids are found, if clearly on one side only."""
     in_rows, in_columns = len(ids.intersection(sheet.rows)), len(ids.intersection(sheet.columns))
     return "rows" if in_rows > 10 * in_columns else "columns" if in_columns > 10 * in_rows else None
+
+
+def look_like_variables(ids: Sequence[str]) -> bool:
+    usual = 2 * sum(bool(_VARIABLE_ID.fullmatch(name)) for name in ids[:50]) > len(ids[:50])
+    return usual or len(_EVERYWHERE.intersection(ids)) > 2
 
 
 def told_by_names(corner: str, rows: Sequence[str] = (), columns: Sequence[str] = ()) -> Side | None:
@@ -92,14 +91,11 @@ def side_of_nodes(sheet: Sheet, nodes: set[str]) -> Side:
 def _rows_are_nodes(sheet: Sheet) -> bool:
     if sheet.variables == "rows" or is_heading_for(sheet.corner, _PROFILE_WORDS) or _are_nodes(sheet.rows):
         return True
-    if look_like_samples(sheet.columns) or _is_a_network(sheet):
+    is_a_network = len(sheet.rows) == len(sheet.columns) and set(sheet.rows) == set(sheet.columns)
+    if look_like_samples(sheet.columns) or is_a_network:
         return True
     # An array has no ids to give away. A frame with an unnamed index was laid out by its caller for this argument.
     return not (sheet.from_file or sheet.corner) and not numbered_like_samples(sheet)
-
-
-def _is_a_network(sheet: Sheet) -> bool:
-    return len(sheet.rows) == len(sheet.columns) and set(sheet.rows) == set(sheet.columns)
 
 
 def _are_nodes(ids: Sequence[str]) -> bool:
@@ -109,7 +105,8 @@ def _are_nodes(ids: Sequence[str]) -> bool:
 
 def numbered_like_samples(sheet: Sheet) -> bool:
     """Whether the rows run as P001, P002 do, beside columns that are genes or have names of their own."""
-    if _are_nodes(sheet.rows) or sheet.rows[:50] == as_text(range(len(sheet.rows))[:50]) or not _are_serial(sheet.rows):
+    unnamed = all(name == str(at) for at, name in enumerate(sheet.rows[:50]))
+    if unnamed or _are_nodes(sheet.rows) or not _are_serial(sheet.rows):
         return False
     return _are_nodes(sheet.columns) or not _are_serial(sheet.columns)
 

@@ -5,16 +5,22 @@ from typing import Any
 import numpy as np
 
 from edgewise.contract.reading import Reading
-from edgewise.data.ids import SAMPLE_WORDS, as_text, cell_text, heading, is_heading_for
+from edgewise.data.ids import SAMPLE_WORDS, as_text, cell_text, check_no_total, is_heading_for
 from edgewise.data.numbers import MISSING, matches
 from edgewise.data.samples import with_families
 from edgewise.data.table import Table, Text
-from edgewise.errors import EdgewiseError, counted
-from edgewise.inputs.matrices.chosen_columns import chosen, spelt_out
+from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.matrices.layout import Layout, find_layout
-from edgewise.inputs.matrices.not_data import SUMMARIES, describes_variables, position_name, positions_in
+from edgewise.inputs.matrices.not_data import (
+    SUMMARIES,
+    chosen,
+    describes_variables,
+    position_name,
+    positions_in,
+    spelt_out,
+)
 from edgewise.inputs.matrices.orientation import numbered_like_samples, told_by_names
-from edgewise.inputs.matrices.sheet import Sheet, set_aside
+from edgewise.inputs.matrices.sheet import Sheet
 from edgewise.inputs.matrices.single_cell import read_cells
 from edgewise.inputs.text.source import Columns, TableSource
 from edgewise.inputs.text.tabular import as_path, open_table
@@ -114,23 +120,21 @@ def _wanted_columns(source: TableSource, layout: Layout, role: str, reading: Rea
         raise EdgewiseError(f"{source.origin}: --columns leaves no column. Choose some.")
     if unnamed := [at for at in wanted if not names[at]]:
         raise EdgewiseError(f"{source.origin}: column {unnamed[0] + 1} has no name. Name or remove it.")
-    if left_out := len(layout.values) - len(wanted):
-        source.notes.append(f"{source.name}: --columns left out {counted(left_out, 'column')}.")
-    if aside := [at for at in sorted(layout.descriptions) if names[at]]:
-        # A column of words with an unknown name could be a failed sample, and notes name no sample.
-        spelt = [names[at] if describes_variables(names[at]) else f"column {at + 1}" for at in aside]
-        source.notes.append(set_aside(source.name, "columns", spelt))
+    source.note_count("--columns left out", len(layout.values) - len(wanted), "column")
+    # A column of words with an unknown name could be a failed sample, and notes name no sample.
+    aside = [at for at in sorted(layout.descriptions) if names[at]]
+    spelt = some((names[at] if describes_variables(names[at]) else f"column {at + 1}" for at in aside), 12)
+    source.note_count("set aside", len(aside), "column", f"with no measurements ({spelt})")
     return wanted
 
 
 def _row_ids(table: Table, layout: Layout) -> list[str]:
     ids = table.text(str(layout.ids[-1]), blank=True)
-    if layout.usual_ids not in (None, layout.ids[-1]) and (blank := sum(name in MISSING for name in ids)):
-        usual = table.text(str(layout.usual_ids), blank=True)
-        ids = [other if name in MISSING else name for name, other in zip(ids, usual, strict=True)]
-        column = layout.names[layout.ids[-1]]
-        table.notes.append(f"{table.name}: the first ids stand in for {counted(blank, 'blank')} in {column}.")
-    return ids
+    if layout.usual_ids in (None, layout.ids[-1]):
+        return ids
+    blank, usual = sum(name in MISSING for name in ids), table.text(str(layout.usual_ids), blank=True)
+    table.note_count("the first ids stand in for", blank, "blank", f"in {layout.names[layout.ids[-1]]}")
+    return [other if name in MISSING else name for name, other in zip(ids, usual, strict=True)]
 
 
 def _drop_unnamed_rows(sheet: Sheet) -> None:
@@ -142,7 +146,7 @@ def _drop_unnamed_rows(sheet: Sheet) -> None:
                 f"{sheet.origin}, {sheet.place(row)}: the row has values but no id. Give it one, remove it, or choose "
                 "an --id-column."
             )
-    sheet.notes.append(f"{sheet.name}: skipped {counted(len(unnamed), 'empty row')}.")
+    sheet.note_count("skipped", len(unnamed), "empty row")
     sheet.keep("rows", [at for at, name in enumerate(sheet.rows) if name])
 
 
@@ -152,11 +156,7 @@ def _check_rows(sheet: Sheet, layout: Layout) -> None:
             f"{sheet.origin}, line 2 announces {' by '.join(map(str, layout.shape))} values, and the file has "
             f"{' by '.join(map(str, shape))}. Check that it was saved or downloaded whole, or correct that line."
         )
-    if heading(sheet.rows[-1]) in ("total", "totals", "grandtotal", "sum", "mean", "average"):
-        raise EdgewiseError(
-            f"{sheet.origin}, {sheet.place(len(sheet.rows) - 1)}: {sheet.rows[-1]!r} looks like a summary of the rows "
-            "above it. Remove the row, or give it another id if it is a measurement."
-        )
+    check_no_total(sheet.rows[-1], lambda: f"{sheet.origin}, {sheet.place(len(sheet.rows) - 1)}")
     decimals = matches(sheet.rows, r"^-?\d+[.,]\d+([eE].*)?$")
     if sheet.corner and decimals.mean() > 0.5 and not is_heading_for(sheet.corner, f"{SAMPLE_WORDS} id time"):
         raise EdgewiseError(

@@ -10,31 +10,21 @@ import pyarrow as pa
 from edgewise.contract.reading import Reading
 from edgewise.data.arrow import from_numpy
 from edgewise.data.binary import compact_copy
-from edgewise.data.dataset import base_name
+from edgewise.data.dataset import Provenance
 from edgewise.data.ids import check_distinct, check_no_dates, is_heading_for, without_versions
 from edgewise.data.matrix import Matrix
 from edgewise.data.missing import MissingCodes
 from edgewise.data.numbers import not_a_number
 from edgewise.data.table import Text, numbered_row
-from edgewise.errors import EdgewiseError, counted, some
-from edgewise.inputs.matrices.chosen_columns import chosen, matching, spelt_out
-from edgewise.inputs.matrices.not_data import (
-    MEASURE,
-    OF_SAMPLES,
-    SUMMARIES,
-    known_descriptions,
-    other_measure,
-    unlike_the_samples,
-)
-from edgewise.inputs.matrices.repeats import merge_repeats
+from edgewise.errors import EdgewiseError, some
+from edgewise.inputs.matrices import not_data
 
 Side = Literal["rows", "columns"]
 OTHER: dict[Side, Side] = {"rows": "columns", "columns": "rows"}
 
 
 @dataclass
-class Sheet:
-    origin: str
+class Sheet(Provenance):
     values: Any
     rows: list[str]
     columns: list[str]
@@ -45,8 +35,6 @@ class Sheet:
     text: Text | None = None
     """All the cells as text, if some are words."""
     place: Callable[[int], str] = numbered_row
-    notes: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
     role: str = ""
     plink: bool = False
     profiles: bool = False
@@ -58,16 +46,15 @@ class Sheet:
     """Whether the values are a private copy in their final form, with the variables in rows."""
     header: list[str] = field(default_factory=list)
     """All the columns of a table, whether they were read or not."""
-
-    @property
-    def name(self) -> str:
-        return base_name(self.origin)
+    recorded: dict[str, Any] = field(default_factory=dict)
+    """Options that chose samples from it, as a run may record them."""
 
     def ids(self, side: Side) -> list[str]:
         return self.rows if side == "rows" else self.columns
 
     def spelt_out(self, items: list[str]) -> list[str]:
-        return spelt_out(spelt_out(items, f"{self.role}:", self.header), f"{self.role}:row", self.rows)
+        items = not_data.spelt_out(items, f"{self.role}:", self.header)
+        return not_data.spelt_out(items, f"{self.role}:row", self.rows)
 
     def error(self, variable: int, sample: int, problem: str) -> EdgewiseError:
         row, column = (variable, sample) if self.variables == "rows" else (sample, variable)
@@ -106,7 +93,7 @@ class Sheet:
                 cure = "If there is a row for each sample of each gene, pivot the table: a column for each sample."
             check_distinct(variables, "variable", self.origin, cure)
         cure = "Give each sample its own id, merge the repeats, or leave out what is no sample with --columns '^NAME'."
-        check_distinct(samples, "sample", self.origin, cure * (side == "rows" and not labels))
+        check_distinct(samples, "sample", self.origin, cure if side == "rows" and not labels else "")
         if self.from_file and not reading.keep_dates:
             check_no_dates(variables, self.origin)
         matrix = Matrix(
@@ -119,7 +106,7 @@ class Sheet:
             facts=self.facts,
         )
         missing &= not (self.owned and matrix.is_sparse)
-        codes = MissingCodes(self.origin, self.role, reading.listed("missing"), self.plink) if missing else None
+        codes = MissingCodes(self, self.role, reading.listed("missing"), self.plink) if missing else None
         if self.text:
             self._code_labels(matrix, self.text, labels, codes)
         self._check_numbers(matrix, labels, codes)
@@ -128,24 +115,25 @@ class Sheet:
         tabular = self.from_file or bool(self.header and (self.corner or not self.profiles))
         if tabular and not labels and not matrix.is_sparse:
             self._ask_about_strangers(matrix, items)
-        return merge_repeats(matrix, reading.repeated_ids) if reading.repeated_ids else matrix
+        return _merge_repeats(matrix, reading.repeated_ids) if reading.repeated_ids else matrix
 
     def _keep_measurements(self, side: Side, items: list[str]) -> None:
         """Set aside what stands among the samples under a name such as Length, and among the genes as age does."""
         if side == "columns" and (dropped := [item for item in items if item[0] == "^"]):
-            self.keep("rows", chosen(self.rows, dropped))
+            self.keep("rows", not_data.chosen(self.rows, dropped))
         variables, samples = self.ids(side), self.ids(OTHER[side])
-        known = [samples[at] for at in known_descriptions(samples) if samples[at] not in items]
+        known = [samples[at] for at in not_data.known_descriptions(samples) if samples[at] not in items]
         if not self.profiles or 2 * len(known) < len(samples):
             self._set_aside(OTHER[side], known)
-        others = set(SUMMARIES.intersection(variables))
+        others = set(not_data.SUMMARIES.intersection(variables))
         if self.role == "expression" and len(variables) > 20:
-            others.update(name for name in (*variables[:10], *variables[-10:]) if is_heading_for(name, OF_SAMPLES))
+            outer = (*variables[:10], *variables[-10:])
+            others.update(name for name in outer if is_heading_for(name, not_data.OF_SAMPLES))
         self._set_aside(side, sorted(others.difference(items)))
 
     def _set_aside(self, side: Side, names: list[str]) -> None:
         if names:
-            self.notes.append(set_aside(self.name, side, names))
+            self.note_count("set aside", len(names), side[:-1], f"with no measurements ({some(names, 12)})")
             self.keep(side, [at for at, name in enumerate(self.ids(side)) if name not in names])
 
     def _private(self, values: Any, sparse: bool) -> Any:
@@ -196,22 +184,10 @@ class Sheet:
 
     def _ask_about_strangers(self, matrix: Matrix, items: list[str]) -> None:
         if self.variables == "rows" and "*" not in items:
-            measured = [name for name in matrix.samples if MEASURE.search(name)]
-            if len({MEASURE.sub("", name) for name in measured} - {""}) in range(1, len(measured) // 2 + 1):
-                words = sorted({MEASURE.findall(name)[0] for name in measured}, key=lambda word: "count" not in word)
-                raise EdgewiseError(
-                    f"{self.origin} has several measures of each sample ({some(words)}). Choose one, as with "
-                    f"--columns '*{words[0]}*', or pass --columns '*' if all are samples."
-                )
-            if not self.profiles and (word := other_measure(matrix.values, matrix.samples)):
-                raise EdgewiseError(
-                    f"{self.origin}: the columns with {word!r} in their names seem to hold another quantity than the "
-                    f"rest. Leave them out with --columns '{','.join([*items, f'^*{word}*'])}', or pass --columns "
-                    f"'{','.join(['*', *items])}' if all are samples."
-                )
-        unlike, sign = unlike_the_samples(matrix.values, matrix.samples, self.profiles)
+            not_data.check_one_measure(matrix, items, self.profiles)
+        unlike, sign = not_data.unlike_the_samples(matrix.values, matrix.samples, self.profiles)
         names = [matrix.samples[at] for at in unlike]
-        if names and not any(item[0] != "^" and matching(item, names) for item in items):
+        if names and not any(item[0] != "^" and not_data.matching(item, names) for item in items):
             raise EdgewiseError(
                 f"{self.origin}: {names[0]!r} is unlike the other {OTHER[self.variables or 'columns']}: {sign}. Pass "
                 f"--columns '{','.join([*items, *('^' + name for name in names)])}' to leave out what is not a sample, "
@@ -219,5 +195,24 @@ class Sheet:
             )
 
 
-def set_aside(name: str, side: Side, names: list[str]) -> str:
-    return f"{name}: set aside {counted(len(names), side[:-1])} with no measurements ({some(names, 12)})."
+def _merge_repeats(matrix: Matrix, how: str) -> Matrix:
+    """One row for each id: the sum or mean of its rows, the first, or the one with the highest mean."""
+    import pandas as pd
+
+    group = pd.factorize(np.array(matrix.variables, object))[0]
+    kept, repeated = np.unique(group, return_index=True)[1], np.flatnonzero(np.bincount(group)[group] > 1)
+    if not len(repeated):
+        return matrix
+    rows = pd.DataFrame(matrix.dense(repeated).astype(np.float64), index=repeated)
+    if how == "highest":
+        best = rows.mean(axis=1).fillna(-np.inf).groupby(group[repeated]).idxmax()
+        kept[best.index] = best
+    matrix, groups = matrix.take(kept), rows.groupby(group[repeated])
+    if how in ("sum", "mean"):
+        merged = groups.sum(min_count=1) if how == "sum" else groups.mean()
+        values = matrix.values.astype(np.result_type(matrix.values.dtype, np.float32))
+        values = values.tolil() if matrix.is_sparse else values
+        values[np.asarray(merged.index)] = merged.to_numpy()
+        matrix.values = values.tocsr() if matrix.is_sparse else values
+    matrix.note_count(f"merged the {len(repeated):,} rows of", len(groups), "repeated id", f"by --repeated-ids {how}")
+    return matrix

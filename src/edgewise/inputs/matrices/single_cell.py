@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from edgewise.data.dataset import base_name
-from edgewise.data.ids import as_text
+from edgewise.data.ids import as_text, heading
 from edgewise.data.numbers import parse_numbers
 from edgewise.errors import EdgewiseError, counted, some, unknown
 from edgewise.inputs.matrices.sheet import Sheet
-from edgewise.inputs.text.files import opened_text
+from edgewise.inputs.text.files import explained, opened_text
 from edgewise.inputs.text.tabular import as_path
 from edgewise.lazy import require
 
 _MATRIX_MARKET = re.compile(r"(matrix)?\.mtx(\.gz)?$", re.IGNORECASE)
+_KIND_OF_CELL = re.compile("celltype|cluster|annotation|leiden|louvain|^(tissue|condition|treatment)$")
+_PERSON = re.compile("sample|subject|patient|donor|individual|participant")
 
 
 def _path(value: Any) -> Path | None:
@@ -69,11 +70,8 @@ def _opened(value: Any) -> Iterator[tuple[Any, Callable[[Any], Any]]]:
         yield {name: part for name, part in parts.items() if part is not None}, _in_memory
         return
     anndata, h5py = require("anndata", "anndata"), require("h5py", "anndata")
-    try:
-        with h5py.File(path) as file:
-            yield file, anndata.io.read_elem
-    except (OSError, KeyError) as error:
-        raise EdgewiseError(f"{path} cannot be read as AnnData ({error}). Check that it was saved whole.") from None
+    with explained(path, "AnnData", KeyError), h5py.File(path) as file:
+        yield file, anndata.io.read_elem
 
 
 def _in_memory(part: Any) -> Any:
@@ -94,15 +92,17 @@ def _from_anndata(value: Any, origin: str, layer: str | None, cells: Sequence[st
         values, obs, genes = load(group[name]), load(data["obs"]), load(described["var"]).index
     sheet = Sheet(origin, values, as_text(obs.index), as_text(genes))
     if cells:
-        kept = np.flatnonzero(np.all([_meets(obs, condition, origin) for condition in cells], axis=0))
+        met, recorded = zip(*(_meets(obs, condition, origin) for condition in cells), strict=True)
+        kept, sheet.recorded["cells"] = np.flatnonzero(np.all(met, axis=0)), list(recorded)
         if not len(kept):
             raise EdgewiseError(f"No cell of {origin} has {' and '.join(cells)}. Give --cells fewer conditions.")
         sheet.keep("rows", kept.tolist())
-        sheet.notes.append(f"--cells chose {len(kept):,} of the {len(obs):,} cells of {base_name(origin)}.")
+        sheet.notes.append(f"--cells chose {len(kept):,} of the {len(obs):,} cells of {sheet.name}.")
     return sheet
 
 
-def _meets(obs: Any, condition: str, origin: str) -> np.ndarray:
+def _meets(obs: Any, condition: str, origin: str) -> tuple[np.ndarray, str]:
+    """The cells that meet a condition, and the condition as a run may record it."""
     if not (parts := re.fullmatch(r"\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.+?)\s*", condition)):
         raise EdgewiseError(f"--cells {condition!r} is no condition. Write it as cell_type=B,T or n_genes>200.")
     name, sign, wanted = parts.groups()
@@ -112,14 +112,18 @@ def _meets(obs: Any, condition: str, origin: str) -> np.ndarray:
         if np.isnan(limit) or column.dtype.kind not in "fiub":
             raise EdgewiseError(f"--cells {condition!r}: {sign} compares numbers. For labels, use = or !=.")
         compare = {"<": column.lt, "<=": column.le, ">": column.gt, ">=": column.ge}[sign]
-        return compare(limit).fillna(False).to_numpy(bool)
+        return compare(limit).fillna(False).to_numpy(bool), condition
     codes, levels = column.factorize()
     labels = [str(level).removesuffix(".0") if isinstance(level, float) else str(level) for level in levels]
     chosen = [wanted] if wanted in labels else [label.strip() for label in wanted.split(",")]
-    for label in chosen:
-        if label not in labels:
-            raise unknown(f"value in the column {name!r} of {origin} named", label, sorted(labels))
-    return (codes >= 0) & (np.isin(codes, [labels.index(label) for label in chosen]) != (sign == "!="))
+    numbered = {f"#{at}": label for at, label in enumerate(sorted(labels), 1)}
+    chosen = [label if label in labels else numbered.get(label, label) for label in chosen]
+    if strangers := [label for label in chosen if label not in labels]:
+        raise unknown(f"value in the column {name!r} of {origin} named", strangers[0], sorted(labels))
+    # Nothing tells a donor's id from another label, so only those known to be kinds of cell are recorded as typed.
+    if not _KIND_OF_CELL.search(heading(name)) or _PERSON.search(heading(name)):
+        condition = name + sign + ",".join(number for number, label in numbered.items() if label in chosen)
+    return (codes >= 0) & (np.isin(codes, [labels.index(label) for label in chosen]) != (sign == "!=")), condition
 
 
 def _from_10x(path: Path) -> Sheet:
@@ -132,10 +136,8 @@ def _from_10x(path: Path) -> Sheet:
             "filtered_feature_bc_matrix, which holds matrix.mtx, features.tsv and barcodes.tsv."
         )
     features, barcodes = _beside(found[0], "features", "genes"), [row[0] for row in _beside(found[0], "barcodes")]
-    try:
+    with explained(found[0], "a Matrix Market file", ValueError):
         values: Any = mmread(found[0])
-    except (ValueError, OSError, EOFError) as error:
-        raise EdgewiseError(f"{path} cannot be read ({error}). Check that its files were saved whole.") from None
     if values.shape not in ((len(features), len(barcodes)), (len(barcodes), len(features))):
         raise EdgewiseError(
             f"{found[0]} is {values.shape[0]:,} by {values.shape[1]:,}, and beside it are {len(features):,} features "

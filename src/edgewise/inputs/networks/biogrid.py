@@ -51,12 +51,10 @@ def read_biogrid(source: TableSource, reading: Reading) -> Table | None:
         "systems": pairs["system_count_distinct"].cast(pa.float64()),
         "evidence_type": coded(np.asarray(pairs["genetic_any"]) + 2 * np.asarray(pairs["physical_any"]), _TYPES),
     }
-    table.notes.append(
-        f"{source.name}: read as BioGRID; {counted(int(choice.rows.sum()), 'observation')} of "
-        f"{counted(len(pairs), 'pair')}, each scored by its number of publications."
-    )
+    scored = f"of {counted(len(pairs), 'pair')}, each scored by its number of publications"
+    table.note_count("read as BioGRID;", choice.rows.sum(), "observation", scored)
     facts = {"directed": False, "format": "BioGRID", "score": "the number of publications in BioGRID"}
-    return Table(origin=table.origin, data=pa.table(data), facts=facts, notes=table.notes)
+    return Table(table.origin, data=pa.table(data), facts=facts, notes=table.notes)
 
 
 def _as_downloaded(source: TableSource) -> bool:
@@ -81,7 +79,7 @@ def _read_columns(source: TableSource, reading: Reading) -> Table:
         "name_a": source.find("Organism Name Interactor A"),
         "name_b": source.find("Organism Name Interactor B"),
     }
-    return source.read({name: (at, "text") for name, at in columns.items() if at is not None})
+    return source.read_text(columns)
 
 
 def _organism_names(table: Table) -> dict[str, str]:

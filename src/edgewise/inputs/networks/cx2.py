@@ -11,19 +11,14 @@ from edgewise.data.ids import as_text
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError
 from edgewise.inputs.networks.graph_file import cells_by_name, edge_table
-from edgewise.inputs.text.files import opened_text, unreadable
+from edgewise.inputs.text.files import explained, opened_text, unreadable
 
 Aspects = dict[str, list[Any]]
 
 
 def read_cx2(path: Path, reading: Reading) -> Table:
-    with opened_text(path, "CX2") as file:
-        text = file.read()
-    try:
-        document = from_json(text)
-    except ValueError as error:
-        raise unreadable(path, "CX2", error) from None
-    del text
+    with explained(path, "CX2", ValueError), opened_text(path, "CX2") as file:
+        document = from_json(file.read())
     if not (isinstance(document, list) and document and isinstance(document[0], dict) and "CXVersion" in document[0]):
         raise EdgewiseError(
             f"{path} does not start with a CXVersion, so it is not CX2 (the older CX, perhaps). "
@@ -48,15 +43,10 @@ def read_cx2(path: Path, reading: Reading) -> Table:
         raise unreadable(path, "CX2", f"a node or an edge lacks its {error}") from None
     except (TypeError, AttributeError, ValueError) as error:
         raise unreadable(path, "CX2", f"an aspect has the wrong form ({error})") from None
-    return edge_table(
-        path,
-        reading,
-        names=names,
-        ends=ends,
-        attributes=attributes,
-        directed=directed if isinstance(directed, bool) else None,
-        node_attributes=nodes,
-    )
+    table = edge_table(path, reading, names=names, ends=ends, attributes=attributes, node_attributes=nodes)
+    if isinstance(directed, bool):
+        table.facts["directed"] = directed
+    return table
 
 
 def _attributes(aspects: Aspects, aspect: str) -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from edgewise.contract.reading import Reading
 from edgewise.data.ids import heading
 from edgewise.data.table import Table
-from edgewise.errors import EdgewiseError, counted, flag, some, unknown
+from edgewise.errors import EdgewiseError, flag, some, unknown
 from edgewise.inputs.text.source import TableSource
 
 DATABASE_OPTIONS = ("channel", "evidence_type", "organism", "id_type")
@@ -51,11 +51,9 @@ class Choice:
     def keep(self, wanted: np.ndarray, others: str) -> None:
         before = np.count_nonzero(self.rows)
         self.rows &= wanted
-        left = np.count_nonzero(self.rows)
-        if not left:
+        if not (left := np.count_nonzero(self.rows)):
             raise EdgewiseError(f"{self.table.origin}: only {self.noun}s {others} are left. Choose others.")
-        if left < before:
-            self.table.notes.append(f"{self.table.name}: left out {counted(int(before - left), self.noun)} {others}.")
+        self.table.note_count("left out", before - left, self.noun, others)
 
     def having(self, column: str, names: Sequence[str], kind: str, separator: str | None = None) -> np.ndarray:
         """The rows whose cell is, or lists, one of the names."""
@@ -77,12 +75,9 @@ class Choice:
         taxa = list(names)
         one, other = ends[0][self.rows], ends[1][self.rows]
         rows = np.bincount(one, minlength=len(taxa)) + np.bincount(other[one != other], minlength=len(taxa))
-        present = some(
-            (f"{taxa[at]} {names[taxa[at]]}".strip() for at in np.argsort(-rows, kind="stable") if rows[at]), 12
-        )
         if asked == "all":
             if np.count_nonzero(rows) > 1:
-                self.table.notes.append(f"{self.table.name}: an id that several organisms use is one node.")
+                self.table.note("an id that several organisms use is one node")
             return
         if asked is None:
             found = np.flatnonzero(rows == len(one)).tolist()
@@ -93,7 +88,8 @@ class Choice:
             found = found or [at for at, taxon in enumerate(taxa) if word and heading(names[taxon]).startswith(word)]
         if len(found) != 1:
             problem = "holds several organisms" if found or asked is None else f"has no organism {asked!r}"
+            present = (f"{taxa[at]} {names[taxa[at]]}".strip() for at in np.argsort(-rows, kind="stable") if rows[at])
             raise EdgewiseError(
-                f"{self.table.origin} {problem}. Give --organism one of these taxon ids, or all: {present}."
+                f"{self.table.origin} {problem}. Give --organism one of these taxon ids, or all: {some(present, 12)}."
             )
         self.keep((ends[0] == found[0]) & (ends[1] == found[0]), f"outside the organism {taxa[found[0]]}")

@@ -97,10 +97,8 @@ def _guessed(source: TableSource, names: list[str], header: bool, given: list[in
     if pairs:
         one, other = pairs[0]
         if len(pairs) > 1 or [one, other] != columns[:2]:
-            source.notes.append(
-                f"{source.name}: the edges lead from {names[one]} to {names[other]}; --source-column and "
-                "--target-column choose other ends."
-            )
+            cure = "--source-column and --target-column choose other ends"
+            source.note(f"the edges lead from {names[one]} to {names[other]}; {cure}")
         return [one, other]
     raise EdgewiseError(
         f"{source.origin}: cannot tell which columns are the ends of the edges. Name them with --source-column and "
@@ -143,8 +141,8 @@ def _has_evidence(
     """Both headings name entities, or the two share ids, or all the other columns are a few categories."""
     if header and all(_names_entities(names[at]) for at in pair):
         return True
-    table = source.read({str(at): (at, "text") for at in likely[:6]}, header=header)
-    ids = {at: set(table.codes(str(at), blank=True)[1]) for at in likely[:6]}
+    table = source.read_text({str(at): at for at in likely[:6]}, header=header)
+    ids = {at: set(table.labels(str(at))) for at in likely[:6]}
     shared = {two: len(ids[two[0]] & ids[two[1]]) for two in combinations(ids, 2)}
     if any(shared.values()):
         return shared.get(pair, 0) == max(shared.values())

@@ -10,9 +10,10 @@ import pyarrow as pa
 from edgewise.contract.reading import Reading
 from edgewise.contract.registry import plain_suffix
 from edgewise.data.arrow import from_text
+from edgewise.data.dataset import Provenance
 from edgewise.data.ids import as_text, encode, heading, id_shape, is_heading_for
 from edgewise.data.table import Table
-from edgewise.errors import EdgewiseError, counted, some
+from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.networks.ends import ENTITY_WORDS, group_column, named_ends, stem
 from edgewise.inputs.text.files import opened_text
 from edgewise.inputs.text.layout import unquoted
@@ -28,13 +29,12 @@ def read_gene_sets(value: Any, nodes: Container[str]) -> dict[str, list[str]]:
     """Where a table gives several kinds of id, the members are those of the column that names most of `nodes`."""
     if isinstance(value, Mapping):
         return {str(name): as_text(genes) for name, genes in value.items()}
-    path = as_path(value)
-    if path and is_gmt(path):
-        return _gmt_sets(path)[0]
+    if (path := as_path(value)) and is_gmt(path):
+        return _gmt_sets(path, Provenance(str(path)))
     source = open_table(value, "gene_sets")
-    group = _naming_column(source)
+    group = _naming_column(source, distinct=False)
     if group is None and path and len(source.header) > 2 and plain_suffix(path) in (".txt", ".tsv"):
-        return _gmt_sets(path)[0]
+        return _gmt_sets(path, Provenance(str(path)))
     if group is None or len(source.header) < 2:
         raise EdgewiseError(
             f"{source.origin} needs a column of members, and one of sets headed set, pathway or complex. Its columns "
@@ -55,24 +55,23 @@ def read_listed_members(source: TableSource, reading: Reading) -> Table | None:
         lists = [at for at in lists if at == source.find(reading.target_column)]
     if not (lists := [at for at in lists if _separator(source, group_column(names) or 0, at)]):
         return None
-    group = (
-        source.column(reading.source_column) if reading.source_column else _naming_column(source, distinct=True) or 0
-    )
+    stated = reading.source_column
+    group = source.column(stated) if stated else _naming_column(source, distinct=True) or 0
     if group == lists[0] or (len(names) == 2 and group_column(names) is None and not _one_row_each(source, group)):
         return None
     header = source.named or not (reading.header is False or re.search("[;|]", names[lists[0]]))
     columns = f"{names[group]} to each member in {names[lists[0]]}" if header else "each to its members"
-    note = f"{source.name}: read as sets, from {columns}; --source-column and --target-column choose others."
-    return _as_network(_table_sets(source, group, lists[0], header), source.origin, [*source.notes, note])
+    source.note(f"read as sets, from {columns}; --source-column and --target-column choose others")
+    return _as_network(_table_sets(source, group, lists[0], header), source)
 
 
-def _naming_column(source: TableSource, distinct: bool = False) -> int | None:
+def _naming_column(source: TableSource, distinct: bool) -> int | None:
     """The column of the sets' names, or else of their ids. With `distinct`, names that repeat give way to ids."""
     first = group_column(source.header)
     named = None if first is None else source.find(re.sub("id$", "name", heading(source.header[first])))
-    if distinct and first is not None and named not in (None, first):
-        table = source.read({"id": (first, "text"), "name": (named or 0, "text")})
-        return named if len(table.codes("id", blank=True)[1]) <= len(table.codes("name", blank=True)[1]) else first
+    if distinct and named not in (None, first):
+        table = source.read_text({"id": first, "name": named})
+        return named if len(table.labels("id")) <= len(table.labels("name")) else first
     return first if named is None else named
 
 
@@ -91,7 +90,7 @@ def _one_row_each(source: TableSource, group: int) -> bool:
 
 
 def _table_sets(source: TableSource, group: int, members: int, header: bool = True) -> dict[str, list[str]]:
-    table = source.read({"set": (group, "text"), "members": (members, "text")}, header=header)
+    table = source.read_text({"set": group, "members": members}, header=header)
     separator = _separator(source, group_column(source.header) or 0, members)
     sets: dict[str, dict[str, None]] = {}
     for name, cell in zip(table.text("set", blank=True), table.text("members", blank=True), strict=True):
@@ -116,21 +115,21 @@ def is_gmt(path: Path) -> bool:
 
 
 def read_gmt(path: Path, reading: Reading) -> Table:
-    sets, notes = _gmt_sets(path)
-    return _as_network(sets, str(path), notes)
+    about = Provenance(str(path))
+    return _as_network(_gmt_sets(path, about), about)
 
 
-def _as_network(sets: Mapping[str, list[str]], origin: str, notes: list[str]) -> Table:
+def _as_network(sets: Mapping[str, list[str]], about: Provenance) -> Table:
     """From each set to its members."""
     if not any(sets.values()):
-        raise EdgewiseError(f"{origin} has no set with a member. Check that it was saved or downloaded whole.")
+        raise EdgewiseError(f"{about.origin} has no set with a member. Check that it was saved or downloaded whole.")
     names, members = zip(*((name, gene) for name, genes in sets.items() for gene in genes), strict=True)
     data = pa.table({"source": encode(from_text(names)), "target": encode(from_text(members))})
-    return Table(origin=origin, data=data, facts={"groups": "source"}, notes=notes)
+    return Table(about.origin, data=data, facts={"groups": "source"}, notes=about.notes)
 
 
-def _gmt_sets(path: Path) -> tuple[dict[str, list[str]], list[str]]:
-    """Each line holds a set's name, a description and its genes, with tabs between them. Also returns notes."""
+def _gmt_sets(path: Path, about: Provenance) -> dict[str, list[str]]:
+    """Each line holds a set's name, a description and its genes, with tabs between them."""
     with opened_text(path, "GMT") as file:
         lines = list(file)
     sets: dict[str, list[str]] = {}
@@ -147,20 +146,17 @@ def _gmt_sets(path: Path) -> tuple[dict[str, list[str]], list[str]]:
         sets[name] = rest
     if not sets:
         raise EdgewiseError(f"{path} is empty. Check that it was saved or downloaded whole.")
-    empty = sum(not any(cells[1:]) for cells in sets.values())
-    notes = [f"{path.name} has {counted(empty, 'set')} without members."] if empty else []
+    about.note_count("has", sum(not any(cells[1:]) for cells in sets.values()), "set", "without members")
     if any(_WITH_WEIGHT.search(cell) for cells in sets.values() for cell in cells[1:2]):
         sets = {name: [_WITH_WEIGHT.sub("", cell) for cell in cells] for name, cells in sets.items()}
-        notes.append(f"{path.name}: dropped the weights that follow the members, as in Enrichr's libraries.")
+        about.note("dropped the weights that follow the members, as in Enrichr's libraries")
     members = {cell for cells in sets.values() for cell in cells[1:] if cell}
     shapes = set(map(id_shape, members))
     seconds = [cells[0] for name, cells in sets.items() if cells[0] != name and not _NO_DESCRIPTION.fullmatch(cells[0])]
     first = int(2 * sum(cell in members for cell in seconds) <= len(sets))
     if not first:
-        notes.append(f"{path.name} has no descriptions: its second fields are members of other sets, and are read so.")
+        about.note("has no descriptions; its second fields are members of other sets, and are read so")
     elif 2 * sum(id_shape(cell) in shapes for cell in seconds) > len(sets):
-        notes.append(
-            f"{path.name}: GMT's second field is a description, so it is not read as a member "
-            f"({some(dict.fromkeys(seconds), 3)}). If it is one, add a column of descriptions."
-        )
-    return {name: list(dict.fromkeys(filter(None, cells[first:]))) for name, cells in sets.items()}, notes
+        cure = f"If it is one ({some(dict.fromkeys(seconds), 3)}), add a column of descriptions"
+        about.note(f"GMT's second field is a description, so it is not read as a member. {cure}")
+    return {name: list(dict.fromkeys(filter(None, cells[first:]))) for name, cells in sets.items()}

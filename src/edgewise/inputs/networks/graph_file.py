@@ -16,8 +16,8 @@ from edgewise.contract.reading import Reading
 from edgewise.data.ids import free_name
 from edgewise.data.missing import MissingCodes
 from edgewise.data.table import Table
-from edgewise.errors import EdgewiseError, counted, some
-from edgewise.inputs.networks.plain_edges import CYTOSCAPE_COLUMNS, read_plain
+from edgewise.errors import EdgewiseError, some
+from edgewise.inputs.networks.edge_list import CYTOSCAPE_COLUMNS, read_plain
 from edgewise.inputs.text.frames import FrameSource
 
 
@@ -38,7 +38,6 @@ def edge_table(
     names: Mapping[Any, str],
     ends: tuple[list[Any], list[Any]],
     attributes: Mapping[str, list[Any]],
-    directed: bool | None = None,
     node_attributes: Iterable[str] = (),
     untyped: Container[str] = (),
 ) -> Table:
@@ -54,19 +53,14 @@ def edge_table(
     columns = _own_columns({name: _as_column(cells) for name, cells in attributes.items()})
     frame = pa.table({"source": sources, "target": targets, **columns}).to_pandas(types_mapper=pd.ArrowDtype)
     source = _EdgeSource(frame, str(path))
-    source.untyped, source.missing = untyped, MissingCodes(source.origin, "network", reading.listed("missing"))
+    source.untyped, source.missing = untyped, MissingCodes(source, "network", reading.listed("missing"))
     table = read_plain(source, reading.model_copy(update={"header": True}))
     ids = list(dict.fromkeys(name.strip() for name in names.values()))
     linked = {*table.codes("source")[1], *table.codes("target")[1]}
     table.facts["isolated"] = [name for name in ids if name and name not in linked]
-    if directed is not None:
-        table.facts["directed"] = directed
-    if len(ids) < len(names):
-        table.notes.append(f"{path.name}: merged {counted(len(names) - len(ids), 'node')} with another of its name.")
+    table.note_count("merged", len(names) - len(ids), "node", "with another of its name")
     if unread := [name for name in node_attributes if name not in (*CYTOSCAPE_COLUMNS, "name")]:
-        table.notes.append(
-            f"{path.name}: a run holds no node attributes ({some(unread)}); `edgewise annotate` adds them from a table."
-        )
+        table.note(f"a run holds no node attributes ({some(unread)}); `edgewise annotate` adds them from a table")
     return table
 
 

@@ -9,9 +9,9 @@ from xml.parsers import expat
 from edgewise.contract.reading import Reading
 from edgewise.data.numbers import MISSING
 from edgewise.data.table import Table
-from edgewise.errors import EdgewiseError, counted
+from edgewise.errors import EdgewiseError
 from edgewise.inputs.networks.graph_file import cells_by_name, edge_table
-from edgewise.inputs.text.files import opened, unreadable
+from edgewise.inputs.text.files import opened
 
 Attributes = dict[str, Any]
 
@@ -22,34 +22,30 @@ _TYPES["boolean"] = lambda text: _TRUTHS[text.strip().lower()]
 
 def read_graphml(path: Path, reading: Reading) -> Table:
     document = _Document(path)
-    with opened(path, "GraphML") as file:
-        try:
-            document.parser.ParseFile(file)
-        except (expat.ExpatError, LookupError, ValueError) as error:
-            raise error if isinstance(error, EdgewiseError) else unreadable(path, "GraphML", error) from None
-    label = _naming_attribute(document.nodes)
-    names = {key: node.get(label or "", "").strip() or key for key, node in document.nodes.items()}
-    attributes = cells_by_name(document.edges)
-    mixed = len(set(document.directions)) > 1
-    if mixed:
-        attributes["directed"] = document.directions
+    with opened(path, "GraphML", expat.ExpatError, LookupError, ValueError) as file:
+        document.parser.ParseFile(file)
+    nodes, directions, attributes = document.nodes, document.directions, cells_by_name(document.edges)
+    label = _naming_attribute(nodes)
+    names = {key: node.get(label or "", "").strip() or key for key, node in nodes.items()}
+    typed = {key["attr.name"] for key in document.keys.values() if "attr.type" in key and key["for"] in ("edge", "all")}
+    if mixed := len(set(directions)) > 1:
+        attributes["directed"] = directions
     table = edge_table(
         path,
         reading,
         names=names,
         ends=(document.sources, document.targets),
         attributes=attributes,
-        directed=any(document.directions),
-        node_attributes=dict.fromkeys(name for node in document.nodes.values() for name in node if name != label),
-        untyped=attributes.keys() - document.typed - {"directed"},
+        node_attributes=dict.fromkeys(name for node in nodes.values() for name in node if name != label),
+        untyped=attributes.keys() - typed - {"directed"},
     )
+    table.facts["directed"] = any(directions)
     if label and any(key != name for key, name in names.items()):
-        table.notes.append(f"{path.name}: the nodes are only numbered, so their attribute {label!r} gives the ids.")
-    elif not label and any(node.get("label") for node in document.nodes.values()) and "n0" in names:
-        table.notes.append(f"{path.name}: some nodes share a label, so their numbers (n0, n1, ...) are the ids.")
+        table.note(f"the nodes are only numbered, so their attribute {label!r} gives the ids")
+    elif not label and any(node.get("label") for node in nodes.values()) and "n0" in names:
+        table.note("some nodes share a label, so their numbers (n0, n1, ...) are the ids")
     if mixed:
-        undirected = counted(document.directions.count(False), "undirected edge")
-        table.notes.append(f"{path.name}: the column 'directed' marks {undirected} among the directed ones.")
+        table.note_count("the column 'directed' marks", directions.count(False), "undirected edge", "among the others")
     return table
 
 
@@ -78,9 +74,8 @@ class _Document:
         self.sources: list[str] = []
         self.targets: list[str] = []
         self.directions: list[bool] = []
-        self.typed: set[str] = set()
         self._in_label = False
-        self._keys: dict[str, Attributes] = {}
+        self.keys: dict[str, Attributes] = {}
         self._defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
         self._key: Attributes = {}
         """The declaration of the <data> or <default> that is being read."""
@@ -108,9 +103,9 @@ class _Document:
         self._in_label = tag == "NodeLabel"
         try:
             if tag == "data":
-                if given["key"] not in self._keys:
+                if given["key"] not in self.keys:
                     raise self._error(f"no <key> declares the attribute {given['key']!r}. Declare it above the graph.")
-                self._key = self._keys[given["key"]]
+                self._key = self.keys[given["key"]]
             elif tag == "edge":
                 self.sources.append(given["source"])
                 self.targets.append(given["target"])
@@ -121,9 +116,7 @@ class _Document:
             elif tag == "node":
                 self._owners.append(self.nodes.setdefault(given["id"], dict(self._defaults["node"])))
             elif tag == "key":
-                self._key = self._keys[given["id"]] = {"attr.name": given["id"], "for": "all"} | given
-                if "attr.type" in given and self._key["for"] in ("edge", "all"):
-                    self.typed.add(self._key["attr.name"])
+                self._key = self.keys[given["id"]] = {"attr.name": given["id"], "for": "all"} | given
             elif tag == "graph":
                 if self._graph_seen and not self._graphs:
                     raise self._error("a second graph begins. Save each graph in a file of its own.")

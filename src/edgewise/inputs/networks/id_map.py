@@ -17,7 +17,7 @@ def read_id_map(source: TableSource, parameters: Any) -> Table:
         raise EdgewiseError(f"{source.origin} has one column, and --id-map needs two: old id and new id.")
     # Any other header is read as one more row: it renames an id that no network has.
     header = source.named or heading(source.header[0]) == "stringproteinid"
-    return source.read({"old": (0, "text"), "new": (1, "text")}, header=header)
+    return source.read_text({"old": 0, "new": 1}, header=header)
 
 
 def rename(ids: Sequence[str], table: Table, note: Callable[[str], None]) -> list[str]:

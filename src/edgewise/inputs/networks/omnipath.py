@@ -50,10 +50,10 @@ def read_omnipath(source: TableSource, reading: Reading) -> Table | None:
     data["direction"] = coded(directed[both].astype(np.int32), ["unknown", "known"])
     data |= {name: table.data[name].take(both) for name in _CARRIED if name in table}
     twice = f"; {counted(len(mirrored), 'pair')} of unknown direction stand both ways" if len(mirrored) else ""
-    table.notes.append(f"{source.name}: read as OmniPath{twice}.")
+    table.note(f"read as OmniPath{twice}")
     score = f"OmniPath's {reading.score_column or 'curation_effort'}"
     facts = {"directed": True, "format": "OmniPath"} | ({"score": score} if "score" in table else {})
-    return Table(origin=table.origin, data=pa.table(data), facts=facts, notes=table.notes)
+    return Table(table.origin, data=pa.table(data), facts=facts, notes=table.notes)
 
 
 def _read_columns(source: TableSource, reading: Reading, datasets: list[str]) -> Table:

@@ -6,7 +6,7 @@ from pathlib import Path
 from edgewise.contract.reading import Reading
 from edgewise.data.ids import is_heading_for
 from edgewise.data.table import Table
-from edgewise.errors import EdgewiseError, counted
+from edgewise.errors import EdgewiseError
 from edgewise.inputs.networks.ends import ENTITY_WORDS, RELATIONS, stem
 from edgewise.inputs.networks.graph_file import edge_table
 from edgewise.inputs.text.files import opened_text
@@ -47,8 +47,7 @@ def read_sif(path: Path, reading: Reading) -> Table | None:
     distinct = dict.fromkeys(edges)
     sources, types, targets = ([edge[field] for edge in distinct] for field in range(3))
     table = edge_table(path, reading, names=names, ends=(sources, targets), attributes={"interaction": types})
-    if repeats := len(edges) - len(distinct):
-        table.notes.append(f"{path.name}: merged {counted(repeats, 'repeated edge')}, as SIF does.")
+    table.note_count("merged", len(edges) - len(distinct), "repeated edge", "(as SIF does)")
     return table
 
 

@@ -54,15 +54,15 @@ def read_string(source: TableSource, reading: Reading) -> Table | None:
     score = combine([_confidence(table, name) for name in channels], scale=1 if exported else 1000)
     choice = Choice(table, "pair")
     choice.rows &= ~repeated_rows(one, other, len(ids), [score])
-    table.notes.append(f"{source.name}: read as STRING, each pair once, with the score from {' and '.join(channels)}.")
+    table.note(f"read as STRING, each pair once, with the score from {' and '.join(channels)}")
     prefixes = [TAXON_PREFIX.match(name) for name in ids]
     if not exported and all(prefixes):
         taxa, taxon = np.unique([prefix[1] for prefix in prefixes if prefix], return_inverse=True)
         if len(taxa) > 1 or reading.organism:
             choice.organism((taxon[one], taxon[other]), dict.fromkeys(taxa.tolist(), ""), reading.organism)
         if len(taxa) == 1 or reading.organism != "all":
-            table.notes.append(f"{source.name}: ids are without their taxon, as in {ids[0].partition('.')[2]}.")
             ids = [name.partition(".")[2] for name in ids]
+            table.note(f"ids are without their taxon, as in {ids[0]}")
     else:
         refuse_options(source, reading, "STRING", "organism")
     choice.keep(score > 0, f"with no {' or '.join(channels)} evidence")
@@ -70,7 +70,7 @@ def read_string(source: TableSource, reading: Reading) -> Table | None:
     data = {"source": coded(one, ids), "target": coded(other, ids), "score": score}
     facts = {"directed": False, "format": "STRING", "score": f"STRING's confidence from {' and '.join(channels)}"}
     facts |= {"channel": ",".join(channels)} if asked else {}
-    return Table(origin=table.origin, data=pa.table(data), facts=facts, notes=table.notes)
+    return Table(table.origin, data=pa.table(data), facts=facts, notes=table.notes)
 
 
 def _channels(source: TableSource, asked: str | None) -> list[str]:

@@ -33,7 +33,8 @@ _FORMAT = "a table"
 
 class DelimitedSource(TableSource):
     def __init__(self, path: Path) -> None:
-        self.path, self.origin = path, str(path)
+        super().__init__(str(path))
+        self.path = path
         lines = self._first_lines()
         self.delimiter = layout.find_delimiter(lines)
         with explained(path, _FORMAT):
@@ -54,7 +55,7 @@ class DelimitedSource(TableSource):
         self.head = [(row + [""] * self.width)[: self.width] for row in head]
         if len(self._used) < self.width:
             self.head = [[row[column] for column in self._used] for row in self.head]
-        self.notes = layout.title_note(self.name, self.above)
+        self.note_count("skipped", len(self.above), "line", "above the header")
         cells = [cell for row in self.head for cell in row[:_WIDE] if "," in cell]
         self.decimal_comma = bool(cells) and (self.delimiter == ";" or shows_decimal_comma(cells))
         aligned = self.delimiter == " " and any("  " in line or line.strip("\r\n") != line.strip() for line in lines)

@@ -17,9 +17,9 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 
 
 @contextmanager
-def opened(path: Path, format: str) -> Iterator[IO[bytes]]:
-    """A file's content, decompressed as its extension says. A failure to read it becomes a message."""
-    with explained(path, format), _open_bytes(path) as file:
+def opened(path: Path, format: str, *errors: type[Exception]) -> Iterator[IO[bytes]]:
+    """A file's content, decompressed as its extension says. Failures are `explained`."""
+    with explained(path, format, *errors), _open_bytes(path) as file:
         yield file
 
 
@@ -68,16 +68,19 @@ def _starts_a_bgzf_block(header: bytes) -> bool:
 
 
 @contextmanager
-def explained(path: Path, format: str) -> Iterator[None]:
+def explained(path: Path, format: str, *errors: type[Exception]) -> Iterator[None]:
+    """A failure to read the file becomes a message. `errors` are those that the format's library raises."""
     try:
         yield
+    except EdgewiseError:
+        raise
     except UnicodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 10] if isinstance(error, UnicodeDecodeError) else ""
         raise EdgewiseError(
             f"{path} is not UTF-8 or UTF-16 text (near {near!r}). Save it with the encoding UTF-8 "
             '("CSV UTF-8" in Excel), and give a workbook or compressed file its usual extension.'
         ) from None
-    except (OSError, EOFError, zipfile.BadZipFile, csv.Error) as error:
+    except (OSError, EOFError, zipfile.BadZipFile, csv.Error, *errors) as error:
         raise unreadable(path, format, error) from None
 
 

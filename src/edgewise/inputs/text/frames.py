@@ -12,19 +12,16 @@ import pyarrow.parquet as pq
 
 from edgewise.data.arrow import Column
 from edgewise.data.ids import as_text, cell_text
-from edgewise.data.table import numbered_row
 from edgewise.errors import EdgewiseError
-from edgewise.inputs.text.files import unreadable
+from edgewise.inputs.text.files import explained
 from edgewise.inputs.text.source import HEAD_ROWS, TableSource
 
 _PLAIN = ("string", "boolean", "integer", "floating")
 
 
 def read_parquet(path: Path, row_names: bool) -> pd.DataFrame:
-    try:
+    with explained(path, "Parquet", pa.ArrowException):
         frame = as_frame(pq.ParquetFile(path).read())
-    except (pa.ArrowException, OSError) as error:
-        raise unreadable(path, "Parquet", error) from None
     unnamed = frame.index.names == [None] and not isinstance(frame.index, pd.RangeIndex)
     return frame.reset_index(names="") if row_names and unnamed else frame
 
@@ -55,8 +52,10 @@ def as_frame(value: Any) -> Any:
 class FrameSource(TableSource):
     """A DataFrame of any library, a mapping of columns or a list of rows. A named index counts as columns."""
 
+    named = True
+
     def __init__(self, value: Any, origin: str) -> None:
-        self.origin, self.notes = origin, []
+        super().__init__(origin)
         value = as_frame(value)
         if isinstance(value, Mapping) and all(isinstance(item, str | None) for item in value.values()):
             value = list(value.items())
@@ -68,7 +67,6 @@ class FrameSource(TableSource):
             raise EdgewiseError(f"{origin} is empty. Give a table with at least one row.")
         if any(name is not None and name not in frame.columns for name in frame.index.names):
             frame = frame.reset_index()
-        self.named = True
         self._frame, self._kinds = frame, frame.dtypes.tolist()
         self.head = [as_text(frame.columns), *map(as_text, frame.head(HEAD_ROWS).to_numpy(object))]
 
@@ -81,9 +79,6 @@ class FrameSource(TableSource):
 
     def order(self, column: int) -> list[str] | None:
         return as_text(kind.categories) if _has_order(kind := self._kinds[column]) else None
-
-    def place(self, row: int, header: bool) -> str:
-        return numbered_row(row)
 
 
 def _has_order(kind: Any) -> bool:

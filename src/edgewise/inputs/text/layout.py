@@ -10,7 +10,6 @@ import numpy as np
 
 from edgewise.data.ids import is_heading_for
 from edgewise.data.numbers import parse_numbers
-from edgewise.errors import counted
 
 GEO_START, GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
 COMMENT_MARKS = ("# ", "##", "!Series_", "!Sample_", GEO_START)
@@ -87,8 +86,3 @@ def _has_number(row: Sequence[str]) -> bool:
 def used_columns(head: Sequence[Sequence[str]], width: int) -> list[int]:
     """The columns that are not blank throughout, as those around a table in a spreadsheet are."""
     return list(compress(range(width), map(any, zip_longest(*head))))
-
-
-def title_note(name: str, skipped: Sequence[Sequence[str]]) -> list[str]:
-    titles = sum(any(row) for row in skipped)
-    return [f"{name}: skipped {counted(titles, 'line')} above the header."] if titles else []

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from edgewise.data.arrow import Column, from_numpy, in_one_piece, to_numpy
-from edgewise.data.dataset import base_name
+from edgewise.data.arrow import Column, from_numpy, in_one_piece, rows_where, to_numpy
+from edgewise.data.dataset import Provenance
 from edgewise.data.ids import encode, heading
 from edgewise.data.missing import MissingCodes
 from edgewise.data.numbers import is_numeric, matches, not_a_number, parse_numbers, too_long_for_a_float
-from edgewise.data.table import Table, Text
-from edgewise.errors import EdgewiseError, counted, some
+from edgewise.data.table import Table, Text, numbered_row
+from edgewise.errors import EdgewiseError, some
 
 Kind = Literal["text", "number", "auto", "typed"]
 """An "auto" column is numeric if all its cells are numbers. "typed" keeps a declared type, and is otherwise "auto"."""
@@ -24,11 +24,9 @@ Columns = Mapping[str, tuple[int, Kind]]
 HEAD_ROWS = 60
 
 
-class TableSource(ABC):
-    origin: str
+class TableSource(Provenance, ABC):
     head: list[list[str]]
     """The first rows as trimmed text, starting with the header (or, in a file that has none, the first record)."""
-    notes: list[str]
     above: Sequence[Sequence[str]] = ()
     """The titles and comments above the header."""
     missing: MissingCodes | None = None
@@ -43,10 +41,6 @@ class TableSource(ABC):
     def header(self) -> list[str]:
         return self.head[0]
 
-    @property
-    def name(self) -> str:
-        return base_name(self.origin)
-
     def first_cells(self, column: int, start: int = 1) -> list[str]:
         """A column of `head`, by default below the header."""
         return [row[column] for row in self.head[start:]]
@@ -54,10 +48,8 @@ class TableSource(ABC):
     def find(self, *names: str) -> int | None:
         """The position of the column with the first of these names that is present, whatever its letter case."""
         for name in names:
-            found = [index for index, cell in enumerate(self.header) if cell == name]
-            found = found or [
-                index for index, cell in enumerate(self.header) if cell and heading(cell) == heading(name)
-            ]
+            found = [at for at, cell in enumerate(self.header) if cell == name]
+            found = found or [at for at, cell in enumerate(self.header) if cell and heading(cell) == heading(name)]
             if len(found) > 1:
                 raise EdgewiseError(f"{self.origin}: several columns are named {name!r}. Rename all but one.")
             if found:
@@ -66,8 +58,7 @@ class TableSource(ABC):
 
     def column(self, *names: str) -> int:
         """Like `find`, for a column that must be there."""
-        found = self.find(*names)
-        if found is None:
+        if (found := self.find(*names)) is None:
             raise EdgewiseError(
                 f"{self.origin} has no column {names[0]!r}. Its columns are: {some(self.header, 20)}. "
                 "Rename the right one, or add the header line."
@@ -86,9 +77,9 @@ class TableSource(ABC):
         """The labels of a categorical column, if they have an order."""
         return None
 
-    @abstractmethod
     def place(self, row: int, header: bool) -> str:
         """Where a row of `raw` stands in the file."""
+        return numbered_row(row)
 
     def read(self, columns: Columns, *, header: bool = True) -> Table:
         """Read the columns {new name: (position, kind)}."""
@@ -96,6 +87,10 @@ class TableSource(ABC):
         textual = {position for position, kind in columns.values() if kind != "number"}
         raw = self.raw(wanted, set(wanted) - textual, header)
         return self._table(columns, dict(zip(wanted, raw, strict=True)), header, None)[0]
+
+    def read_text(self, columns: Mapping[str, int | None], *, header: bool = True) -> Table:
+        """Read the columns {new name: position} as text. A position of None stands for a column that is absent."""
+        return self.read({name: (at, "text") for name, at in columns.items() if at is not None}, header=header)
 
     def read_all(self, *, text: Sequence[int] = (), others: Kind = "auto") -> Table:
         """Every column under its own name; those at the positions in `text` stay text even if they look numeric."""
@@ -145,10 +140,10 @@ class TableSource(ABC):
             raise EdgewiseError(f"{self.origin} has a header but no rows. Check that it was saved whole.")
         notes = [*self.notes, *(self.missing.notes() if self.missing else ())]
         rows = range(len(data)) if filled.all() else np.flatnonzero(filled).tolist()
-        if len(rows) < len(data):
-            notes.append(f"{self.name}: skipped {counted(len(data) - len(rows), 'empty row')}.")
-            data = data.filter(from_numpy(filled))
-        return Table(origin=self.origin, data=data, place=lambda row: self.place(rows[row], header), notes=notes), rows
+        table = Table(self.origin, data=rows_where(data, filled), notes=notes)
+        table.place = lambda row: self.place(rows[row], header)
+        table.note_count("skipped", len(data) - len(rows), "empty row")
+        return table, rows
 
     def _convert(self, cells: Column, position: int, kind: Kind, header: bool) -> pa.Array:
         if kind == "typed" and self.is_typed(position) and not pa.types.is_floating(cells.type):

@@ -10,23 +10,19 @@ from edgewise.data.arrow import Column, from_text
 from edgewise.data.ids import as_text
 from edgewise.errors import EdgewiseError, some, unknown
 from edgewise.inputs.text.delimited import DelimitedSource
-from edgewise.inputs.text.layout import COMMENT_MARKS, GEO_END, find_header, title_note, used_columns
+from edgewise.inputs.text.layout import COMMENT_MARKS, GEO_END, find_header, used_columns
 from edgewise.inputs.text.source import HEAD_ROWS, TableSource
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _NO_TABLES = {
-    suffix: format
-    for format, suffixes in {
-        "a file of R's": ".rds .rdata .rda",
-        "an HDF5 file": ".h5 .hdf5 .loom .h5ad .h5mu .gctx .h5seurat",
-        "a file of Python's": ".pkl .pickle .npy .npz",
-        "a file of SPSS, Stata, SAS or MATLAB": ".sav .dta .sas7bdat .xpt .mat",
-        "a file of genotypes, which only --genotypes can take": ".pgen .bgen .bcf .gds",
-        "a file of sequencing reads": ".bam .cram .fastq .fq",
-        "a session of Cytoscape or Gephi": ".cys .gephi",
-        "an archive of a kind that edgewise does not unpack": ".xz .7z .rar .tar .tgz",
-    }.items()
-    for suffix in suffixes.split()
+    "a file of R's": ".rds .rdata .rda",
+    "an HDF5 file": ".h5 .hdf5 .loom .h5ad .h5mu .gctx .h5seurat",
+    "a file of Python's": ".pkl .pickle .npy .npz",
+    "a file of SPSS, Stata, SAS or MATLAB": ".sav .dta .sas7bdat .xpt .mat",
+    "a file of genotypes, which only --genotypes can take": ".pgen .bgen .bcf .gds",
+    "a file of sequencing reads": ".bam .cram .fastq .fq",
+    "a session of Cytoscape or Gephi": ".cys .gephi",
+    "an archive of a kind that edgewise does not unpack": ".xz .7z .rar .tar .tgz",
 }
 
 
@@ -50,7 +46,7 @@ def open_table(value: Any, role: str, sheet: str | None = None, *, row_names: bo
         return FrameSource(read_parquet(path, row_names), str(path)) if path else FrameSource(value, role)
     if path.suffix.lower() in _WORKBOOKS:
         return WorkbookSource(path, sheet)
-    if format := _NO_TABLES.get(plain_suffix(path)):
+    if format := next((name for name, suffixes in _NO_TABLES.items() if plain_suffix(path) in suffixes.split()), None):
         raise EdgewiseError(f"{path} is {format}. Here a table is needed: save it as .tsv, .csv, .xlsx or .parquet.")
     return DelimitedSource(path)
 
@@ -59,15 +55,14 @@ class WorkbookSource(TableSource):
     def __init__(self, path: Path, sheet: str | None) -> None:
         from python_calamine import CalamineError, CalamineWorkbook
 
-        self.origin = str(path)
+        super().__init__(str(path))
         try:
             with CalamineWorkbook.from_path(path) as book:
                 if sheet is not None and sheet not in book.sheet_names:
                     raise unknown(f"sheet in {path} named", sheet, book.sheet_names)
                 names = [sheet] if sheet else book.sheet_names
-                sheets = [
-                    one for name in names if (one := book.get_sheet_by_name(name, load_merged_cells=False)).height
-                ]
+                sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+                sheets = [one for one in sheets if one.height]
                 rows = [as_text(row) for row in sheets[0].to_python(skip_empty_area=False)] if sheets else []
         except CalamineError as error:
             raise EdgewiseError(f"{path} cannot be read as a workbook: {error}. Save it again as .xlsx.") from None
@@ -82,10 +77,10 @@ class WorkbookSource(TableSource):
         self._rows = [[row[column] for column in used] for row in rows[start:]]
         self._lines = self._lines[start:]
         self.head = self._rows[:HEAD_ROWS]
-        self.notes = title_note(self.name, rows[:start])
+        self.note_count("skipped", start, "line", "above the header")
         if len(sheets) > 1:
             others = some(one.name for one in sheets[1:])
-            self.notes.append(f"{self.name}: read the sheet {sheets[0].name!r}, not {others}; --sheet picks another.")
+            self.note(f"read the sheet {sheets[0].name!r}, not {others}; --sheet picks another")
 
     def raw(self, columns: Sequence[int], numeric: set[int], header: bool) -> list[Column]:
         return [from_text(row[column] for row in self._rows[header:]) for column in columns]
