@@ -4,6 +4,7 @@ The traits come first, and are blank in the second and third rows. Calls count t
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -65,7 +66,7 @@ def read_cross(source: TableSource) -> Matrix | None:
     return Genotypes(table, collect([encode(calls)], len(samples)), samples, pa.table(variants))
 
 
-def _calls(animals: Table, markers: list[str], cells: Text) -> tuple[np.ndarray, dict[str, int], str]:
+def _calls(animals: Table, markers: list[str], cells: Text) -> tuple[np.ndarray, dict[str, int], Sequence[str]]:
     """A row of calls for each marker, from cells with a row for each animal; and what `_codes` gives."""
     uses = dict(sorted(zip(cells.labels, np.bincount(cells.codes.ravel()), strict=True)))
     usual = [label for label, _ in Counter(uses).most_common() if label not in MISSING]

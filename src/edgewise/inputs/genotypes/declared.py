@@ -106,8 +106,9 @@ def _joined(paths: Sequence[Path], found: Sequence[Matrix | None]) -> Genotypes:
                 f"{part.origin} has {counted(extra, 'sample')} that {fullest.origin} lacks. The files of a set hold "
                 "different variants of the same samples: merge these first, as with bcftools merge or plink --bmerge."
             )
-        part.note_count("lacks", len(fullest.samples) - len(part.samples), "sample", "(read as missing there)")
         about.notes += part.notes
+        if absent := len(fullest.samples) - len(part.samples):
+            about.notes.append(f"{part.name} lacks {counted(absent, 'sample')}, read as missing there.")
     variants = pa.concat_tables([part.variant_table() for part in parts])
     return named_variants(about, _joined_rows(parts, fullest.samples), fullest.samples, variants)
 

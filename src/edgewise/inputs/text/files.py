@@ -70,6 +70,7 @@ def _starts_a_bgzf_block(header: bytes) -> bool:
 @contextmanager
 def explained(path: Path, format: str, *errors: type[Exception]) -> Iterator[None]:
     """A failure to read the file becomes a message. `errors` are those that the format's library raises."""
+    errors += (OSError, EOFError, zipfile.BadZipFile, csv.Error)
     try:
         yield
     except EdgewiseError:
@@ -80,7 +81,7 @@ def explained(path: Path, format: str, *errors: type[Exception]) -> Iterator[Non
             f"{path} is not UTF-8 or UTF-16 text (near {near!r}). Save it with the encoding UTF-8 "
             '("CSV UTF-8" in Excel), and give a workbook or compressed file its usual extension.'
         ) from None
-    except (OSError, EOFError, zipfile.BadZipFile, csv.Error, *errors) as error:
+    except errors as error:
         raise unreadable(path, format, error) from None
 
 
