@@ -6,14 +6,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from edgewise import Workspace
+from edgewise import Run, Workspace
 from edgewise.plugin import EdgewiseError
+from edgewise_epistasis.commands.predict import accuracy
 from edgewise_epistasis.commands.training import Training
-from edgewise_epistasis.model.accuracy import accuracy
 from edgewise_epistasis.model.fitting import fit_both
 from edgewise_epistasis.model.knowledge import p_value_column, saw_the_trait
 from edgewise_epistasis.model.screen import standardised
+from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.model.stored import WITHOUT, Model
+from edgewise_epistasis.study.codings import products
 from edgewise_epistasis.study.families import Family
 
 _DRAWS = 1000
@@ -67,50 +69,41 @@ def check_model(
         raise EdgewiseError(f"--only {only}: choose cross-validation, dic or posterior-predictive.")
     if folds < 2 or not 0 <= seed < 2**32:
         raise EdgewiseError("--folds must be 2 or more, and --seed from 0 to 4294967295.")
-    training, tables, notes = Training.of(workspace, run), [], []
+    training, tables, notes = Training(workspace, run), [], list[str]()
     if only in (None, "cross-validation"):
-        tables.append(_cross_validation(training, folds, seed))
-        for given in training.setup.inputs.get("candidates", ()):
-            if saw_the_trait(given):
-                notes.append(f"In each fold {given.name} was made again, if it had seen a held-out sample.")
-            elif p_value_column(given):
-                notes.append(f"{given.name} cannot be made again, so in each fold the screen stood in for it.")
-            else:
-                notes.append(
-                    f"If the pairs of {given.name} were chosen with this trait, these figures flatter the model."
-                )
+        tables.append(_cross_validation(training.setup, folds, seed))
+        notes += map(_caveat, training.setup.inputs.get("candidates", ()))
     if only != "cross-validation":
         whole, plain = (_from_draws(training, Model.load(training.fitted, suffix), seed) for suffix in ("", WITHOUT))
-        tables.append(pd.DataFrame({"value": whole, "without_interactions": plain}).rename_axis(["check", "statistic"]))
-    table = pd.concat(tables).reset_index()
+        tables.append(pd.DataFrame({"value": whole, "without_interactions": plain}))
+    table = pd.concat(tables).reset_index(names=["check", "statistic"])
     table = table[table["check"] == only].dropna(axis=1, how="all").reset_index(drop=True) if only else table
-    if (table["check"] == "posterior-predictive").any():
-        notes.append(
-            "A posterior predictive value is the share of simulated traits above the real one: near 0 or 1 is a misfit."
-        )
+    if only in (None, "posterior-predictive"):
+        meaning = "the share of simulated traits above the real one"
+        notes.append(f"A posterior predictive value is {meaning}: near 0 or 1 is a misfit.")
     table.attrs["notes"] = notes
     return table
 
 
-def _cross_validation(training: Training, count: int, seed: int) -> pd.DataFrame:
-    setup = training.setup
+def _caveat(candidates: Run) -> str:
+    if saw_the_trait(candidates):
+        return f"In each fold {candidates.name} was made again, if it had seen a held-out sample."
+    if p_value_column(candidates):
+        return f"{candidates.name} cannot be made again, so in each fold the screen stood in for it."
+    return f"If the pairs of {candidates.name} were chosen with this trait, these figures flatter the model."
 
+
+def _cross_validation(setup: Setup, count: int, seed: int) -> pd.DataFrame:
     def held_out(split: tuple[np.ndarray, np.ndarray]) -> list[dict[str, float]]:
         train, test = split
-        etas = [Model.of(one).predictor(setup.samples)[test] for one in fit_both(setup, train)[:2]]
+        etas = [Model.of(*fitted).predictor(setup.samples.take(test)) for fitted in fit_both(setup, train)]
         return [accuracy(setup.study.family, setup.study.trait[test], eta) for eta in etas]
 
-    splits = setup.folds(setup.everyone, count, seed)
-    results = setup.context.map(held_out, splits, "Cross-validation")
+    results = setup.context.map(held_out, setup.folds(setup.everyone, count, seed), "Cross-validation")
     # Figures are averaged over folds: pooled, the folds' different intercepts would pull an AUC below 0.5.
     whole, plain = (pd.DataFrame(list(side)) for side in zip(*results, strict=True))
-    columns = {
-        "value": whole.mean(),
-        "without_interactions": plain.mean(),
-        "se": whole.sem(),
-        "se_of_difference": (whole - plain).sem(),
-    }
-    return pd.concat({"cross-validation": pd.DataFrame(columns)}, names=["check", "statistic"])
+    table = pd.DataFrame({"value": whole.mean(), "without_interactions": plain.mean(), "se": whole.sem()})
+    return pd.concat({"cross-validation": table.assign(se_of_difference=(whole - plain).sem())})
 
 
 def _simulated(family: Family, mean: np.ndarray, dispersion: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -145,18 +138,15 @@ def _draws(model: Model, trait: np.ndarray, rows: np.ndarray, random: np.random.
     covariance[np.diag_indices(model.free)] *= 1 + 1e-14
     noise = random.standard_normal((_DRAWS // 2, model.free)) @ np.linalg.cholesky(covariance).T
     # Mirrored draws cancel the likelihood's slope at a penalised estimate, which would make DIC noisy.
-    return np.hstack(
-        [model.estimates[: model.free] + np.sqrt(ratio) * np.vstack([noise, -noise]), model.dispersion * ratio]
-    )
+    coefficients = model.estimates[: model.free] + np.sqrt(ratio) * np.vstack([noise, -noise])
+    return np.hstack([coefficients, model.dispersion * ratio])
 
 
 def _from_draws(training: Training, model: Model, seed: int) -> pd.Series:
     trait, family, random = training.trait, model.family, np.random.default_rng(seed)
-    rows = model.rows(training.setup.samples).take(training.setup.everyone, axis=1)
-    draws, offset = _draws(model, trait, rows, random), model.response(trait, rows).offset
-    exposures = {
-        one.name: standardised(one.columns[training.setup.everyone].T) for one in training.setup.study.exposures
-    }
+    rows = model.rows(training.samples)[:]
+    draws, offset = _draws(model, trait, rows, random), model.offset(rows)
+    exposures = {one.name: standardised(training.samples.exposure(one)) for one in training.setup.study.exposures}
     cells, deviances, exceeded = _cells(training), [], []
     for part in np.array_split(draws, max(len(draws) // _AT_ONCE, 1)):
         eta, dispersion = part[:, :-1] @ rows[: model.free] + offset, part[:, -1:]
@@ -177,12 +167,10 @@ def _from_draws(training: Training, model: Model, seed: int) -> pd.Series:
 
 def _cells(training: Training) -> np.ndarray:
     """A row for each pair of genotypes of each of the strongest pairs of markers, of length 1."""
-    setup, rows = training.setup, [np.zeros((0, len(training.trait)))]
-    for pair in training.chosen(None, _PAIRS_CHECKED)[0]:
-        if max(pair) < len(setup.study.markers):
-            first, second = np.nan_to_num(setup.samples.probabilities(np.array(pair))[:, setup.everyone])
-            rows.append((first[:, :, None] * second[:, None, :]).reshape(-1, 9).T)
-    cells = np.concatenate(rows)
+    samples = training.samples
+    pairs = [np.array(pair) for pair in training.chosen(None, _PAIRS_CHECKED)[0] if max(pair) < len(samples.markers)]
+    chances = [products(*np.nan_to_num(samples.probabilities(pair))).T for pair in pairs]
+    cells = np.reshape(chances, (-1, len(samples)))
     return cells / np.linalg.norm(cells, axis=1, keepdims=True).clip(1e-300)
 
 

@@ -1,6 +1,7 @@
 """Clumping: the many marker pairs that one interaction lights up, as one pair of loci with its lead pair."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,6 @@ from edgewise_epistasis.study import codings
 from edgewise_epistasis.study.assembly import Study, independent
 from edgewise_epistasis.study.null import Null, base_of
 
-Clumps = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""The leads, each hit's clump, and whether the hit lies the other way round from its lead."""
 _WINDOWS = {"base pairs": 5e6, "centimorgans": 50.0}
 _CHUNK = 256
 _LINKED_AT_ALL, _MOST_GIVEN = 1.0, 3  # n times r squared at both ends, and a number of leads
@@ -44,23 +43,69 @@ class ClumpParameters(Parameters):
     window: float | None = Field(default=None, ge=0)
 
 
-@dataclass(frozen=True)
-class Loci:
-    study: Study
-    linkage: Linkage
-    r2: float
-    window: float
+class Clumps:
+    """Hits come best first, as two rows of markers; an exposure has a negative number.
 
-    def around(self, lead: int, markers: np.ndarray) -> np.ndarray:
-        """Those of the markers that belong to the lead's locus. Where places are unknown, r squared alone decides."""
-        chromosomes, places = self.linkage.chromosomes, self.linkage.places
-        markers = markers[
-            (chromosomes[markers] == chromosomes[lead]) & ~(abs(places[markers] - places[lead]) > self.window)
-        ]
-        own = self.study.counts(np.array([lead]))
-        parts = [markers[start : start + _CHUNK] for start in range(0, len(markers), _CHUNK)]
-        r2 = np.concatenate([squared_correlations(own, self.study.counts(part))[0] for part in parts])
-        return np.union1d(markers[r2 >= self.r2 - 1e-12], [lead])
+    `lead` gives the hit that leads each one's clump, and `turned` whether the two lie the other way round.
+    """
+
+    def __init__(self, study: Study, linkage: Linkage, ends: np.ndarray) -> None:
+        self.study, self.linkage, self.ends = study, linkage, ends
+        self.lead, self.turned = np.full(ends.shape[1], -1), np.zeros(ends.shape[1], bool)
+
+    def gather(self, r2: float, window: float) -> None:
+        """The best remaining hit leads all those whose markers lie in its two markers' loci."""
+        chromosomes, places, ends = self.linkage.chromosomes, self.linkage.places, self.ends
+        markers, hits_at = np.unique(ends[ends >= 0]), [pd.Series(end).groupby(end).indices for end in ends]
+
+        @cache
+        def locus(lead: int) -> np.ndarray:
+            """Where places are unknown, r squared alone decides."""
+            if lead < 0:
+                return np.array([lead])
+            far = (chromosomes[markers] != chromosomes[lead]) | (abs(places[markers] - places[lead]) > window)
+            near = markers[~far]
+            own, parts = self.study.counts(np.array([lead])), np.array_split(near, 1 + len(near) // _CHUNK)
+            linkage = np.concatenate([squared_correlations(own, self.study.counts(part))[0] for part in parts])
+            return np.union1d(near[linkage >= r2 - 1e-12], [lead])
+
+        for hit in range(ends.shape[1]):
+            for side in (0, 1) if self.lead[hit] < 0 else ():
+                near = np.concatenate([hits_at[side].get(one, np.zeros(0, np.intp)) for one in locus(ends[0, hit])])
+                near = near[(self.lead[near] < 0) & np.isin(ends[1 - side, near], locus(ends[1, hit]))]
+                self.lead[near], self.turned[near] = hit, side
+
+    def merge_shadows(self, regression: Regression, weakest: float) -> None:
+        """Merge each clump into a better one on the same chromosomes whose lead pair explains its interaction.
+
+        A strong interaction shows at markers far too weakly linked for r squared to gather them. It explains another
+        if, with it in the model, that one's log p is under half of what it was or no longer that of the `weakest` hit.
+        """
+        chromosomes, by_chromosomes = self.linkage.chromosomes[self.ends], dict[Any, list[int]]()
+        for lead in np.unique(self.lead[chromosomes.min(axis=0) >= 0]):
+            better = by_chromosomes.setdefault(tuple(sorted(chromosomes[:, lead])), [])
+            counts, near = self.study.counts(self.ends[:, lead]), []
+            for other in better:
+                theirs = self.study.counts(self.ends[:, other])
+                straight, crossed = (np.prod(squared_correlations(counts, theirs[::way]), 0).min() for way in (1, -1))
+                near.append((max(straight, crossed), other, crossed > straight))
+            near = sorted((one for one in near if one[0] > _LINKED_AT_ALL), reverse=True)[:_MOST_GIVEN]
+            given = [other for _, other, _ in near]
+            if near and self._log_p(regression, lead, given) > min(weakest, self._log_p(regression, lead, []) / 2):
+                members = self.lead == lead
+                self.lead[members], self.turned[members] = given[0], self.turned[members] ^ near[0][2]
+            else:
+                better.append(lead)
+
+    def _log_p(self, regression: Regression, hit: int, given: list[int]) -> float:
+        columns = [self.study.covariates]
+        for other in given:
+            coded = [np.ma.masked_invalid(self.study.coded(one, regression.coding)) for one in self.ends[:, other]]
+            one, two = ((part - part.mean(axis=0)).filled(0) for part in coded)
+            columns += [one, two, codings.products(one, two)]
+        design = np.hstack(columns)
+        null = replace(regression.null, base=base_of(design[:, independent(design)]))
+        return float(np.nan_to_num(log_p_of(replace(regression, null=null).pairs(*self.ends[:, [hit]]))[0]))
 
 
 class Clump(TableScorer[ClumpParameters]):
@@ -83,25 +128,27 @@ class Clump(TableScorer[ClumpParameters]):
         rows = pd.Index(studies[0].markers.ids).get_indexer(run.nodes)
         for study in studies:
             own = hits if len(studies) == 1 else hits.filter(np.asarray(hits["trait"].to_pandas() == study.trait_name))
-            ends = {end: rows[np.asarray(own[end])] for end in ("source", "target")[: 1 if run.directed else 2]}
-            loci = Loci(study, sites.linkage, parameters.r2, window)
-            found = _clumps(loci, ends["source"], ends.get("target"), np.asarray(own["target"]))
+            sources, targets = (np.asarray(own[end], np.intp) for end in ("source", "target"))
+            ends = np.array([rows[sources], -1 - targets if run.directed else rows[targets]])
+            clumps = Clumps(study, sites.linkage, ends)
+            clumps.gather(parameters.r2, window)
             single = Regression(study, Null.of(study.trait, study.covariates, study.family), "additive")
             if parameters.window is None and not run.directed and len(own):
-                weakest = -LN_10 * float(np.asarray(own["score"]).min())
                 tests = replace(single, coding="cockerham" if scan.record.parameters["test"] == "full" else "additive")
-                found = _without_shadows(tests, sites.linkage, np.array(list(ends.values())), weakest, found)
-            leads, clumps, turned = found
-            table = own.take(leads).append_column("pairs", pa.array(np.bincount(clumps, minlength=len(leads))))
-            for (end, markers), others in zip(ends.items(), reversed(ends.values()), strict=True):
-                places = pd.Series(sites.linkage.places[np.where(turned, others, markers)]).groupby(clumps)
-                effect, se, p = _alone(single, markers[leads])
+                clumps.merge_shadows(tests, -LN_10 * float(np.asarray(own["score"]).min()))
+            leads, sizes = np.unique(clumps.lead, return_counts=True)
+            table, aligned = own.take(leads).append_column("pairs", [sizes]), np.where(clumps.turned, ends[::-1], ends)
+            for side, end in enumerate(["source"] if run.directed else ["source", "target"]):
+                places = pd.Series(sites.linkage.places[aligned[side]]).groupby(clumps.lead)
+                distinct, back = np.unique(ends[side, leads], return_inverse=True)
+                fits = single.alone(distinct).take(back, axis=1)
+                effect, se = fits[EFFECTS] * single.null.unit, np.sqrt(fits[EFFECTS + 1]) * single.null.unit
                 for name, values, meaning in (
                     ("start", sites.lengths(places.min().to_numpy()), f"where the markers of the {end}'s locus begin"),
                     ("end", sites.lengths(places.max().to_numpy()), "where they end"),
                     ("effect", effect, f"the {end}'s additive effect on its own, given the covariates"),
                     ("se", se, "its standard error"),
-                    ("p", p, "its p-value, not adjusted for relatedness"),
+                    ("p", np.exp(log_p_of(fits)), "its p-value, not adjusted for relatedness"),
                 ):
                     table, meanings[f"{end}_{name}"] = table.append_column(f"{end}_{name}", pa.array(values)), meaning
             parts.append(table)
@@ -119,80 +166,6 @@ def _hits(run: Run, parameters: ClumpParameters, context: Context) -> pa.Table:
     scores = np.asarray(edges["score"])
     keep = (scores >= (parameters.min_score or 0)) & (np.asarray(edges["qvalue"]) <= (fdr or 1))
     return edges.take(np.flatnonzero(keep)[np.argsort(-scores[keep], kind="stable")])
-
-
-def _clumps(loci: Loci, first: np.ndarray, second: np.ndarray | None, exposures: np.ndarray) -> Clumps:
-    markers = np.unique(first if second is None else [first, second])
-    hits_of = [pd.Series(end).groupby(end).indices for end in (first, second) if end is not None]
-    leads, known = list[int](), dict[int, np.ndarray]()
-    clumps, turned = np.full(len(first), -1), np.zeros(len(first), bool)
-
-    def locus(marker: int) -> np.ndarray:
-        if marker not in known:
-            known[marker] = loci.around(marker, markers)
-        return known[marker]
-
-    for lead in range(len(first)):
-        if clumps[lead] >= 0:
-            continue
-        for side, hits in enumerate(hits_of):
-            near = np.concatenate([np.zeros(0, np.intp), *(hits[one] for one in locus(first[lead]) if one in hits)])
-            near = near[clumps[near] < 0]
-            if second is None:
-                near = near[exposures[near] == exposures[lead]]
-            else:
-                near = near[np.isin((first if side else second)[near], locus(second[lead]))]
-            clumps[near], turned[near] = len(leads), side
-        leads.append(lead)
-    return np.array(leads, np.intp), clumps, turned
-
-
-def _without_shadows(
-    regression: Regression, linkage: Linkage, ends: np.ndarray, weakest: float, found: Clumps
-) -> Clumps:
-    """Merge each clump into a better one on the same chromosomes whose lead pair explains its interaction.
-
-    A strong interaction shows at markers far too weakly linked for r squared to gather them. It explains another if,
-    with it in the model, that one's log p is under half of what it was or no longer that of the `weakest` hit.
-    """
-    leads, clumps, turned = found
-    study, kept, chromosomes = regression.study, list[int](), linkage.chromosomes[ends]
-    into, flipped, by_chromosomes = np.arange(len(leads)), np.zeros(len(leads), bool), dict[Any, list[int]]()
-
-    def log_p(hit: int, given: list[int]) -> float:
-        columns = [study.covariates]
-        for other in given:
-            coded = [np.ma.masked_invalid(study.coded(marker, regression.coding)) for marker in ends[:, other]]
-            one, two = ((part - part.mean(axis=0)).filled(0) for part in coded)
-            columns += [one, two, codings.products(one, two)]
-        design = np.hstack(columns)
-        null = replace(regression.null, base=base_of(design[:, independent(design)]))
-        return float(np.nan_to_num(log_p_of(replace(regression, null=null).pairs(*ends[:, [hit]]))[0]))
-
-    for clump, lead in enumerate(leads):
-        better = by_chromosomes.setdefault(tuple(sorted(chromosomes[:, lead])), [])
-        counts = study.counts(ends[:, lead])
-        near = []
-        for other in better if chromosomes[:, lead].min() >= 0 else []:
-            theirs = study.counts(ends[:, leads[kept[other]]])
-            straight, crossed = (np.prod(squared_correlations(counts, one), axis=0) for one in (theirs, theirs[::-1]))
-            near.append((max(straight.min(), crossed.min()), other, crossed.min() > straight.min()))
-        near = sorted((one for one in near if one[0] > _LINKED_AT_ALL), reverse=True)[:_MOST_GIVEN]
-        if near and log_p(lead, [leads[kept[one[1]]] for one in near]) > min(weakest, log_p(lead, []) / 2):
-            _, into[clump], flipped[clump] = near[0]
-        else:
-            into[clump] = len(kept)
-            better.append(len(kept))
-            kept.append(clump)
-    return leads[kept], into[clumps], turned ^ flipped[clumps]
-
-
-def _alone(regression: Regression, markers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    distinct, back = np.unique(markers, return_inverse=True)
-    fits = regression.alone(distinct)
-    log_p = log_p_of(fits)
-    unit = regression.null.unit
-    return fits[EFFECTS, back] * unit, np.sqrt(fits[EFFECTS + 1, back]) * unit, np.exp(log_p[back])
 
 
 def clump(

@@ -1,9 +1,8 @@
 """`effects`: the model's mean prediction when every sample is given the same genotypes."""
 
 import json
-from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from scipy.special import ndtri
 from edgewise import Workspace
 from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.commands.training import Training
-from edgewise_epistasis.model.design import products
+from edgewise_epistasis.model.fits.problem import Products
 from edgewise_epistasis.model.stored import Model
 
 _COLUMNS = ["source", "source_value", "target", "target_value", "samples"]
@@ -59,37 +58,33 @@ def effects(
     """
     if not 0 < confidence < 1:
         raise EdgewiseError(f"--confidence {confidence}: give a number between 0 and 1, such as 0.95.")
-    training = Training.of(workspace, run)
+    training = Training(workspace, run)
     pairs, notes = training.chosen(pair, top)
     averages, rows = Averages(training, Model.load(training.fitted), confidence), []
     overall = averages.mean({})
     for ends in pairs:
         source, target = [*(training.setup.ids[end] for end in ends), ""][:2]
         first, second = [*(_values_of(training, averages.model, end) for end in ends), []][:2]
-        for ones, others in ((first, second), (first, [_AS_OBSERVED]), ([_AS_OBSERVED], second)):
+        for cells in (product(first, second), product(first, [_AS_OBSERVED]), product([_AS_OBSERVED], second)):
             reference = None
-            for one, other in product(ones, others):
+            for one, other in cells:
                 mean = averages.mean(one.rows | other.rows)
                 reference = mean if reference is None else reference
+                figures = np.ravel([averages.interval(part) for part in (mean, mean - overall, mean - reference)])
                 count = np.rint(np.sum(one.members * other.members))
-                figures = [
-                    number for part in (mean, mean - overall, mean - reference) for number in averages.interval(part)
-                ]
                 rows.append([source, one.label, target, other.label, count, *figures])
     table = pd.DataFrame(rows, columns=_COLUMNS + _FIGURES).astype({"samples": "Int64"})
     table["note"] = np.where(table["samples"].fillna(1) == 0, "no sample has this combination", "")
     if averages.model.draws is None:
-        notes.append(
-            "The intervals take the choice of terms and penalties as given, so they are too narrow for weak effects."
-        )
+        given = "take the choice of terms and penalties as given"
+        notes.append(f"The intervals {given}, so they are too narrow for weak effects.")
     if (study := training.setup.study).scale != "none":
         notes.append(f"The means are of {study.analysed}, to which the model was fitted.")
     table.attrs["notes"] = notes
     return table
 
 
-@dataclass(frozen=True)
-class Value:
+class Value(NamedTuple):
     """One value that a variable is set to."""
 
     label: str
@@ -107,7 +102,7 @@ def _values_of(training: Training, model: Model, variable: int) -> list[Value]:
     markers, is_marker = setup.study.markers, basis["role"] == "marker"
     if variable < len(markers):
         own = basis[is_marker & (basis["variable"] == setup.ids[variable])]
-        chances = np.nan_to_num(setup.samples.probabilities(np.array([variable]))[0, setup.everyone])
+        chances = np.nan_to_num(training.samples.probabilities(np.array([variable]))[0])
         possible = [copies for copies in range(3) if not setup.study.cross or chances[:, copies].any()]
         called = variable < len(markers.calls)
         return [Value(str(g), own[f"g{g}"].to_dict(), chances[:, g] if called else np.nan) for g in possible]
@@ -133,8 +128,8 @@ class Averages:
 
     def __init__(self, training: Training, model: Model, confidence: float) -> None:
         self.model, self.confidence = model, confidence
-        self.values = training.setup.samples.values(model.basis).take(training.setup.everyone, axis=1)
-        self.rows = products(self.values, model.factors)
+        self.products = model.rows(training.samples)
+        self.rows = self.products[:]
         if model.draws is None:
             self.draws, self.covariance = model.estimates[None], model.covariance(training.trait, self.rows)
         else:
@@ -143,10 +138,10 @@ class Averages:
         self.eta = self.draws @ self.rows
 
     def mean(self, setting: dict[int, float]) -> np.ndarray:
-        model, values = self.model, self.values.copy()
+        model, values = self.model, self.products.values.copy()
         values[list(setting)] = np.array(list(setting.values()))[:, None]
-        changed = np.flatnonzero(np.isin(model.factors, list(setting)).any(axis=1))
-        change = products(values, model.factors[changed]) - self.rows[changed]
+        changed = np.flatnonzero(np.isin(self.products.factors, list(setting)).any(axis=1))
+        change = Products(values, self.products.factors)[changed] - self.rows[changed]
         mean, slope, _ = model.family.at(self.eta + self.draws[:, changed] @ change)
         if model.draws is not None:
             return mean.mean(axis=1)

@@ -8,17 +8,19 @@ import pandas as pd
 from edgewise import Run, Workspace
 from edgewise.plugin import EdgewiseError, Inputs, Reading, counted, read_inputs
 from edgewise_epistasis.commands.new_samples import align
-from edgewise_epistasis.model.accuracy import accuracy, calibration
+from edgewise_epistasis.commands.training import fitted_run, strongest_pairs
 from edgewise_epistasis.model.basis import Samples
+from edgewise_epistasis.model.fits.likelihood import Response, solve
 from edgewise_epistasis.model.parameters import ModelParameters
-from edgewise_epistasis.model.stored import WITHOUT, Model, facts_of, fitted_run
+from edgewise_epistasis.model.stored import WITHOUT, Model, facts_of
 from edgewise_epistasis.study.assembly import read_study
-from edgewise_epistasis.study.parameters import COVARIATES, EXPOSURES, GENOTYPES, TRAITS, Note
+from edgewise_epistasis.study.families import Family
+from edgewise_epistasis.study.parameters import COVARIATES, EXPOSURES, GENOTYPES, TRAITS
 from edgewise_epistasis.study.scale import named_on, normal_scores
 from edgewise_epistasis.study.traits import only, read_trait, traits_of
 
-_MODELS = ("prediction", "without_interactions")
-_PAIRS_SHOWN, _QUANTILES = 10, 200
+_MODELS = ["prediction", "without_interactions"]
+_PAIRS_SHOWN, _QUANTILES, _BINS = 10, 200, 10
 
 
 def predict(
@@ -74,54 +76,47 @@ def predict(
     >>> ew.predict(run, genotypes=calls).columns.tolist()
     ['sample', 'prediction', 'without_interactions']
     """
-    fitted, notes = fitted_run(workspace, run), list[str]()
+    fitted = fitted_run(named := workspace.run(run))
     if table not in ("samples", "accuracy", "calibration", "carriers"):
         raise EdgewiseError(f"--table {table}: choose samples, accuracy, calibration or carriers.")
     if table != "samples" and traits is None:
         raise EdgewiseError(f"--table {table} needs the new samples' trait. Give it with --traits.")
-    models = [Model.load(fitted, suffix) for suffix in ("", WITHOUT)]
-    family, shift = models[0].family, _shift(fitted, prevalence)
+    facts, models = facts_of(fitted), [Model.load(fitted, suffix) for suffix in ("", WITHOUT)]
+    family, shift = models[0].family, 0.0 if prevalence is None else _shift(facts, prevalence)
     given = {"genotypes": genotypes, "traits": traits, "covariates": covariates, "exposures": exposures}
     given = {role: value for role, value in given.items() if value is not None}
     declared, known = (GENOTYPES, TRAITS, COVARIATES, EXPOSURES), models[0].basis["variable"].tolist()
     inputs = Inputs(read_inputs(declared, given, Reading.checked(**reading), None, known))
-    notes += [note for dataset in inputs.values() for note in dataset.notes]
-    ids, samples, models = align(
-        fitted, models, inputs, notes.append, fill_absent=fill_absent, trust_alleles=trust_alleles
-    )
+    notes = [note for dataset in inputs.values() for note in dataset.notes]
+    ids, samples = align(fitted, models, inputs, notes.append, fill_absent=fill_absent, trust_alleles=trust_alleles)
     etas = np.array([model.predictor(samples) + shift for model in models])
-    if (scale := facts_of(fitted).get("transform", "none")) != "none":
-        etas = np.array(
-            [_in_own_units(fitted, scale, eta, one.dispersion) for eta, one in zip(etas, models, strict=True)]
-        )
+    if (scale := facts.get("transform", "none")) != "none":
+        etas = _in_own_units(fitted, scale, etas, np.array([[model.dispersion] for model in models]))
         notes.append(f"The model is of {named_on(scale, 'the trait')}; the predictions are means in the trait's units.")
-    lacking = np.isnan(etas).any(axis=0)
-    if lacking.any():
+    if (lacking := np.isnan(etas).any(axis=0)).any():
         notes.append(f"No prediction for {counted(int(lacking.sum()), 'sample')} with a missing covariate or exposure.")
-    result = pd.DataFrame(
-        {"sample": ids} | dict(zip(_MODELS, np.where(lacking, np.nan, family.mean(etas)), strict=True))
-    )
+    result = pd.DataFrame({"sample": ids})
+    result[_MODELS] = np.where(lacking, np.nan, family.mean(etas)).T
     if traits is not None:
-        result["observed"] = trait = _trait(fitted, inputs, ids, notes.append)
+        source = inputs.matrix("traits")
+        column = source if len(source.variables) == 1 else only(source, [facts["trait"]])
+        values = read_trait(column, family.name, fitted.record.parameters["case"], notes.append)[0]
+        result["observed"] = trait = pd.Series(values, column.samples).reindex(ids).to_numpy()
         used = ~np.isnan(trait) & ~lacking
-        if used.sum() < 3:
-            raise EdgewiseError(
-                f"{inputs['traits'].origin} has the trait for {used.sum()} of the predicted samples. Check the ids."
-            )
+        scored, count = result[used], int(used.sum())
+        if count < 3:
+            raise EdgewiseError(f"{source.origin} has the trait for {count} of the predicted samples. Check the ids.")
         figures = pd.DataFrame([accuracy(family, trait[used], eta[used]) for eta in etas], ["value", _MODELS[1]]).T
         if table == "samples":
-            notes += [
-                f"{name}: {one:.4g}; without interactions {other:.4g}." for name, one, other in figures.itertuples()
-            ]
+            notes += ["{}: {:.4g}; without interactions {:.4g}.".format(*row) for row in figures.itertuples()]
         elif table == "accuracy":
-            result = figures.rename_axis("statistic").reset_index()
+            result = figures.reset_index(names="statistic")
         elif table == "calibration":
-            parts = {name: calibration(trait[used], result[name].to_numpy()[used]) for name in _MODELS}
-            result = pd.concat(parts, names=["model"]).reset_index("model").reset_index(drop=True)
+            result = pd.concat([_calibration(scored, model) for model in _MODELS], ignore_index=True)
         else:
-            result = _carriers(workspace.run(run), samples, result[used])
-        notes.append(f"Accuracy is measured on {counted(int(used.sum()), 'sample')}.")
-        if seen := len(set(np.array(ids, object)[used]) & _trained_on(fitted)):
+            result = _carriers(named, samples, scored)
+        notes.append(f"Accuracy is measured on {counted(count, 'sample')}.")
+        if seen := len(set(scored["sample"]) & _trained_on(fitted.inputs(), facts["trait"])):
             notes.append(f"{seen:,} of them have the id of a training sample; if they are the same, it is overstated.")
     result.attrs["notes"] = list(dict.fromkeys(notes))
     return result
@@ -130,55 +125,62 @@ def predict(
 predict.reading = GENOTYPES.reading  # type: ignore[attr-defined]
 
 
-def _shift(run: Run, prevalence: float | None) -> float:
-    if prevalence is None:
-        return 0.0
-    facts = facts_of(run)
-    if facts["link"] != "logit" or not 0 < prevalence < 1:
-        raise EdgewiseError(
-            f"--prevalence takes a share between 0 and 1 and a logit model; this one is {facts['link']}."
-        )
+def accuracy(family: Family, trait: np.ndarray, eta: np.ndarray) -> dict[str, float]:
+    """Calibration is perfect at an intercept of 0 and a slope of 1, both on the scale of the link."""
+    found = {"mean deviance": family.deviances(trait, eta).mean()}
+    squared_error, ones = ((trait - family.mean(eta)) ** 2).mean(), np.ones((1, len(eta)))
+    if family.name == "binomial":
+        cases, ranks = trait.sum(), pd.Series(eta).rank().to_numpy()  # Mann and Whitney's U
+        found["AUC"] = (ranks @ trait / cases - (cases + 1) / 2) / (len(trait) - cases) if np.ptp(trait) else np.nan
+        found["Brier score"] = squared_error
+    else:
+        found["R2"] = 1 - squared_error / trait.var() if np.ptp(trait) else np.nan
+        found["root mean squared error"] = np.sqrt(squared_error)
+    shift = solve(Response(trait, family, eta), ones)
+    line = solve(Response(trait, family, 0 * eta), np.vstack([ones, eta]))
+    found["calibration intercept"] = shift.coefficients[0] if shift else np.nan
+    found["calibration slope"] = line.coefficients[1] if line and line.estimable[1] else np.nan
+    return found
+
+
+def _shift(facts: dict[str, Any], prevalence: float) -> float:
+    if (link := facts["link"]) != "logit" or not 0 < prevalence < 1:
+        raise EdgewiseError(f"--prevalence takes a share between 0 and 1 and a logit model; this one is {link}.")
     return float(np.log(prevalence / (1 - prevalence)) - np.log(facts["trait_mean"] / (1 - facts["trait_mean"])))
 
 
-def _in_own_units(run: Run, scale: str, eta: np.ndarray, variance: float) -> np.ndarray:
+def _in_own_units(run: Run, scale: str, eta: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """The trait's mean, where its transform is normal about `eta`."""
     if scale == "log":
         return np.exp(eta + variance / 2)
     study = read_study(run.inputs(), ModelParameters.stored(run.record.parameters), lambda note: None)
-    errors = normal_scores(np.arange(_QUANTILES)) * np.sqrt(variance)
-    scores, values = np.sort(study.trait), np.sort(study.measured)
-    return np.mean([np.interp(eta + error, scores, values) for error in errors], axis=0)
+    scores, values, errors = np.sort(study.trait), np.sort(study.measured), normal_scores(np.arange(_QUANTILES))
+    return np.divide(sum(np.interp(eta + error * np.sqrt(variance), scores, values) for error in errors), _QUANTILES)
 
 
-def _trait(run: Run, inputs: Inputs, ids: list[str], note: Note) -> np.ndarray:
-    facts, table = facts_of(run), inputs.matrix("traits")
-    column = table if len(table.variables) == 1 else only(table, [facts["trait"]])
-    values = read_trait(column, facts["family"], run.record.parameters["case"], note)[0]
-    return pd.Series(values, column.samples).reindex(ids).to_numpy()
+def _trained_on(inputs: Inputs, trait: str) -> set[str]:
+    traits = only(traits_of(inputs), [trait])
+    return set(np.array(traits.samples, object)[~np.isnan(traits.dense()[0])]) & set(inputs["genotypes"].samples)
 
 
-def _trained_on(run: Run) -> set[str]:
-    inputs, name = run.inputs(), facts_of(run)["trait"]
-    traits = traits_of(inputs)
-    known = np.array(traits.samples, object)[~np.isnan(only(traits, [name]).dense()[0])]
-    return set(known) & set(inputs["genotypes"].samples)
+def _calibration(predictions: pd.DataFrame, model: str) -> pd.DataFrame:
+    """Observed and predicted means in tenths of the samples, from the lowest prediction to the highest."""
+    bins = np.searchsorted(np.quantile(predictions[model], np.arange(1, _BINS) / _BINS), predictions[model])
+    columns = {"samples": (model, "size"), "predicted": (model, "mean"), "observed": ("observed", "mean")}
+    table = predictions.groupby(bins).agg(**columns)
+    return table.assign(model=model, bin=np.arange(len(table)) + 1)[["model", "bin", *columns]]
 
 
 def _carriers(run: Run, samples: Samples, predictions: pd.DataFrame) -> pd.DataFrame:
     """Genotypes are copies of the allele that the new file counts, which the table names."""
-    edges, parts = run.with_ids(run.strongest(_PAIRS_SHOWN)), []
-    for pair in zip(edges["source"].to_pylist(), edges["target"].to_pylist(), strict=True):
-        rows = pd.Index(samples.markers.ids).get_indexer(pair)
-        if rows.min() >= 0:
+    parts = []
+    for pair in strongest_pairs(run, _PAIRS_SHOWN):
+        if (rows := pd.Index(samples.markers.ids).get_indexer(pair)).min() >= 0:
             copies = np.rint(samples.probabilities(rows) @ np.arange(3.0))[:, predictions.index]
-            groups = predictions.assign(source_copies=copies[0], target_copies=copies[1]).groupby(
-                ["source_copies", "target_copies"]
-            )
-            alleles = samples.markers.about["counted_allele"].to_numpy(object)[rows]
-            names = {"source": pair[0], "source_allele": alleles[0], "target": pair[1], "target_allele": alleles[1]}
-            parts.append(groups[["observed", *_MODELS]].mean().assign(samples=groups.size(), **names).reset_index())
+            groups = predictions[["observed", *_MODELS]].groupby(list(copies))
+            means = groups.mean().assign(samples=groups.size()).reset_index(names=["source_copies", "target_copies"])
+            one, other = samples.markers.about["counted_allele"].iloc[rows]
+            parts.append(means.assign(source=pair[0], source_allele=one, target=pair[1], target_allele=other))
     ends = [f"{end}{part}" for end in ("source", "target") for part in ("", "_allele", "_copies")]
-    return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(
-        columns=[*ends, "samples", "observed", *_MODELS]
-    )
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return table.reindex(columns=[*ends, "samples", "observed", *_MODELS])

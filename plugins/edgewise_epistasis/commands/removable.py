@@ -1,8 +1,6 @@
 """`removable`: whether an interaction goes away on another scale of the trait, or under another link."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from scipy import linalg, special
 from edgewise import Workspace
 from edgewise.plugin import EdgewiseError, require
 from edgewise_epistasis.commands.training import Training
+from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.model.stored import Model
 from edgewise_epistasis.study import codings
 from edgewise_epistasis.study.families import Family
@@ -62,22 +61,20 @@ def removable(workspace: Workspace, run: Any, *, pair: Any | None = None, top: i
     ----------
     Box GEP, Cox DR (1964). An analysis of transformations. Journal of the Royal Statistical Society B 26:211-252.
     """
-    training = Training.of(workspace, run)
+    training = Training(workspace, run)
     pairs, notes = training.chosen(pair, top)
     setup, model, rows = training.setup, Model.load(training.fitted), []
-    offset = model.response(setup.study.trait, model.rows(setup.samples)).offset
+    offset = model.offset(model.rows(setup.samples)[:])
     for ends in pairs:
         if len(ends) != 2:
             raise EdgewiseError("--pair takes two names with a comma between them, as in rs12,rs34.")
-        tests = PairTests.of(training, ends, offset)
-        found = list(tests.by_power() if model.family.name == "gaussian" else tests.by_link(model.family))
-        reverses = tests.order_reverses()
-        for row in found:
-            verdict = row.get("pvalue_as_measured", row["pvalue_as_fitted"]) < _LEVEL <= row["pvalue"] and not reverses
+        tests = PairTests(setup, ends, offset)
+        about = {"source": setup.ids[ends[0]], "target": setup.ids[ends[1]], "order_reverses": tests.order_reverses()}
+        for row in [tests.by_power()] if model.family.name == "gaussian" else tests.by_link(model.family):
+            goes = row.get("pvalue_as_measured", row["pvalue_as_fitted"]) < _LEVEL <= row["pvalue"]
             known = not np.isnan([row["pvalue"], row["pvalue_as_fitted"]]).any()
-            names = {"source": setup.ids[ends[0]], "target": setup.ids[ends[1]]}
-            rows.append(names | row | {"removable": verdict if known else None, "order_reverses": reverses})
-    columns = _COLUMNS + ["pvalue_as_measured"] * (setup.study.scale != "none")
+            rows.append(about | row | {"removable": goes and not about["order_reverses"] if known else None})
+    columns = _COLUMNS if setup.study.scale == "none" else [*_COLUMNS, "pvalue_as_measured"]
     table = pd.DataFrame(rows, columns=columns).astype({"removable": "boolean", "order_reverses": "boolean"})
     if table["removable"].isna().any():
         notes.append("A blank p-value means that the pair has no test, or no fit under that link.")
@@ -85,72 +82,52 @@ def removable(workspace: Workspace, run: Any, *, pair: Any | None = None, top: i
     return table if model.family.name == "gaussian" else table.drop(columns=_POWER_COLUMNS)
 
 
-@dataclass(frozen=True)
 class PairTests:
-    """On the samples that have both variables."""
+    """On the samples that have both variables. `main` and `full` are orthonormal bases of the two models."""
 
-    trait: np.ndarray
-    main: np.ndarray
-    """An orthonormal basis of the covariates and main effects."""
-    full: np.ndarray
-    as_fitted: np.ndarray
-    """The trait on the model's scale."""
-    cells: np.ndarray
-    """Two rows: each sample's genotype, or its class of exposure."""
-
-    @classmethod
-    def of(cls, training: Training, ends: tuple[int, ...], offset: np.ndarray) -> "PairTests":
-        study, count = training.setup.study, len(training.setup.study.markers)
-        coding: codings.Coding = "additive" if training.setup.parameters.coding == "additive" else "cockerham"
+    def __init__(self, setup: Setup, ends: tuple[int, ...], offset: np.ndarray) -> None:
+        study, count = setup.study, len(setup.study.markers)
+        coding: codings.Coding = "additive" if setup.parameters.coding == "additive" else "cockerham"
         sides = [study.coded(end, coding) if end < count else study.exposures[end - count].columns for end in ends]
-        used = np.intersect1d(training.setup.everyone, np.flatnonzero(~np.isnan(np.hstack(sides)).any(axis=1)))
+        used = np.intersect1d(setup.everyone, np.flatnonzero(~np.isnan(np.hstack(sides)).any(axis=1)))
         first, second = (side[used] - side[used].mean(axis=0) for side in sides)
         main = np.column_stack([study.covariates[used], offset[used], first, second])
-        full = np.hstack([main, codings.products(first, second)])
-        spans = (linalg.orth(one / np.linalg.norm(one, axis=0).clip(1e-9), 1e-9) for one in (main, full))
-        return cls(study.measured[used], *spans, study.trait[used], np.array([_classes(first), _classes(second)]))  # type: ignore[call-arg]
+        designs = main, np.hstack([main, codings.products(first, second)])
+        self.main, self.full = (linalg.orth(one / np.linalg.norm(one, axis=0).clip(1e-9), 1e-9) for one in designs)
+        self.df = self.full.shape[1] - self.main.shape[1], len(used) - self.full.shape[1]
+        self.trait, self.as_fitted = study.measured[used], study.trait[used]
+        self.classes = [_classes(first), _classes(second)]
 
-    @property
-    def df(self) -> tuple[int, int]:
-        return self.full.shape[1] - self.main.shape[1], len(self.trait) - self.full.shape[1]
-
-    def profile(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each of `POWERS`: the log-likelihoods of the main-effect and the full model, and the interaction's p."""
-        scaled = rescaled(self.trait)
-        main, full = (((scaled - scaled @ span @ span.T) ** 2).sum(axis=1) for span in (self.main, self.full))
+    def profile(self, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row of values: the log-likelihoods of the two models, and the interaction's p."""
+        main, full = (((scaled - scaled @ span @ span.T) ** 2).sum(axis=-1) for span in (self.main, self.full))
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = np.maximum(main - full, 0) / self.df[0] / (full / self.df[1])
         return -len(self.trait) / 2 * np.log(main), -len(self.trait) / 2 * np.log(full), special.fdtrc(*self.df, ratio)
 
-    def by_power(self) -> Iterator[dict[str, Any]]:
-        likelihood, _, p = self.profile()
+    def by_power(self) -> dict[str, Any]:
+        likelihood, _, p = self.profile(rescaled(self.trait))
         best, plausible = likelihood.argmax(), POWERS[likelihood >= likelihood.max() - special.chdtri(1, _LEVEL) / 2]
-        yield {
+        return {
             "scale": "Box-Cox" if self.trait.min() > 0 else "Yeo-Johnson",
-            "power": POWERS[best],
-            "power_low": plausible[0],
-            "power_high": plausible[-1],
+            **dict(zip(_POWER_COLUMNS, (POWERS[best], plausible[0], plausible[-1]), strict=True)),
             "pvalue": p[best],
-            "pvalue_as_measured": p[POWERS == 1][0],
-            "pvalue_as_fitted": replace(self, trait=self.as_fitted).profile()[2][POWERS == 1][0],
+            "pvalue_as_measured": self.profile(self.trait)[2],
+            "pvalue_as_fitted": self.profile(self.as_fitted)[2],
         }
 
-    def by_link(self, family: Family) -> Iterator[dict[str, Any]]:
+    def by_link(self, family: Family) -> list[dict[str, Any]]:
         p = {link: self._p_under(family, name) for link, name in _LINKS[family.name].items()}
-        for link in p:
-            if link != family.link:
-                yield {"scale": link, "pvalue": p[link], "pvalue_as_fitted": p[family.link]}
+        as_fitted = p.pop(family.link)
+        return [{"scale": link, "pvalue": pvalue, "pvalue_as_fitted": as_fitted} for link, pvalue in p.items()]
 
     def _p_under(self, family: Family, link: str) -> float:
         glm = require("statsmodels.genmod.generalized_linear_model", "models")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # statsmodels warns of every link that can leave the family's range
+        with warnings.catch_warnings(action="ignore"):  # statsmodels warns of every link that can leave the range
             distribution = getattr(glm.families, family.name.title())(getattr(glm.families.links, link)())
             try:
-                main, full = (
-                    glm.GLM(self.trait, span, distribution).fit(tol=1e-10, maxiter=200)
-                    for span in (self.main, self.full)
-                )
+                models = (glm.GLM(self.trait, span, distribution) for span in (self.main, self.full))
+                main, full = (model.fit(tol=1e-10, maxiter=200) for model in models)
             except ValueError:
                 return np.nan
         if not self.df[0] or not all(fit.converged and fit.mu.min() >= 0 for fit in (main, full)):
@@ -165,12 +142,9 @@ class PairTests:
 
         The trait's ranks are compared, since no rescaling changes them.
         """
-        ranks = pd.Series(self.trait).rank().to_numpy()
-        shape = tuple(self.cells.max(axis=1) + 1)
-        counts, sums = np.zeros(shape), np.zeros(shape)
-        np.add.at(counts, tuple(self.cells), 1)
-        np.add.at(sums, tuple(self.cells), ranks)
-        means, errors = sums / counts.clip(1), ranks.var() / counts.clip(1e-300 * ranks.var() + 1e-12)
+        ranks = pd.Series(self.trait).rank()
+        cells = ranks.groupby(self.classes)
+        means, errors = cells.mean().unstack().to_numpy(), ranks.var(ddof=0) / cells.size().unstack().to_numpy()
         for mean, error in ((means, errors), (means.T, errors.T)):
             clear = (mean[:, None] - mean[None]) / np.sqrt(error[:, None] + error[None]) > special.ndtri(1 - _LEVEL / 2)
             if (clear.any(axis=2) & clear.any(axis=2).T).any():

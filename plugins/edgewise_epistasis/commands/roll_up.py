@@ -45,37 +45,28 @@ class RollUp(TableScorer[Parameters]):
         edges, genes = run.edges(), _genes_of_nodes(run, inputs)
         edges = edges.take(run.best_first(edges))
         edges = edges.filter(edges["score"].is_valid())
-        pairs = edges.select(["source", "target"]).to_pandas().reset_index(names="edge")
+        codes, nodes = pd.factorize(genes["gene"])
+        keys = ("trait",) if "trait" in run.columns else ()
+        pairs = edges.select(["source", "target", *keys]).to_pandas().reset_index(names="edge")
         for end in ("source", "target"):
-            pairs = pairs.merge(genes.rename(columns={"row": end, "gene": f"{end}_gene"}), on=end)
+            pairs = pairs.merge(pd.DataFrame({end: genes["row"], f"{end}_gene": codes}), on=end)
+        inside = pairs["source_gene"] == pairs["target_gene"]
         if lost := len(edges) - pairs["edge"].nunique():
             context.note(f"Left out {counted(lost, 'edge')} with a marker in no gene.")
-        if within := pairs["edge"][pairs["source_gene"] == pairs["target_gene"]].nunique():
+        if within := pairs["edge"][inside].nunique():
             context.note(f"Left out {counted(within, 'edge')} within one gene.")
-        pairs = pairs[pairs["source_gene"] != pairs["target_gene"]].sort_values("edge", kind="stable")
-        nodes = pd.Index(genes["gene"].unique())
-        ends = np.column_stack([nodes.get_indexer(pairs[f"{end}_gene"]) for end in ("source", "target")])
-        keys = (ends if run.directed else np.sort(ends, axis=1)) @ [len(nodes), 1]
-        if "trait" in run.columns:
-            keys += pd.factorize(edges["trait"].to_pandas())[0][pairs["edge"]] * len(nodes) ** 2
-        _, best, counts = np.unique(keys, return_index=True, return_counts=True)
-        order = np.argsort(best)
-        best, counts = best[order], counts[order]
-        table = edges.take(pairs["edge"].to_numpy()[best])
+        pairs = pairs[~inside].sort_values("edge", kind="stable").reset_index(drop=True)
+        ends = pairs[["source_gene", "target_gene"]].to_numpy()
+        groups = pairs.groupby([*(ends if run.directed else np.sort(ends, axis=1)).T, *keys], observed=True)["edge"]
+        best = groups.head(1)
+        table, ends = edges.take(best.to_numpy()), ends[best.index]
         named = run.with_ids(table)
-        columns = {"source_marker": named["source"], "target_marker": named["target"], "marker_pairs": counts}
+        columns = {"source": ends[:, 0], "target": ends[:, 1], "source_marker": named["source"]}
+        columns |= {"target_marker": named["target"], "marker_pairs": groups.transform("size").to_numpy()[best.index]}
         if "pvalue" in run.columns:
-            sizes = np.bincount(nodes.get_indexer(genes["gene"]))[ends[best]]
-            columns["gene_p"] = np.minimum(np.asarray(table["pvalue"]) * sizes.prod(axis=1), 1)
-        table = table.drop_columns(["source", "target"])
-        for name, values in ({"source": ends[best, 0], "target": ends[best, 1]} | columns).items():
-            table = table.append_column(name, pa.array(values) if isinstance(values, np.ndarray) else values)
-        meaning = replace(
-            run.record.edges,
-            columns={**run.record.edges.columns, **_MEANINGS},
-            keys=("trait",) * ("trait" in run.columns),
-            own_rule=None,
-        )
+            columns["gene_p"] = np.minimum(np.asarray(table["pvalue"]) * np.bincount(codes)[ends].prod(axis=1), 1)
+        table = pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+        meaning = replace(run.record.edges, columns={**run.record.edges.columns, **_MEANINGS}, keys=keys, own_rule=None)
         return restate(nodes.tolist(), table, meaning)
 
 

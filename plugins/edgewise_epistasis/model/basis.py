@@ -15,11 +15,11 @@ import pandas as pd
 
 from edgewise.plugin import Matrix
 from edgewise_epistasis.study import codings
-from edgewise_epistasis.study.assembly import Study
+from edgewise_epistasis.study.assembly import Exposure, Study
 from edgewise_epistasis.study.crosses import Cross
 from edgewise_epistasis.study.markers import Markers
 
-_CHUNK = 256
+_VALUES_AT_ONCE = 1 << 18
 GENOTYPE_COLUMNS = ["g0", "g1", "g2"]
 _TEXT = ["variable", "role", "column", "label", "labels", "counted_allele", "other_allele"]
 _NUMBERS = [*GENOTYPE_COLUMNS, "fill", "frequency", "centre"]
@@ -48,6 +48,19 @@ class Samples:
     def positions(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.markers.ids)}
 
+    def take(self, chosen: np.ndarray) -> "Samples":
+        columns = {name: values[chosen] for name, values in self.columns.items()}
+        return Samples(self.markers.of_samples(chosen), self.cross and self.cross.of_samples(chosen), columns)
+
+    def stretches(self, rows: np.ndarray) -> list[np.ndarray]:
+        """A few at a time, so that their values for all samples take little memory."""
+        step = max(_VALUES_AT_ONCE // len(self), 1)
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+    def exposure(self, exposure: Exposure) -> np.ndarray:
+        """Its columns by samples."""
+        return np.array([self.columns[name] for name in exposure.column_names])
+
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Markers by samples by genotypes. A dosage or score is shared out so that its mean is itself."""
         if self.cross:
@@ -58,87 +71,62 @@ class Samples:
 
     def values(self, basis: pd.DataFrame) -> np.ndarray:
         """The basis's columns by samples. A marker that is not there has its fill."""
-        values, fills = np.empty((len(basis), len(self))), basis["fill"].to_numpy()
-        is_marker = basis["role"].to_numpy() == "marker"
-        names, centres = basis["column"].to_numpy(), basis["centre"].to_numpy()
-        for at in np.flatnonzero(~is_marker):
-            values[at] = self.columns[names[at]] - centres[at]
-        if not is_marker.any():
-            return values
+        values, is_marker = np.empty((len(basis), len(self))), basis["role"].to_numpy() == "marker"
+        contrasts = np.column_stack([basis[name] for name in ("fill", *GENOTYPE_COLUMNS)])
         rows = np.array([self.positions.get(name, -1) for name in basis["variable"].tolist()])
-        contrasts = np.column_stack([*(basis[name].to_numpy() for name in GENOTYPE_COLUMNS), fills])
         called = 0 if self.cross else len(self.markers.calls)
-        values[is_marker & (rows < 0)] = fills[is_marker & (rows < 0), None]
-        for at in np.flatnonzero(is_marker & (rows >= 0) & (rows < called)):  # A missing call is clipped to the fill.
-            values[at] = contrasts[at, [3, 0, 1, 2]].take(self.markers.calls[rows[at]] + 1, mode="clip")
-        uncertain = np.flatnonzero(is_marker & (rows >= called))
-        for start in range(0, len(uncertain), _CHUNK):
-            some = uncertain[start : start + _CHUNK]
-            coded = (self.probabilities(rows[some]) @ contrasts[some, :3, None])[:, :, 0]
-            values[some] = np.where(np.isnan(coded), fills[some, None], coded)
+        for at in np.flatnonzero(~is_marker):
+            values[at] = self.columns[basis["column"].iloc[at]] - basis["centre"].iloc[at]
+        for at in np.flatnonzero(is_marker & (rows < called)):  # A missing call is clipped to the fill.
+            values[at] = contrasts[at].take(self.markers.calls[rows[at]] + 1 if rows[at] >= 0 else 0, mode="clip")
+        for some in self.stretches(np.flatnonzero(is_marker & (rows >= called))):
+            coded = (self.probabilities(rows[some]) @ contrasts[some, 1:, None])[:, :, 0]
+            values[some] = np.where(np.isnan(coded), contrasts[some, :1], coded)
         return values
 
-
-def table(**columns: Any) -> pd.DataFrame:
-    count = len(columns["variable"])
-
-    def whole(name: str, blank: Any, kind: type) -> pd.Series:
-        return pd.Series(np.full(count, columns.get(name, blank), kind), dtype=kind)
-
-    text = {name: whole(name, "", object) for name in _TEXT}
-    return pd.DataFrame(text | {name: whole(name, np.nan, float) for name in _NUMBERS})
-
-
-def genotype_shares(samples: Samples, rows: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """For each marker, the share of each genotype among the training samples that were typed."""
-    totals = [np.zeros((0, 3))]
-    for start in range(0, len(rows), _CHUNK):
-        some = rows[start : start + _CHUNK]
-        if samples.cross or some.max() >= len(samples.markers.calls):
-            totals.append(np.ones(len(train)) @ np.nan_to_num(samples.probabilities(some)[:, train]))
+    def shares(self, rows: np.ndarray) -> np.ndarray:
+        """For each marker, the share of each genotype among the samples that were typed."""
+        if self.cross or rows.max() >= len(self.markers.calls):
+            counts = np.ones(len(self)) @ np.nan_to_num(self.probabilities(rows))
         else:
-            calls = samples.markers.calls[some].take(train, axis=1)
-            totals.append(np.column_stack([np.count_nonzero(calls == copies, axis=1) for copies in range(3)]))
-    counts = np.concatenate(totals)
-    return counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
+            calls = self.markers.calls[rows]
+            counts = np.column_stack([np.count_nonzero(calls == copies, axis=1) for copies in range(3)])
+        return counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
 
 
-def marker_basis(samples: Samples, rows: np.ndarray, shares: np.ndarray, coding: codings.Coding) -> pd.DataFrame:
-    """Only columns that the training samples can tell apart, so a marker may have fewer than its coding has."""
-    owners, names, contrasts = [], [], []
-    frequency = shares @ np.arange(3.0) / 2
+def _table(**columns: Any) -> pd.DataFrame:
+    count = len(columns["variable"])
+    text = {name: pd.Series(np.full(count, columns.get(name, ""), object), dtype=object) for name in _TEXT}
+    return pd.DataFrame(text | {name: columns.get(name, np.nan) for name in _NUMBERS})
+
+
+def marker_basis(samples: Samples, rows: np.ndarray, coding: codings.Coding) -> pd.DataFrame:
+    """Only columns that these samples can tell apart, so a marker may have fewer than its coding has."""
+    shares = np.concatenate([samples.shares(some) for some in samples.stretches(rows)])
+    frequency, columns = shares @ np.arange(3.0) / 2, []
     two_genotypes = samples.cross is not None and samples.cross.kind != "intercross" and coding != "additive"
     for index, row in enumerate(rows):
-        seen = np.abs(shares[index]) > 1e-12
-        own: codings.Coding = coding
+        seen, own = np.abs(shares[index]) > 1e-12, coding
         if two_genotypes:
-            own, table_ = "additive", codings.two_genotypes(np.diag(seen))
+            own, table = "additive", codings.two_genotypes(np.diag(seen))
         elif coding == "additive" or row >= len(samples.markers.calls):
             # The product of two plain counts would stand in for both main effects.
-            own, seen, table_ = "additive", np.ones(3, bool), codings.contrasts("centred", frequency[index])[:, :1]
+            own, seen, table = "additive", np.ones(3, bool), codings.contrasts("centred", frequency[index])[:, :1]
         else:
-            table_ = codings.contrasts(coding, frequency[index])
-        varying = [at for at, column in enumerate(table_.T) if len(set(column[seen])) > 1]
+            table = codings.contrasts(coding, frequency[index])
+        varying = [at for at, column in enumerate(table.T) if len(set(column[seen])) > 1]
         for at in varying[: 3 if own == "indicators" else seen.sum() - 1] or [0]:
-            owners.append(index)
-            names.append(codings.EFFECTS[own][at])
-            contrasts.append(table_[:, at])
-    return marker_rows(samples, rows[owners], shares[owners], np.reshape(contrasts, (-1, 3)), names)
-
-
-def marker_rows(
-    samples: Samples, rows: np.ndarray, shares: np.ndarray, contrasts: np.ndarray, names: Sequence[str] | str
-) -> pd.DataFrame:
-    about = samples.markers.about
-    return table(
-        variable=[samples.markers.ids[row] for row in rows],
+            columns.append((index, codings.EFFECTS[own][at], table[:, at]))
+    owners, names, contrasts = map(np.array, zip(*columns, strict=True))
+    about = samples.markers.about.iloc[rows[owners]]
+    return _table(
+        variable=[samples.markers.ids[row] for row in rows[owners]],
         role="marker",
         column=names,
         **dict(zip(GENOTYPE_COLUMNS, contrasts.T, strict=True)),
-        fill=(shares * contrasts).sum(axis=1),
-        frequency=shares @ np.arange(3.0) / 2,
-        counted_allele=about["counted_allele"].array.take(rows).to_numpy(object),
-        other_allele=about["other_allele"].array.take(rows).to_numpy(object),
+        fill=(shares[owners] * contrasts).sum(axis=1),
+        frequency=frequency[owners],
+        **about[["counted_allele", "other_allele"]],
     )
 
 
@@ -156,4 +144,4 @@ def measured_basis(study: Study, sources: Sequence[Matrix]) -> pd.DataFrame:
     names = [*(name for name in study.covariate_names if name not in exposed), *exposed]
     about = np.array([labelled.get(name, (name, "", "")) for name in names], object).T
     roles = ["intercept", *("exposure" if name in exposed else "covariate" for name in names[1:])]
-    return table(variable=about[0], role=roles, column=names, label=about[1], labels=about[2], centre=0.0)
+    return _table(variable=about[0], role=roles, column=names, label=about[1], labels=about[2], centre=0.0)

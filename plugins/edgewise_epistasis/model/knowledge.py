@@ -1,18 +1,63 @@
-"""What other runs say about the markers: the candidates of a scan, and how to make it again without a fold."""
+"""What other runs say about the markers: prior networks and a scan's pairs, and how to make a scan again for a fold."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import edgewise
-from edgewise import Run
-from edgewise.plugin import asserted_edges
+from edgewise import Run, Workspace
+from edgewise.plugin import EdgewiseError, Inputs, asserted_edges, counted, some
+from edgewise_epistasis.study.genes import memberships
+from edgewise_epistasis.study.markers import Markers
+from edgewise_epistasis.study.parameters import Note
 from edgewise_epistasis.study.traits import traits_of
 
 PRIOR_ROLES = ("prior", "groups")
 _SCANS, _SHUFFLING = ("epistasis", "gxe"), ("permutations", "strata")
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Sparse matrices with a row for each variable. A pair is favoured if its `left` and `right` share a column."""
+
+    left: Any
+    right: Any
+    groups: Any
+    """Variables by genes or pathways, or None."""
+
+    @classmethod
+    def read(cls, inputs: Inputs, markers: Markers, ids: list[str], note: Note | None = None) -> "Priors":
+        """`ids` are the markers and then the exposures. With `note`, each network must cover some of them."""
+        from scipy import sparse
+
+        def links(first: Any, second: Any, shape: tuple[int, int]) -> sparse.csr_array:
+            return sparse.csr_array((np.ones(len(first), np.float32), (first, second)), shape=shape)
+
+        members, left, right = pd.DataFrame({"row": np.arange(len(ids)), "gene": ids}), {}, {}
+        if "genes" in inputs:
+            members = pd.concat([members, memberships(inputs["genes"], markers.ids, markers.about, required=False)])
+        for role, run in ((role, inputs.network(role)) for role in PRIOR_ROLES if role in inputs):
+            nodes, edges = pd.Index(run.nodes).get_indexer(members["gene"]), asserted_edges(run, ["source", "target"])
+            placed = links(members["row"].to_numpy()[nodes >= 0], nodes[nodes >= 0], (len(ids), len(run.nodes)))
+            one_way = links(np.asarray(edges["source"]), np.asarray(edges["target"]), (len(run.nodes),) * 2)
+            left[role] = reached = placed @ (one_way + one_way.T)
+            right[role] = placed if role == "prior" else reached
+            if note and not reached.nnz:
+                raise EdgewiseError(
+                    f"--{role} {run.name} has no edge at any marker ({some(ids, 3)}); its nodes are "
+                    f"{some(run.nodes, 3)}. Give a map from markers to genes with --genes, or rename with --id-map."
+                )
+            if note:
+                covered = np.count_nonzero(np.diff(reached.indptr))
+                note(f"--{role} {run.name} covers {covered:,} of {counted(len(ids), 'variable')}.")
+        return cls(sparse.hstack([*left.values()], "csr"), sparse.hstack([*right.values()], "csr"), left.get("groups"))
+
+    def favoured(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Pair by pair; or as a table, if `first` is a column."""
+        left, right = self.left[first.ravel()], self.right[second]
+        return ((left @ right.T).toarray() if first.ndim == 2 else (left * right).sum(axis=1)) > 0
 
 
 def saw_the_trait(run: Run, of: set[str] | None = None) -> bool:
@@ -24,25 +69,25 @@ def saw_the_trait(run: Run, of: set[str] | None = None) -> bool:
 
 def without_samples(run: Run, held_out: set[str], threads: int) -> Run:
     """The run as it would have been without these samples: each of its steps that saw a trait is made again."""
-    if not saw_the_trait(run, held_out):
+    if not held_out or not saw_the_trait(run, held_out):
         return run
+
+    def again(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(again, value))
+        return without_samples(value, held_out, threads) if isinstance(value, Run) else value
+
     inputs, scanned = run.inputs(), run.record.scorer.startswith(_SCANS)
     arguments: dict[str, Any] = {name: value for name, value in run.record.parameters.items() if name not in _SHUFFLING}
-    for role, value in inputs.items():
-        if isinstance(value, list):
-            arguments[role] = [without_samples(one, held_out, threads) for one in value]
-        else:
-            arguments[role] = without_samples(value, held_out, threads) if isinstance(value, edgewise.Run) else value
+    arguments |= {role: again(value) for role, value in inputs.items()}
     if scanned:  # Today's version stands in for an older one, on the same scale.
-        arguments = {"transform": "none", "numeric": ("all",), **arguments}
         traits = traits_of(inputs)
-        kept = np.array([sample not in held_out for sample in traits.samples])
-        facts = dict(traits.facts)
+        kept, facts = np.array([sample not in held_out for sample in traits.samples]), dict(traits.facts)
         if "families" in facts:
-            facts["families"] = np.array(facts["families"])[kept].tolist()
-        samples = np.array(traits.samples, object)[kept].tolist()
-        arguments["traits"] = replace(traits, values=traits.values[:, kept], samples=samples, facts=facts)
-    workspace = edgewise.Workspace(None, threads=threads)
+            facts["families"] = list(compress(facts["families"], kept))
+        traits = replace(traits, values=traits.values[:, kept], samples=[*compress(traits.samples, kept)], facts=facts)
+        arguments = {"transform": "none", "numeric": ("all",), **arguments, "traits": traits}
+    workspace = Workspace(None, threads=threads)
     if run.record.scorer == "clump":
         return workspace.clump(**arguments)
     scorer = run.record.scorer if scanned else run.scorer()

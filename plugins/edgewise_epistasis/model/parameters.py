@@ -149,6 +149,5 @@ class ModelParameters(ExposureParameters):
         return self.fit in _TUNED
 
     @property
-    def obeys_heredity_itself(self) -> bool:
-        """The other fits are given only the pairs that heredity allows."""
-        return self.is_search or self.fit == "spike-slab"
+    def is_cross_validated(self) -> bool:
+        return self.penalty is None and self.fit in _ONLY_FOR["penalty"]

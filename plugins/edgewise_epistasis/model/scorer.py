@@ -1,5 +1,6 @@
 """The scorer: fit a joint model, store it, and make its interactions the edges."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -21,10 +22,11 @@ from edgewise.plugin import (
     restate,
     some,
 )
-from edgewise_epistasis.model.evidence import Evidence
-from edgewise_epistasis.model.fits.criteria import PER_LOD
-from edgewise_epistasis.model.fits.problem import GXE, GXG, KINDS, MAIN
-from edgewise_epistasis.model.fitting import Fitted, fit_both
+from edgewise_epistasis.model.design import Design
+from edgewise_epistasis.model.fits.evidence import evidence
+from edgewise_epistasis.model.fits.problem import GXE, GXG, KINDS, MAIN, Fit
+from edgewise_epistasis.model.fits.stepwise import PER_LOD
+from edgewise_epistasis.model.fitting import fit_both
 from edgewise_epistasis.model.parameters import ModelParameters
 from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.model.stored import SCORER, WITHOUT, Model, as_table
@@ -70,36 +72,19 @@ class EpistasisModel(TableScorer[ModelParameters]):
 
     def prepare(self, inputs: Inputs, parameters: ModelParameters, context: Context) -> Plan:
         setup = Setup.read(inputs, parameters, context)
-        fitted, plain, notes = fit_both(setup, setup.everyone)
-        model, fit, problem = Model.of(fitted), fitted.fit, fitted.design.problem
-        evidence = Evidence.of(problem, fit)
-        model.coefficients.insert(5, "se", pd.Series(evidence.errors[fit.used]))  # The polygenic weights have none.
-        terms = _terms(setup, fitted, evidence)
-        interaction = (terms["kind"] != KINDS[MAIN]).to_numpy()
+        (design, fit), plain = fit_both(setup, setup.everyone)
+        terms, errors = _terms(design, fit)
+        interaction, sampled = (terms["kind"] != KINDS[MAIN]).to_numpy(), fit.inclusion is not None
         selected = terms["above_noise"].to_numpy() if fit.selected is None else fit.selected
-        sampled, tested = fit.inclusion is not None, fit.selected is not None and not parameters.is_search
-        pvalues = None if sampled else evidence.pvalues(problem)
-        for note in [*notes, *_notes(setup, fitted, terms, selected, pvalues)]:
-            context.note(note)
-        facts = {
-            "trait": setup.study.trait_name,
-            "transform": setup.study.scale,
-            "family": model.family.name,
-            "link": model.family.link,
-            "samples": problem.samples,
-            "trait_mean": problem.response.y.mean(),
-            "dispersion": fit.dispersion,
-            f"dispersion{WITHOUT}": plain.fit.dispersion,
-            **fit.facts,
-        }
-        tables = {"model": as_table(pd.DataFrame([facts])), **model.tables(), **Model.of(plain).tables(WITHOUT)}
+        pvalues = None if sampled else terms.pop("pvalue").to_numpy()[interaction]
         mains = terms[~interaction & selected].drop(columns=["target", "kind", "target_allele"])
-        tables["main_effects"] = as_table(mains.assign(source=[setup.ids[row] for row in mains["source"]]))
-        if fit.tuning:
-            tables["tuning"] = pa.table(fit.tuning)
-        if setup.study.burden is not None:
-            tables["burden"] = _burden(setup)
+        mains["source"] = [setup.ids[row] for row in mains["source"]]
+        for note in _notes(design, fit, mains, int((interaction & selected).sum()), pvalues):
+            context.note(note)
+        tables = _tables(design, fit, Model.of(*plain), errors) | {"main_effects": as_table(mains)}
+        tested = fit.selected is not None and not parameters.is_search
         rule = "probability >= 0.5" if sampled else "above noise" if fit.selected is None else "selected by the fit"
+        study = setup.study
         edges = Edges(
             "EPISTATIC_WITH",
             directed=False,
@@ -108,13 +93,14 @@ class EpistasisModel(TableScorer[ModelParameters]):
             rank_by="score" if sampled else "contribution",
             magnitude=not sampled,
             own_rule=None if tested else rule,
-            question=f"Which interactions act on {setup.study.analysed}, when all effects are fitted together?",
+            question=f"Which interactions act on {study.analysed}, when all effects are fitted together?",
             signs=("less than additive in the counted alleles", "more than additive in the counted alleles"),
             sign_column="effect",
             method=f"Main effects and interactions were fitted together ({parameters.fit}, {parameters.chosen_coding} "
-            f"coding) in a {model.family.name} model of {setup.study.analysed} with the {model.family.link} link."
-            + " Each term was then tested beside the others, counting every pair that was screened."
-            * tested,
+            f"coding) in a {study.family.name} model of {study.analysed} with the {study.family.link} link."
+            + (
+                " Each term was then tested beside the others, counting every pair that was screened." if tested else ""
+            ),
             bounds=(0, 1) if sampled else (None, None),
         )
         pairs = terms[interaction]
@@ -130,103 +116,98 @@ class EpistasisModel(TableScorer[ModelParameters]):
         return replace(super().score(rows, block), log_p=None if pvalues is None else np.log(pvalues[block.rows]))
 
 
-def _terms(setup: Setup, fitted: Fitted, evidence: Evidence) -> pd.DataFrame:
-    """A row for each candidate term, with its ends as variables' numbers."""
-    design, fit, problem = fitted.design, fitted.fit, fitted.design.problem
-    fixed = len(problem.fixed)
-    effects, error, factors = fit.coefficients[fixed:], evidence.errors[fixed:], design.factors[fixed:]
-    starts = np.searchsorted(problem.term, np.arange(problem.terms + 1))
-    lead = np.lexsort([-np.abs(effects) * problem.spread, problem.term])[starts[:-1]]
-    contribution = np.zeros(problem.terms)
+def _terms(design: Design, fit: Fit) -> tuple[pd.DataFrame, np.ndarray]:
+    """A row for each candidate term, with its ends as variables' numbers; and every coefficient's standard error."""
+    problem, fixed = design.problem, len(design.problem.fixed)
+    effects, contribution = fit.coefficients[fixed:], np.zeros(len(problem.starts))
+    lead = np.lexsort([-np.abs(effects) * problem.x.spread, problem.term])[problem.starts]
     for term in np.flatnonzero(problem.any_of_term(effects != 0)):
-        own = slice(starts[term], starts[term + 1])
-        contribution[term] = (effects[own] @ problem.x[own]).std()
-    column, allele = (design.basis[name].to_numpy(object)[factors[lead]] for name in ("column", "counted_allele"))
-    main = problem.kind[lead] == MAIN
-    terms = {
-        "source": design.ends[:, 0],
-        "target": design.ends[:, 1],
-        "score": effects[lead] if fit.inclusion is None else fit.inclusion,
-        "kind": np.array(KINDS, object)[problem.kind[lead]],
-        "component": column[:, 0] + np.where(main, "", ":" + column[:, 1]),
-        "effect": effects[lead],
-        "se": error[lead],
-        "contribution": contribution,
-    }
-    if evidence.by_chance is not None:
-        terms["above_noise"] = evidence.by_chance <= _LEVEL
+        contribution[term] = (effects[problem.term == term] @ problem.x[problem.term == term]).std()
+    column, allele = design.basis[["column", "counted_allele"]].to_numpy(object).T[:, problem.x.factors[lead]]
+    kind = problem.kind[lead]
+    if fit.inclusion is None or fit.draws is None:
+        errors, by_chance = evidence(problem, fit)
+        # Correcting these p-values over the candidate interactions also pays for those that were screened out.
+        pvalues = by_chance * max(len(np.unique(kind)) - 1, 1) / max((kind != MAIN).sum(), 1)
+        tests = {"above_noise": by_chance <= _LEVEL, "pvalue": pvalues.clip(1e-300, 1)}
     else:
-        terms["bayes_factor"] = _bayes_factors(setup, fitted, starts[:-1])
-    frame = pd.DataFrame(terms | {"source_allele": allele[:, 0], "target_allele": allele[:, 1]})
-    return frame.astype(dict.fromkeys(("kind", "component", "source_allele", "target_allele"), "string"))
+        from edgewise_epistasis.model.fits.spike_slab import bayes_factors
+
+        errors, options = fit.draws[:, :-1].std(axis=0, ddof=1), design.background.setup.parameters
+        tests = {"bayes_factor": bayes_factors(problem, options, fit.inclusion, len(fit.draws))}
+    terms = pd.DataFrame(design.ends, columns=["source", "target"]).assign(
+        score=effects[lead] if fit.inclusion is None else fit.inclusion,
+        kind=np.array(KINDS, object)[kind],
+        component=column[:, 0] + np.where(kind == MAIN, "", ":" + column[:, 1]),
+        effect=effects[lead],
+        se=errors[fixed + lead],
+        contribution=contribution,
+        **tests,
+        source_allele=allele[:, 0],
+        target_allele=allele[:, 1],
+    )
+    return terms.astype(dict.fromkeys(("kind", "component", "source_allele", "target_allele"), "string")), errors
 
 
-def _bayes_factors(setup: Setup, fitted: Fitted, starts: np.ndarray) -> np.ndarray:
-    """A probability of 0 or 1 counts as half a draw from it, so the factor is then a bound."""
-    from edgewise_epistasis.model.fits.spike_slab import prior_inclusion
+def _tables(design: Design, fit: Fit, plain: Model, errors: np.ndarray) -> dict[str, pa.Table]:
+    setup, model = design.background.setup, Model.of(design, fit)
+    model.coefficients.insert(5, "se", pd.Series(errors[fit.used]))  # The polygenic weights have none.
+    facts = {
+        "trait": setup.study.trait_name,
+        "transform": setup.study.scale,
+        "family": model.family.name,
+        "link": model.family.link,
+        "samples": design.problem.samples,
+        "trait_mean": design.problem.response.y.mean(),
+        "dispersion": fit.dispersion,
+        f"dispersion{WITHOUT}": plain.dispersion,
+    }
+    tables = {"model": as_table(pd.DataFrame([facts | fit.facts])), **model.tables(), **plain.tables(WITHOUT)}
+    if fit.tuning:
+        tables["tuning"] = as_table(pd.DataFrame(fit.tuning))
+    if (burden := setup.study.burden) is not None:
+        every = markers_of(setup.inputs.matrix("genotypes"))
+        rows = pd.Index(every.ids).get_indexer(burden["marker"])
+        alleles = {name: every.about[name].to_numpy(object)[rows] for name in ("counted_allele", "other_allele")}
+        tables["burden"] = as_table(burden.assign(**alleles, frequency=every.summary()[1][rows]))
+    return tables
 
-    fit, problem, needed = fitted.fit, fitted.design.problem, setup.parameters.parents_needed
-    assert fit.inclusion is not None and fit.draws is not None
-    prior = prior_inclusion(problem, setup.parameters.expected)
-    first, second = np.append(prior, 1)[problem.parents].T
-    allowed = (1, first + second - first * second, first * second)[needed]
-    against = np.add.reduceat(np.log1p(-prior * allowed), starts)
-    posterior = fit.inclusion.clip(0.5 / len(fit.draws), 1 - 0.5 / len(fit.draws))
-    return np.where(fit.inclusion > 0, posterior / (1 - posterior) / np.expm1(-against), np.nan)
 
-
-def _burden(setup: Setup) -> pa.Table:
-    assert setup.study.burden is not None
-    every = markers_of(setup.inputs.matrix("genotypes"))
-    rows = pd.Index(every.ids).get_indexer(setup.study.burden["marker"])
-    alleles = {name: every.about[name].to_numpy(object)[rows] for name in ("counted_allele", "other_allele")}
-    return as_table(setup.study.burden.assign(**alleles, frequency=every.summary()[1][rows]))
-
-
-def _notes(
-    setup: Setup, fitted: Fitted, terms: pd.DataFrame, selected: np.ndarray, pvalues: np.ndarray | None
-) -> list[str]:
-    options, facts = setup.parameters, fitted.fit.facts
-    problem, background = fitted.design.problem, fitted.design.background
-    family, main = setup.study.family, (terms["kind"] == KINDS[MAIN]).to_numpy()
-    mains = terms[main & selected].sort_values("contribution", ascending=False)["source"]
-    notes = [
-        f"Fitted {setup.study.analysed} ({family.name}, {family.link} link) by {options.fit} on "
-        f"{problem.samples:,} samples and {counted(len(problem.x), 'candidate column')}.",
-        f"Main effects selected: {len(mains)}"
-        + (f" ({some(setup.ids[row] for row in mains)})." if len(mains) else "."),
-    ]
-    if dropped := sorted(set(range(len(background.measured))) - set(background.kept)):
-        notes.append(f"Left out what follows from other covariates: {some(background.measured['column'][dropped])}.")
-    if setup.related and not background.heritability:
-        notes.append("Tests of single pairs are inflated, and kinship does not explain it, so some edges may be false.")
-    elif setup.related:
-        notes.append(
+def _notes(design: Design, fit: Fit, mains: pd.DataFrame, chosen: int, pvalues: np.ndarray | None) -> Iterator[str]:
+    """`chosen` counts the interactions that the fit selected."""
+    problem, background, facts = design.problem, design.background, fit.facts
+    study, options = background.setup.study, background.setup.parameters
+    yield from background.screen.notes
+    size = f"{problem.samples:,} samples and {counted(len(problem.x), 'candidate column')}"
+    yield f"Fitted {study.analysed} ({study.family.name}, {study.family.link} link) by {options.fit} on {size}."
+    strongest = mains.sort_values("contribution", ascending=False)["source"]
+    yield f"Main effects selected: {len(mains)}" + (f" ({some(strongest)})." if len(mains) else ".")
+    if len(dropped := background.measured["column"].drop(background.kept)):
+        yield f"Left out what follows from other covariates: {some(dropped)}."
+    if background.heritability:
+        yield (
             f"The samples are related, so a polygenic score (heritability {background.heritability:.2f}) was fitted "
             "first, and effects are those beyond it; --relatedness ignore turns this off."
         )
+    elif background.setup.related:
+        yield "Tests of single pairs are inflated, and kinship does not explain it, so some edges may be false."
     for kind, cause in ((GXG, "is higher in the animals typed at some markers"), (GXE, "changes with an exposure")):
         if (excess := problem.excess[problem.kind == kind].max(initial=1)) > 1:
-            notes.append(
-                f"The trait's variance {cause}, so {KINDS[kind]} terms need up to {excess:.1f} times the evidence."
-            )
+            yield f"The trait's variance {cause}, so {KINDS[kind]} terms need up to {excess:.1f} times the evidence."
     if "r_hat" in facts:
-        notes.append(
-            f"{facts['chains']} chains of {facts['sweeps']:,} sweeps: R-hat at most {facts['r_hat']:.3f}, effective "
-            f"sample size at least {facts['effective_sample_size']:,.0f}."
-        )
-    if "criterion" in facts and options.criterion == "lod":
-        notes.append(f"LOD {facts['lod']:.3f}, penalised {-facts['criterion'] / PER_LOD:.3f}.")
+        quality = "R-hat at most {r_hat:.3f}, effective sample size at least {effective_sample_size:,.0f}"
+        yield f"{options.chains} chains of {facts['sweeps']:,} sweeps: {quality.format(**facts)}."
+    if options.criterion == "lod":
+        yield f"LOD {facts['lod']:.3f}, penalised {-facts['criterion'] / PER_LOD:.3f}."
     if facts.get("at_size_limit"):
-        notes.append("The best model is as large as the search may go; a higher --max-terms may find a better one.")
-    if facts.get("penalty_ratio") == np.inf and not main.all() and not (selected & ~main).any():
-        notes.append("Interactions did not clearly improve the cross-validated fit, so none was selected.")
+        yield "The best model is as large as the search may go; a higher --max-terms may find a better one."
+    if facts.get("penalty_ratio") == np.inf and (problem.kind != MAIN).any() and not chosen:
+        yield "Interactions did not clearly improve the cross-validated fit, so none was selected."
     if pvalues is not None:
-        ranks, chosen = np.arange(1, len(pvalues) + 1), int((selected & ~main).sum())
+        ranks = np.arange(1, len(pvalues) + 1)
         if (passing := ranks[np.sort(pvalues) * len(ranks) <= _LEVEL * ranks].max(initial=0)) < chosen:
-            notes.append(
-                f"Interactions selected: {chosen:,}, and at a false discovery rate of 5%: {passing:,}"
-                + (" (--fdr 0.05 keeps only those)" if options.is_search else ", which by default are the edges")
-                + ". The others stay in the model for prediction, but most such interactions are false."
+            edges = " (--fdr 0.05 keeps only those)" if options.is_search else ", which by default are the edges"
+            yield (
+                f"Interactions selected: {chosen:,}, and at a false discovery rate of 5%: {passing:,}{edges}. The "
+                "others stay in the model for prediction, but most such interactions are false."
             )
-    return notes

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from edgewise import Run
 from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, some
 from edgewise_epistasis.model.basis import Samples, measured_basis
-from edgewise_epistasis.model.knowledge import PRIOR_ROLES, saw_the_trait, without_samples
+from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trait, without_samples
 from edgewise_epistasis.model.parameters import ModelParameters
 from edgewise_epistasis.scan.inflation import inflation_possible
 from edgewise_epistasis.scan.linkage import Linkage
@@ -18,9 +16,6 @@ from edgewise_epistasis.study.assembly import Study, read_study
 from edgewise_epistasis.study.families import Family
 from edgewise_epistasis.study.kinship import FEWEST_MARKERS
 from edgewise_epistasis.study.traits import own_traits
-
-if TYPE_CHECKING:
-    from edgewise_epistasis.model.priors import Priors
 
 _FEWEST_SAMPLES = 30
 
@@ -45,20 +40,20 @@ class Setup:
     """The markers, and then the exposures."""
     measured: pd.DataFrame
     """The basis of covariates and exposures."""
-    priors: "Priors | None"
+    priors: Priors | None
 
     @classmethod
     def read(cls, inputs: Inputs, parameters: ModelParameters, context: Context) -> "Setup":
-        if "genes" in inputs and not (parameters.collapse or "prior" in inputs or "groups" in inputs):
+        has_priors = any(role in inputs for role in PRIOR_ROLES)
+        if "genes" in inputs and not (parameters.collapse or has_priors):
             raise EdgewiseError("--genes needs --collapse, --prior or --groups.")
         study = read_study(inputs, parameters, context.note)
         if parameters.fit == "spike-slab" and study.family.name == "binomial":
             study = replace(study, family=Family.of("binomial", "probit"))
-        ids = [*study.markers.ids, *(one.name for one in study.exposures)]
-        named = {*ids[len(study.markers) :], *study.covariate_names[1:]}
-        if clashes := sorted(named.intersection(ids[: len(study.markers)]) - set(study.covariate_names)):
+        exposed = [one.name for one in study.exposures]
+        if clashes := sorted(set(exposed).intersection(study.markers.ids) - set(study.covariate_names)):
             raise EdgewiseError(f"{some(clashes)} names both a marker and an exposure. Rename the exposure.")
-        lacking = np.zeros(len(study.samples), bool)
+        ids, lacking = [*study.markers.ids, *exposed], np.zeros(len(study.samples), bool)
         for exposure in study.exposures:
             gaps = np.isnan(exposure.columns).any(axis=1)
             if not exposure.columns[~gaps].size or not np.ptp(exposure.columns[~gaps], axis=0).any():
@@ -69,33 +64,17 @@ class Setup:
         everyone = np.flatnonzero(~lacking)
         if len(everyone) < _FEWEST_SAMPLES:
             raise EdgewiseError(f"A joint model needs at least {_FEWEST_SAMPLES} samples, and {len(everyone)} remain.")
-        priors = None
-        if any(role in inputs for role in PRIOR_ROLES):
-            from edgewise_epistasis.model.priors import Priors  # which loads SciPy's sparse matrices
-
-            priors = Priors.read(inputs, study.markers, ids)
-            priors.check(inputs, ids, context.note)
+        priors = Priors.read(inputs, study.markers, ids, context.note) if has_priors else None
         measured = measured_basis(study, [*tables_about_samples(inputs)[::-1], *study.tables])
         return cls(inputs, parameters, context, study, Samples.of(study), everyone, ids, measured, priors)
 
-    def held_out(self, train: np.ndarray) -> set[str]:
-        return {self.study.samples[sample] for sample in np.setdiff1d(self.everyone, train)}
-
-    def priors_for(self, train: np.ndarray) -> "Priors | None":
+    def priors_without(self, held_out: set[str]) -> Priors | None:
         """For a fold, a network that came from a scan is made again without the held-out samples."""
         scans = {role: run for role, run in self.inputs.items() if role in PRIOR_ROLES and saw_the_trait(run)}
-        if not self.priors or not scans or not (held_out := self.held_out(train)):
+        if not scans or not held_out:
             return self.priors
         again = {role: without_samples(run, held_out, self.context.threads.count) for role, run in scans.items()}
-        return self.priors.read(Inputs(self.inputs | again), self.study.markers, self.ids)
-
-    def too_close(self, first: np.ndarray, second: np.ndarray, r2: np.ndarray) -> np.ndarray:
-        """The scan's rule, for arrays that broadcast together."""
-        if self.parameters.keep_linked:
-            return np.zeros(r2.shape, bool)
-        first, second = (np.broadcast_to(end, r2.shape).flatten() for end in (first, second))
-        counts = np.full(r2.size, float(len(self.everyone)))
-        return self.linkage.linked(first, second, r2.astype(np.float64).ravel(), counts).reshape(r2.shape)
+        return Priors.read(Inputs(self.inputs | again), self.study.markers, self.ids)
 
     @cached_property
     def linkage(self) -> Linkage:
@@ -106,9 +85,8 @@ class Setup:
         """Whether a scan would be inflated. The animals of one cross are all equally related."""
         how, few = self.parameters.relatedness, len(self.study.markers) < FEWEST_MARKERS
         if how == "kinship" and few:
-            raise EdgewiseError(
-                f"--relatedness kinship needs at least {FEWEST_MARKERS} markers. Give genome-wide genotypes."
-            )
+            cure = "Give genome-wide genotypes."
+            raise EdgewiseError(f"--relatedness kinship needs at least {FEWEST_MARKERS} markers. {cure}")
         if how != "auto" or few or "cross" in self.inputs.matrix("genotypes").facts:
             return how == "kinship"
         from edgewise_epistasis.scan.scorer import EpistasisParameters, calibration_of
@@ -120,23 +98,18 @@ class Setup:
     @cached_property
     def lod_penalties(self) -> tuple[float, ...] | None:
         """As stated, or from the 5% thresholds of a scan of the cross among the candidates' ancestors."""
+        if self.parameters.criterion != "lod":
+            return None
         if self.parameters.lod_penalties:
             return tuple(map(float, self.parameters.lod_penalties.split(",")))
         for run in (one for given in self.inputs.get("candidates", ()) for one in given.lineage()):
             if "thresholds" in run.record.tables and "lod_fv1" in (table := run.table("thresholds")):
-                one, heavy, both = table.set_index("alpha").loc[0.05, ["lod_one", "lod_int", "lod_fv1"]]
-                self.context.note(
-                    f"Penalties from the shuffles of {run.name}: {one:.2f}, {heavy:.2f}, {both - one:.2f}."
-                )
-                return one, heavy, both - one
+                main, heavy, both = table.set_index("alpha").loc[0.05, ["lod_one", "lod_int", "lod_fv1"]]
+                light = both - main
+                self.context.note(f"Penalties from the shuffles of {run.name}: {main:.2f}, {heavy:.2f}, {light:.2f}.")
+                return main, heavy, light
         self.context.note("The penalties are Bonferroni's 5% thresholds, which are strict for linked markers.")
         return None
-
-    def no_candidates(self, run: Run) -> EdgewiseError:
-        return EdgewiseError(
-            f"--candidates {run.name} joins no two markers of the study ({some(self.ids, 3)}); its nodes are "
-            f"{some(run.nodes, 3)}. Give pairs of markers, or a network of genes as --prior with --genes."
-        )
 
     def folds(self, samples: np.ndarray, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Training and held-out samples. Families stay together, and each fold gets its share of cases."""

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from edgewise import Run, Workspace
-from edgewise.plugin import EdgewiseError
+from edgewise import Run
 from edgewise_epistasis.model.basis import Samples
-from edgewise_epistasis.model.design import products
+from edgewise_epistasis.model.design import Design
 from edgewise_epistasis.model.fits.likelihood import Response, normal_covariance
-from edgewise_epistasis.model.fits.problem import KINDS
-from edgewise_epistasis.model.fitting import Fitted
+from edgewise_epistasis.model.fits.problem import KINDS, Fit, Products
 from edgewise_epistasis.study.families import Family
 
 SCORER = "epistasis-model"
@@ -32,10 +30,8 @@ class Model:
     """From a sampler: draws by coefficients, with the dispersion in a last column."""
 
     @classmethod
-    def of(cls, fitted: Fitted) -> "Model":
-        design, fit = fitted.design, fitted.fit
-        background, problem = design.background, design.problem
-        used = fit.used
+    def of(cls, design: Design, fit: Fit) -> "Model":
+        background, problem, used = design.background, design.problem, fit.used
         polygenic = len(design.basis) + np.arange(len(background.polygenic))
         factors = np.concatenate([design.factors[used], np.column_stack([polygenic, np.zeros_like(polygenic)])])
         needed, places = np.unique(factors, return_inverse=True)
@@ -43,48 +39,42 @@ class Model:
         left, right = places.reshape(-1, 2).T
         kinds = np.array(["covariate"] * len(problem.fixed) + [KINDS[kind] for kind in problem.kind], object)
         variable, column = basis["variable"].to_numpy(object), basis["column"].to_numpy(object)
-        coefficients = pd.DataFrame(
-            {
-                "kind": [*kinds[used], *["polygenic"] * len(polygenic)],
-                "source": variable[left],
-                "target": np.where(right > 0, variable[right], ""),
-                "component": column[left] + np.where(right > 0, ":" + column[right], ""),
-                "estimate": np.concatenate([fit.coefficients[used], background.polygenic_weights]),
-                "precision": np.concatenate([fit.precision[used], np.full(len(polygenic), np.inf)]),
-                "left": left,
-                "right": right,
-            }
-        )
+        coefficients = {
+            "kind": [*kinds[used], *["polygenic"] * len(polygenic)],
+            "source": variable[left],
+            "target": np.where(right > 0, variable[right], ""),
+            "component": column[left] + np.where(right > 0, ":" + column[right], ""),
+            "estimate": np.concatenate([fit.coefficients[used], background.polygenic_weights]),
+            "precision": np.concatenate([fit.precision[used], np.full(len(polygenic), np.inf)]),
+        }
+        table = pd.DataFrame(coefficients).assign(left=left, right=right)
         draws = None if fit.draws is None else fit.draws[:, np.append(used, True)]
-        return cls(problem.response.family, fit.dispersion, basis, coefficients, draws)
+        return cls(problem.response.family, fit.dispersion, basis, table, draws)
 
     @cached_property
     def estimates(self) -> np.ndarray:
         return self.coefficients["estimate"].to_numpy()
 
     @cached_property
-    def factors(self) -> np.ndarray:
-        return self.coefficients[["left", "right"]].to_numpy()
-
-    @cached_property
     def free(self) -> int:
         """How many coefficients are uncertain. They come first; the polygenic weights are taken as known."""
         return int(np.isfinite(self.coefficients["precision"]).sum())
 
-    def rows(self, samples: Samples) -> np.ndarray:
-        return products(samples.values(self.basis), self.factors)
+    def rows(self, samples: Samples) -> Products:
+        return Products(samples.values(self.basis), self.coefficients[["left", "right"]].to_numpy())
 
     def predictor(self, samples: Samples) -> np.ndarray:
-        return self.estimates @ self.rows(samples)
+        return self.estimates @ self.rows(samples)[:]
 
-    def response(self, trait: np.ndarray, rows: np.ndarray) -> Response:
-        return Response(trait, self.family, self.estimates[self.free :] @ rows[self.free :])
+    def offset(self, rows: np.ndarray) -> np.ndarray:
+        """The polygenic score."""
+        return self.estimates[self.free :] @ rows[self.free :]
 
     def covariance(self, trait: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Of the free coefficients of a model without draws, given the training samples' trait and rows."""
         free, precision = slice(self.free), self.coefficients["precision"].to_numpy()
-        eta = self.estimates[free] @ rows[free]
-        return normal_covariance(self.response(trait, rows), rows[free], eta, precision[free], self.dispersion)
+        response, eta = Response(trait, self.family, self.offset(rows)), self.estimates[free] @ rows[free]
+        return normal_covariance(response, rows[free], eta, precision[free], self.dispersion)
 
     def tables(self, suffix: str = "") -> dict[str, pa.Table]:
         frames = {"basis": self.basis, "coefficients": self.coefficients}
@@ -112,14 +102,3 @@ def as_table(frame: pd.DataFrame) -> pa.Table:
 
 def facts_of(run: Run) -> dict[str, Any]:
     return run.table("model").iloc[0].to_dict()
-
-
-def fitted_run(workspace: Workspace, run: Any) -> Run:
-    """The run that holds the model: this one, or the one that it was filtered from."""
-    found = workspace.run(run)
-    if found.unfiltered.record.scorer != SCORER:
-        raise EdgewiseError(
-            f"The run {found.name} was made by {found.record.scorer} and holds no model. Fit one with: "
-            f"edgewise score {SCORER}"
-        )
-    return found.unfiltered

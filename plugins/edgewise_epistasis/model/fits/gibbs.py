@@ -7,6 +7,7 @@ import numpy as np
 from edgewise.kernels import kernel
 
 _IMPOSSIBLE = -1e4  # A finite log probability, so that a move may pass through a forbidden model on its way.
+_ONE_OF_TWO, _ANY = np.int64(0b110), np.int64(0b11111111)  # Sets of states, with a bit for each.
 
 
 @kernel(inline=True)
@@ -44,70 +45,51 @@ def _move(column: int, value: float, beta: np.ndarray, score: np.ndarray, gram: 
 
 
 @kernel
-def _evidence(block: np.ndarray, state: int, gram: np.ndarray, slab: np.ndarray, phi: float, work: np.ndarray) -> float:
-    """The log Bayes factor of the block's columns whose bits are set in `state`.
+def _evidence(block: np.ndarray, chain: tuple, phi: float, factor: np.ndarray) -> float:
+    """The log Bayes factor of the block's columns that are on, given a residual that none of the block has reduced.
 
-    Row 3 of `work` holds their products with the residual. It leaves a Cholesky factor in rows 0 to 2, and the
-    whitened products in row 4.
+    It leaves in `factor` the Cholesky factor of their posterior precision, and in the next row their whitened scores.
     """
-    total = 0.0
-    for row in range(3):
-        if state >> row & 1:
-            for column in range(row + 1):
-                value = 0.0
-                if state >> column & 1:
-                    value = gram[block[row], block[column]] / phi
-                    for inner in range(column):
-                        if state >> inner & 1:
-                            value -= work[row, inner] * work[column, inner]
-                    if column < row:
-                        value /= work[column, column]
-                    else:
-                        value = math.sqrt(value + 1 / slab[block[row]])
-                work[row, column] = value
-            value = work[3, row] / phi
-            for inner in range(row):
-                if state >> inner & 1:
-                    value -= work[row, inner] * work[4, inner]
-            work[4, row] = value / work[row, row]
-            total += work[4, row] ** 2 / 2 - math.log(work[row, row] * math.sqrt(slab[block[row]]))
+    (on, _, score, gram, slab), size, total = chain, len(block), 0.0
+    for k in range(size):
+        column = block[k]
+        for row in range(k, size + 1):
+            rest = (gram[block[row], column] if row < size else score[column]) / phi
+            for earlier in range(k):
+                rest -= factor[row, earlier] * factor[k, earlier]
+            factor[row, k] = math.sqrt(rest + 1 / slab[column]) if row == k else on[column] * rest / factor[k, k]
+        if on[column]:
+            total += factor[size, k] ** 2 / 2 - math.log(factor[k, k] * math.sqrt(slab[column]))
     return total
 
 
 @kernel
-def _update(block: np.ndarray, allowed: int, chain: tuple, prior: tuple, phi: float, work: np.ndarray) -> None:
+def _update(block: np.ndarray, allowed: np.int64, chain: tuple, prior: tuple, phi: float, factor: np.ndarray) -> None:
     """Draw which of up to three columns are on, among the states whose bits are set in `allowed`, then their sizes."""
-    on, beta, score, gram, slab = chain
-    size, state = 0, 0
-    while size < 3 and block[size] >= 0:
-        size += 1
-    for row in range(size):
-        state |= on[block[row]] << row
-        work[3, row] = score[block[row]]
-        for other in range(size):
-            work[3, row] += gram[block[row], block[other]] * beta[block[other]]
+    (on, beta, score, gram, _), size, state = chain, len(block), 0
+    for k in range(size):
+        state |= on[block[k]] << k
+        _move(block[k], 0.0, beta, score, gram)
     log_prior, best, chosen = 0.0, -np.inf, state
     for step in range(1 << size):
-        if step:  # in Gray's order, each state is one flip from the last
-            row = 0 if step & 1 else 1 if step & 2 else 2
-            log_prior += _flip(block[row], on, prior)
-            state ^= 1 << row
+        if step:  # In Gray's order, each state is one flip from the last.
+            k = 0 if step & 1 else 1 if step & 2 else 2
+            log_prior += _flip(block[k], on, prior)
+            state ^= 1 << k
         if allowed >> state & 1:
             gumbel = -math.log(np.random.standard_exponential())  # noqa: NPY002
-            value = log_prior + _evidence(block, state, gram, slab, phi, work) + gumbel
+            value = log_prior + _evidence(block, chain, phi, factor) + gumbel
             if value > best:
                 best, chosen = value, state
-    _evidence(block, chosen, gram, slab, phi, work)
-    for row in range(size - 1, -1, -1):
-        value = 0.0
-        on[block[row]] = chosen >> row & 1
-        if chosen >> row & 1:
-            value = work[4, row] + np.random.standard_normal()  # noqa: NPY002
-            for later in range(row + 1, size):
-                if chosen >> later & 1:
-                    value -= work[later, row] * beta[block[later]]
-            value /= work[row, row]
-        _move(block[row], value, beta, score, gram)
+    for k in range(size):
+        on[block[k]] = chosen >> k & 1
+    _evidence(block, chain, phi, factor)
+    for k in range(size - 1, -1, -1):
+        if on[block[k]]:
+            value = factor[size, k] + np.random.standard_normal()  # noqa: NPY002
+            for later in range(k + 1, size):
+                value -= factor[later, k] * beta[block[later]]
+            _move(block[k], value / factor[k, k], beta, score, gram)
 
 
 @kernel
@@ -129,12 +111,10 @@ def sweep(chain: tuple, prior: tuple, swaps: np.ndarray, families: np.ndarray, p
             _move(column, mean + math.sqrt(variance) * np.random.standard_normal(), beta, score, gram)  # noqa: NPY002
         elif was_on:
             _move(column, 0.0, beta, score, gram)
-    work = np.zeros((5, 3))
-    for pair in range(len(swaps) + len(families) // 4 + min(len(families), 1)):
-        if pair >= len(swaps):
-            block, allowed = families[int(np.random.random() * len(families))], 255  # noqa: NPY002
-        elif on[swaps[pair, 0]] != on[swaps[pair, 1]]:
-            block, allowed = swaps[pair], 0b110
-        else:
-            continue
-        _update(block, allowed, chain, prior, phi, work)
+    factor = np.zeros((4, 3))
+    for pair in range(len(swaps)):
+        if on[swaps[pair, 0]] != on[swaps[pair, 1]]:
+            _update(swaps[pair], _ONE_OF_TWO, chain, prior, phi, factor)
+    for _ in range(len(families) // 4 + min(len(families), 1)):
+        family = families[int(np.random.random() * len(families))]  # noqa: NPY002
+        _update(family[: 2 if family[2] < 0 else 3], _ANY, chain, prior, phi, factor)

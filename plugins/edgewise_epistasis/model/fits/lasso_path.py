@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from edgewise.kernels import kernel
-from edgewise_epistasis.model.fits.likelihood import Response
-from edgewise_epistasis.model.fits.problem import NotConverged, Problem
+from edgewise_epistasis.model.fits.likelihood import LeastSquares, NotConverged, Response, normal_covariance
+from edgewise_epistasis.model.fits.problem import Problem
 
 _NEAR_ENTRY = 0.95
 _LARGEST_VIOLATION = 1e-4
@@ -23,6 +22,7 @@ class Penalty:
     l1: np.ndarray
     l2: np.ndarray
     constant: np.ndarray | float = 0.0
+    cure: str = "Give a larger --penalty, or raise --max-iterations."
 
     @classmethod
     def as_glmnet(cls, response: Response, factor: np.ndarray, alpha: float, spread: np.ndarray | float) -> "Penalty":
@@ -49,33 +49,6 @@ def _descend(
                     score[other] -= step * gram[k, other]
         if settled:
             break
-
-
-def _ridge(rows: np.ndarray, z: np.ndarray, l2: np.ndarray) -> np.ndarray:
-    """By whichever system is smaller, that of the columns or that of the samples. It overwrites `rows`."""
-    rows /= np.sqrt(l2)[:, None]
-    wide = len(rows) > len(z)
-    system = rows.T @ rows if wide else rows @ rows.T
-    system[np.diag_indices_from(system)] += 1
-    factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-    solution = cho_solve(factor, z if wide else rows @ z, check_finite=False)
-    return (rows @ solution if wide else solution) / np.sqrt(l2)
-
-
-def _step(
-    base: np.ndarray, x: np.ndarray, z: np.ndarray, effects: np.ndarray, terms: tuple[np.ndarray, ...]
-) -> np.ndarray:
-    """To the least penalised squares, given l1, l2 and the limits. The base is projected out, or it would slow it."""
-    (basis, triangle), (l1, l2, limits) = np.linalg.qr(base.T), terms
-    overlap, own = x @ basis, z @ basis
-    z -= basis @ own
-    if l1.any() or not l2.all():
-        moved = effects.copy()
-        _descend(x @ x.T - overlap @ overlap.T, x @ z, l1, l2, limits, moved)
-    else:
-        x -= overlap @ basis.T
-        moved = _ridge(x, z + effects @ x, l2)
-    return np.concatenate([np.linalg.solve(triangle, own - (moved - effects) @ overlap), moved - effects])
 
 
 class Path:
@@ -108,31 +81,44 @@ class Path:
                 break
             working |= entering
 
+    def dispersion(self, ridge: np.ndarray) -> float:
+        """A column that is not zero uses one degree of freedom, or less if it has a ridge."""
+        response, ridge, df = self.problem.response, self.problem.padded(ridge), len(self.problem.fixed) + len(ridge)
+        if ridge.any() and response.family.has_dispersion:
+            rows = self.problem.rows(self.effects != 0)
+            df -= normal_covariance(response, rows, self.eta, ridge, 1.0).diagonal() @ ridge
+        return response.dispersion(self.eta, df)
+
     def _fit(self, columns: np.ndarray, l1: np.ndarray, l2: np.ndarray) -> None:
         problem, response, fixed = self.problem, self.problem.response, len(self.problem.fixed)
-        at, units = np.concatenate([np.arange(fixed), fixed + columns]), self._unit * problem.spread[columns]
-        rows, now, eta = problem.rows(columns), self.coefficients[at], self.eta
+        at, units = np.concatenate([np.arange(fixed), fixed + columns]), self._unit * problem.x.spread[columns]
+        x, now, eta = problem.x[columns], self.coefficients[at], self.eta
 
         def objective(eta: np.ndarray, effects: np.ndarray) -> float:
             return response.deviances(eta).mean() / 2 + l1 @ np.abs(effects) + l2 @ effects**2 / 2
 
         weights, residual = response.working(eta)
         for _ in range(self.iterations):
-            before = objective(eta, now[fixed:])
-            root, terms = np.sqrt(weights / len(weights)), (l1, l2, self.tolerance * units / 4)
-            step = _step(rows[:fixed] * root, rows[fixed:] * root, residual * root, now[fixed:], terms)
+            squares, effects = LeastSquares(problem.fixed, x, weights / len(eta)), now[fixed:].copy()
+            if l1.any() or not l2.all():
+                score = squares.x @ (residual * squares.root)
+                _descend(squares.gram, score, l1, l2, self.tolerance * units / 4, effects)
+            else:
+                effects = squares.ridge(residual + effects @ x, l2)[0]
+            before, step = objective(eta, now[fixed:]), effects - now[fixed:]
+            step = np.concatenate([squares.covariates(residual, step), step])
             for _ in range(_HALVINGS):
-                eta = (now + step) @ rows
+                eta = (now + step)[:fixed] @ problem.fixed + (now + step)[fixed:] @ x
                 if objective(eta, (now + step)[fixed:]) <= before + 1e-12 * abs(before):
                     break
                 step /= 2
             now, (weights, residual) = now + step, response.working(eta)
-            pull, effects = rows[fixed:] @ (weights * residual) / len(eta) - l2 * now[fixed:], now[fixed:]
+            pull, effects = x @ (weights * residual) / len(eta) - l2 * now[fixed:], now[fixed:]
             violation = (np.where(effects == 0, np.abs(pull) - l1, np.abs(pull - l1 * np.sign(effects))) / units).max()
             balance = abs(weights @ residual) / len(eta) / self._unit
             if response.is_linear or not max(violation, balance) > self.tolerance:
                 break
         if not violation <= _LARGEST_VIOLATION:
-            raise NotConverged("The penalised fit", "Give a larger --penalty, or raise --max-iterations.")
+            raise NotConverged("The penalised fit", self.penalty.cure)
         self.coefficients[at] = now
         self._move_to(eta)

@@ -5,16 +5,23 @@ and uses BLAS, which suits hundreds of columns.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 
+from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.study.families import Family
 
 _ALIASED = 1e-11
 _TOLERANCE = 1e-12
 _MOST_ITERATIONS = 50
 _RUNAWAY = 1e-3
+
+
+class NotConverged(EdgewiseError):
+    def __init__(self, what: str, cure: str) -> None:
+        super().__init__(f"{what} did not converge, so there is no model. {cure}")
 
 
 @dataclass(frozen=True)
@@ -125,13 +132,39 @@ def normal_covariance(
     return lower + np.tril(lower, -1).T
 
 
-def score_tests(response: Response, rows: np.ndarray, eta: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """For each candidate row, the fall in deviance that it promises beside the model's rows, fitted near `eta`."""
-    weights, residuals = response.working(eta)
-    roots = np.sqrt(weights)
-    basis, values, _ = np.linalg.svd((rows * roots).T, full_matrices=False)
-    basis, residuals = basis[:, values > 1e-9 * values[0]], residuals * roots
-    residuals -= basis @ (residuals @ basis)
-    whole = np.einsum("ij,ij,j->i", candidates, candidates, weights)
-    own = whole - ((candidates @ (basis * roots[:, None])) ** 2).sum(axis=1)
-    return (candidates @ (residuals * roots)) ** 2 / np.where(own > 1e-6 * whole, own, np.inf)
+class LeastSquares:
+    """Weighted least squares on the rows of `x`, from which the unpenalised covariates are projected out."""
+
+    def __init__(self, fixed: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:
+        self.root = np.sqrt(weights)
+        self.basis, self.triangle = np.linalg.qr((fixed * self.root).T)
+        self.x = x * self.root
+        self.overlap = self.x @ self.basis
+        self.x -= self.overlap @ self.basis.T
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return self.x @ self.x.T
+
+    def covariates(self, z: np.ndarray, effects: np.ndarray) -> np.ndarray:
+        """Their coefficients for the response `z`, given the effects of `x`."""
+        return np.linalg.solve(self.triangle, (z * self.root) @ self.basis - effects @ self.overlap)
+
+    def ridge(self, z: np.ndarray, ridge: np.ndarray, with_shrinkage: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The effects that minimise the squares + sum(ridge b²); and if asked, posterior over prior variances.
+
+        With more rows than samples, Woodbury's identity gives them from the samples' system, which is smaller.
+        """
+        scale, z, wide, shrinkage = ridge**-0.5, z * self.root, len(self.x) > len(z), np.zeros(0)
+        scaled = self.x * scale[:, None] if wide else self.gram * scale[:, None]
+        system = scaled.T @ scaled if wide else scaled * scale
+        system[np.diag_indices_from(system)] += 1
+        factor, failed = lapack.dpotrf(system.T, lower=1, overwrite_a=1)
+        if failed:
+            raise NotConverged("The fit", "Give a larger --penalty, or smaller --scale-main and --scale-interaction.")
+        solution = cho_solve((factor, True), z if wide else scale * (self.x @ z), check_finite=False)
+        if with_shrinkage:
+            white = solve_triangular(factor, scaled.T, lower=True) if wide else lapack.dtrtri(factor, lower=1)[0]
+            squares = np.einsum("ij,ij->j", white, white)
+            shrinkage = (1 - squares).clip(0) if wide else squares
+        return scale * (scaled @ solution if wide else solution), shrinkage

@@ -6,16 +6,52 @@ from typing import Any
 
 import numpy as np
 
-from edgewise.plugin import EdgewiseError
-from edgewise_epistasis.model.fits.likelihood import Response, Solution, solve
+from edgewise.kernels import kernel
+from edgewise_epistasis.model.fits.likelihood import Response, Solution
 
 MAIN, GXG, GXE = range(3)
 KINDS = ("main", "GxG", "GxE")
+_STRETCH = 1024  # So many samples of every factor stay in the processor's cache.
 
 
-class NotConverged(EdgewiseError):
-    def __init__(self, what: str, cure: str) -> None:
-        super().__init__(f"{what} did not converge, so there is no model. {cure}")
+@kernel(fast=True)
+def _add_weighted_sums(values: np.ndarray, factors: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for start in range(0, len(weights), _STRETCH):
+        for row in range(len(sums)):
+            left, right, total = factors[row, 0], factors[row, 1], 0.0
+            for sample in range(np.uint64(start), np.uint64(min(start + _STRETCH, len(weights)))):
+                total += values[left, sample] * values[right, sample] * weights[sample]
+            sums[row] += total
+
+
+@dataclass(frozen=True)
+class Products:
+    """A matrix whose rows are products of two rows of `values`. It is far larger than they are, so it is not stored."""
+
+    values: np.ndarray
+    factors: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.factors)
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        products = np.empty((len(self.factors[rows]), self.values.shape[1]))
+        for product, (left, right) in zip(products, self.factors[rows].tolist(), strict=True):
+            np.multiply(self.values[left], self.values[right], out=product)
+        return products
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        sums = np.zeros(len(self))
+        _add_weighted_sums(self.values, np.ascontiguousarray(self.factors), weights, sums)
+        return sums
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """Each row's standard deviation, or 1 if it is constant."""
+        equal = np.full(self.values.shape[1], 1 / self.values.shape[1])
+        squares = Products(self.values**2, self.factors) @ equal
+        variance = squares - (self @ equal) ** 2
+        return np.sqrt(np.where(variance > 1e-12 * squares, variance, 1))
 
 
 @dataclass(frozen=True)
@@ -25,50 +61,41 @@ class Problem:
     response: Response
     fixed: np.ndarray
     """Rows that are always in the model and never penalised, the intercept first."""
-    x: np.ndarray
-    """One row for each candidate column."""
+    null: Solution
+    """The fit of those alone."""
+    x: Products
+    """One row for each candidate column, main effects first. The other arrays also run over the columns."""
     term: np.ndarray
-    """Each column's term, in rising order."""
+    """Its term, in rising order."""
     kind: np.ndarray
     parents: np.ndarray
-    """For each column, the two columns whose product it is; -1 for an exposure, and for a main effect."""
+    """The two columns whose product it is; -1 for an exposure, and for a main effect."""
     rivals: np.ndarray
-    """For each column, how many terms of its kind there were before any screen."""
+    """How many terms of its kind there were before any screen."""
+    share: np.ndarray
+    """Its share of its term's error rate."""
     weight: np.ndarray
-    """For each column, how many times likelier than its rivals it is to matter, before the fit."""
+    """How many times likelier than its rivals it is to matter, before the fit."""
+    excess: np.ndarray
+    """How many times more its z squared varies by chance than the model says: 1 unless the trait's variance changes
+    with its exposure, or a cross was typed selectively. Each method raises its bar by as much."""
+    groups: np.ndarray
+    """Columns by groups: 1 or -1 where a column's prior mean follows that of a gene or pathway."""
     protected: np.ndarray
     """What a penalised fit must keep: main effects for heredity, and interactions that pass their test."""
-    excess: np.ndarray
-    """For each column, how many times more its z squared varies by chance than the model says: 1 unless the trait's
-    variance changes with its exposure, or a cross was typed selectively. Each method raises its bar by as much."""
-    groups: np.ndarray | None = None
-    """Groups by columns: 1 or -1 where a column's prior mean follows that of a gene or pathway."""
-    shares: np.ndarray | None = None
-    """Each column's share of its term's error rate, if they are not equal."""
 
     @property
     def samples(self) -> int:
-        return self.x.shape[1]
-
-    @property
-    def terms(self) -> int:
-        return int(self.term.max(initial=-1)) + 1
+        return len(self.response.y)
 
     @cached_property
-    def spread(self) -> np.ndarray:
-        """Each column's standard deviation, or 1 if it is constant."""
-        squares = np.einsum("ij,ij->i", self.x, self.x) / self.samples
-        variance = squares - self.x.mean(axis=1) ** 2
-        return np.sqrt(np.where(variance > 1e-12 * squares, variance, 1))
+    def starts(self) -> np.ndarray:
+        """Each term's first column."""
+        return np.unique(self.term, return_index=True)[1]
 
     @cached_property
     def rival_columns(self) -> np.ndarray:
         return self.rivals * np.bincount(self.term)[self.term]
-
-    @property
-    def multiplicity(self) -> np.ndarray:
-        """What a column's p-value is multiplied by, to give how many of its kind would be as small by chance."""
-        return self.rival_columns if self.shares is None else self.rivals / self.shares
 
     @cached_property
     def noise_level(self) -> np.ndarray:
@@ -76,9 +103,13 @@ class Problem:
         return np.sqrt(2 * self.excess * np.log(np.maximum(self.rival_columns / self.weight, 2)))
 
     @cached_property
-    def null(self) -> Solution:
-        """The fit of the covariates alone."""
-        return null_fit(self.response, self.fixed)
+    def main_effects(self) -> "Problem":
+        """The same without interactions."""
+        main = self.kind == MAIN
+        names = ("term", "kind", "parents", "rivals", "share", "weight", "excess", "groups")
+        parts = {name: getattr(self, name)[main] for name in names}
+        x = Products(self.x.values, self.x.factors[main])
+        return replace(self, **parts, x=x, protected=np.zeros(len(x), bool))
 
     def rows(self, columns: Any) -> np.ndarray:
         """The covariates, and below them these columns."""
@@ -88,23 +119,9 @@ class Problem:
         """Values for the columns, with `filler` in front for the covariates."""
         return np.concatenate([np.full(len(self.fixed), filler), values])
 
-    def main_effects(self) -> "Problem":
-        """The same without interactions. Main effects come first, so their columns keep their places."""
-        count = int((self.kind == MAIN).sum())
-        names = ("x", "term", "kind", "parents", "rivals", "weight", "excess")
-        parts: dict[str, Any] = {name: getattr(self, name)[:count] for name in names}
-        groups = None if self.groups is None else self.groups[:, :count]
-        return replace(self, **parts, protected=np.zeros(count, bool), groups=groups, shares=None)
-
     def any_of_term(self, marks: np.ndarray) -> np.ndarray:
-        return np.bincount(self.term, marks, self.terms) > 0
-
-
-def null_fit(response: Response, fixed: np.ndarray) -> Solution:
-    solution = solve(response, fixed)
-    if solution is None:
-        raise NotConverged("The fit of the covariates", "One of them may separate cases from controls: leave it out.")
-    return solution
+        """Along the last axis, from the columns' marks to the terms'."""
+        return np.logical_or.reduceat(marks, self.starts, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -122,8 +139,8 @@ class Fit:
     draws: np.ndarray | None = None
     """Posterior draws of the coefficients, with the dispersion in a last column."""
     facts: dict[str, float] = field(default_factory=dict)
-    tuning: dict[str, np.ndarray] = field(default_factory=dict)
-    """The columns of a table of what was tried."""
+    tuning: list[dict[str, float]] = field(default_factory=list)
+    """The rows of a table of what was tried."""
 
     @property
     def used(self) -> np.ndarray:

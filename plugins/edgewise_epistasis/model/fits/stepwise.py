@@ -1,70 +1,68 @@
 """Forward selection and then backward elimination. Score and Wald statistics rank the moves; exact fits decide."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from edgewise.kernels import kernel
-from edgewise_epistasis.model.fits.criteria import PER_LOD, Criterion
 from edgewise_epistasis.model.fits.likelihood import Solution, solve
-from edgewise_epistasis.model.fits.problem import MAIN, Fit, Problem
+from edgewise_epistasis.model.fits.problem import MAIN, Fit, Problem, Products
+from edgewise_epistasis.model.parameters import ModelParameters
 
+PER_LOD = 2 * math.log(10)
 _REFITTED = 4
 _MOST_FAILURES = 20
 _PATIENCE = 6
 _ALIASED = 1e-8
 
 
-@kernel(fast=True)
-def score_gains(
-    x: np.ndarray, weights: np.ndarray, explained: np.ndarray, score: np.ndarray, moves: np.ndarray, ridge: float
-) -> np.ndarray:
-    """For each row of `moves` (columns, padded with -1), the fall in deviance that adding them promises, and its df.
+class Criterion:
+    """What a model costs, on the scale of -2 log-likelihood.
 
-    The products of the rows of `explained` are the part of the columns' products that the present model accounts for.
+    A model is a set of units, each of which enters and leaves as one: a column, or a whole term.
     """
-    width = moves.shape[1]
-    gains, factor, white = np.zeros((len(moves), 2)), np.zeros((width, width)), np.zeros(width)
-    kept = np.zeros(width, np.int64)
-    for move in range(len(moves)):
-        rank = 0
-        for place in range(width):
-            column = moves[move, place]
-            if column < 0:
-                continue
-            kept[rank], left, whole, value = column, score[column], 0.0, 0.0
-            for earlier in range(rank + 1):
-                one, other = x[column], x[kept[earlier]]
-                whole = 0.0
-                for sample in range(len(weights)):
-                    whole += weights[sample] * one[sample] * other[sample]
-                value = whole
-                for inner in range(explained.shape[1]):
-                    value -= explained[column, inner] * explained[kept[earlier], inner]
-                for inner in range(earlier):
-                    value -= factor[rank, inner] * factor[earlier, inner]
-                if earlier < rank:
-                    factor[rank, earlier] = value / factor[earlier, earlier]
-                    left -= factor[rank, earlier] * white[earlier]
-            if value + ridge > _ALIASED * whole:
-                factor[rank, rank] = math.sqrt(value + ridge)
-                white[rank] = left / factor[rank, rank]
-                gains[move, 0] += white[rank] ** 2
-                gains[move, 1] += max(value - ridge, 0.0) / (value + ridge)
-                rank += 1
-    return gains
+
+    def __init__(self, problem: Problem, options: ModelParameters, lod_penalties: tuple | None = None) -> None:
+        unit = problem.term if options.whole_terms else np.arange(len(problem.x))
+        _, first, df = np.unique(unit, return_index=True, return_counts=True)
+        within = np.arange(df.max())
+        self.columns = np.where(within < df[:, None], first[:, None] + within, -1)  # padded with -1
+        self.parents = np.where(problem.parents >= 0, unit[problem.parents], -1)[first]
+        self.main, self.is_pair = problem.kind[first] == MAIN, self.parents.min(axis=1) >= 0
+        rivals = (problem.rivals if options.whole_terms else problem.rival_columns)[first]
+        self.per_df = {"lod": 0.0, "aic": 2.0}.get(options.criterion, math.log(problem.samples))
+        self.discount = 0.0  # The first interaction of each connected group of loci is lighter by this.
+        if options.criterion != "lod":
+            cost = 2 * np.log(np.maximum(rivals / options.expected - 1, 1)) if options.criterion == "mbic" else 0
+        elif lod_penalties:
+            locus, heavy, light = (PER_LOD * min(value, 1e9) for value in lod_penalties)
+            cost, self.discount = np.where(self.main, locus, heavy), heavy - light
+        else:  # Bonferroni's 5% thresholds: for a locus or any pair, and for a given locus's partner.
+            from scipy.special import chdtri
+
+            cost, light = chdtri(df, 0.05 / rivals), chdtri(df, 0.05 / rivals[self.main].max())
+            self.discount = min((cost - light)[self.is_pair], default=0.0)
+        # However much the prior favours a term, it must not come for less than AIC asks.
+        cost = np.maximum(cost - 2 * np.log(problem.weight[first]), 2 - self.per_df)
+        self.per_unit = cost + (problem.excess[first] - 1) * (cost + self.per_df * df)
+
+    def penalty(self, model: np.ndarray, df: float) -> float:
+        groups: list[set[int]] = []
+        for ends in self.parents[model[self.is_pair[model]]].tolist():
+            touched = [group for group in groups if not group.isdisjoint(ends)]
+            groups = [group for group in groups if group not in touched] + [set(ends).union(*touched)]
+        return self.per_df * df + self.per_unit[model].sum() - self.discount * len(groups)
+
+    def costs(self, model: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """Of adding each row of units, apart from their df. The last of a row may start a new group."""
+        joined = np.isin(self.parents, self.parents[model[self.is_pair[model]]]).any(axis=1)
+        return np.append(self.per_unit, 0)[moves].sum(axis=1) - self.discount * (self.is_pair & ~joined)[moves[:, -1]]
 
 
-def _gain(problem: Problem, solution: Solution) -> float:
-    """Twice the log-likelihood ratio against the covariates alone."""
-    if problem.response.family.has_dispersion:
-        return -problem.samples * math.log(max(solution.deviance / problem.null.deviance, 1e-30))
-    return problem.null.deviance - solution.deviance
-
-
-@dataclass(frozen=True)
-class Visit:
+class Visit(NamedTuple):
     units: np.ndarray
     columns: np.ndarray
     solution: Solution
@@ -73,72 +71,77 @@ class Visit:
 
 
 class Search:
-    def __init__(self, problem: Problem, criterion: Criterion, parents_needed: int, ridge: float) -> None:
-        self.problem, self.criterion, self.needed, self.ridge = problem, criterion, parents_needed, ridge
-        self.units = criterion.units
+    def __init__(self, problem: Problem, options: ModelParameters, criterion: Criterion, ridge: float = 0.0) -> None:
+        self.problem, self.options, self.criterion, self.ridge = problem, options, criterion, ridge
+        self.x = problem.x[:]
 
-    def visit(self, units: np.ndarray, near: Visit | None = None) -> Visit | None:
+    def visit(self, units: np.ndarray, near: Solution) -> Visit | None:
         """None if the model has no finite estimate."""
-        problem, columns = self.problem, self.units.columns_of(units)
+        problem, columns = self.problem, self.criterion.columns[units]
+        columns = columns[columns >= 0]
         ridge = problem.padded(np.full(len(columns), self.ridge))
-        solution = solve(problem.response, problem.rows(columns), ridge, (near.solution if near else problem.null).eta)
-        if solution is None:
+        if (solution := solve(problem.response, problem.rows(columns), ridge, near.eta)) is None:
             return None
         cost = self.criterion.penalty(units, solution.df - len(problem.fixed))
         return Visit(units, columns, solution, cost - _gain(problem, solution))
 
-    def _best(self, models: list[np.ndarray], near: Visit, refitted: int = _REFITTED) -> Visit | None:
+    def _best(self, models: Iterable[np.ndarray], now: Visit, refitted: int = _REFITTED) -> Visit | None:
         """The best of the first few models that can be fitted."""
-        visits: list[Visit] = []
-        for units in models:
-            if visit := self.visit(units, near):
-                visits.append(visit)
-            if len(visits) == refitted:
-                break
-        return min(visits, key=lambda visit: visit.value, default=None)
+        visits = filter(None, (self.visit(units, now.solution) for units in models))
+        return min(islice(visits, refitted), key=lambda visit: visit.value, default=None)
 
     def _additions(self, model: np.ndarray) -> np.ndarray:
-        """Rows of three units, padded with -1: the parents that heredity asks for, and a new unit."""
-        present = np.zeros(len(self.units.kind) + 1, bool)
-        present[model] = present[-1] = True
-        new = np.flatnonzero(~present[:-1])
-        parents = self.units.parents[new]
-        moves = np.column_stack([np.where(present[parents] | (self.needed == 0), -1, parents), new])
-        if self.needed == 1:
-            orphans = moves[moves.min(axis=1) >= 0]
-            moves[:, 0] = -1
-            moves[present[parents[:, 0]], 1] = -1
-            orphans[:, 1] = -1
-            moves = np.vstack([moves, orphans])
-        return moves
+        """Rows of units, padded with -1: the parents that heredity asks for, and last a new unit."""
+        new = np.setdiff1d(np.arange(len(self.criterion.main)), model)
+        parents = self.criterion.parents[new]
+        absent = np.where(np.isin(parents, model), -1, parents)
+        if self.options.parents_needed != 1:
+            return np.column_stack([absent, new]) if self.options.parents_needed else new[:, None]
+        orphans = absent.min(axis=1) >= 0  # Under weak heredity these come with either parent.
+        with_first = np.column_stack([absent[:, 0], new])[orphans]
+        return np.vstack([np.column_stack([np.where(orphans, absent[:, 1], -1), new]), with_first])
+
+    def _score_tests(self, now: Visit, moves: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row of columns, padded with -1: the fall in deviance that adding them promises, and its df."""
+        weights, first, second = now.solution.weights, *np.broadcast_arrays(moves[:, :, None], moves[:, None])
+        explained = self.x @ (now.solution.whitener @ (self.problem.rows(now.columns) * weights)).T
+        lower = (first >= 0) & (second >= 0) & np.tri(moves.shape[1], dtype=np.bool_)
+        pairs, information = np.column_stack([first[lower], second[lower]]), np.zeros(first.shape)
+        information[lower] = Products(self.x, pairs) @ weights
+        wholes = information.diagonal(axis1=1, axis2=2).T.copy()
+        information[lower] -= Products(explained, pairs) @ np.ones(explained.shape[1])
+        score, gain, df = (self.x @ scores)[moves], np.zeros(len(moves)), np.zeros(len(moves))
+        for whole in wholes:  # Each move's first column is tested, and then eliminated from its others.
+            own = information[:, 0, 0]
+            pivot = np.where((whole > 0) & (own + self.ridge > _ALIASED * whole), own + self.ridge, np.inf)
+            gain, df = gain + score[:, 0] ** 2 / pivot, df + own.clip(0) / pivot
+            slopes = information[:, 1:, 0] / pivot[:, None]
+            score = score[:, 1:] - slopes * score[:, :1]
+            information = information[:, 1:, 1:] - slopes[:, :, None] * information[:, None, 1:, 0]
+        return gain, df
 
     def forward(self, now: Visit) -> Visit | None:
-        problem, solution, criterion = self.problem, now.solution, self.criterion
-        moves = self._additions(now.units)
-        columns = np.where(moves[:, :, None] >= 0, self.units.columns[moves], -1)
-        residual = problem.response.working(solution.eta)[1]
-        directions = solution.whitener @ (problem.rows(now.columns) * solution.weights)
-        products = problem.x @ np.vstack([directions, solution.weights * residual]).T
-        explained, score = np.ascontiguousarray(products[:, :-1]), np.ascontiguousarray(products[:, -1])
-        columns = columns.reshape(len(moves), 3 * self.units.columns.shape[1])
-        gain, df = score_gains(problem.x, solution.weights, explained, score, columns, self.ridge).T
+        problem, criterion, moves = self.problem, self.criterion, self._additions(now.units)
+        columns = np.hstack([np.where(units[:, None] >= 0, criterion.columns[units], -1) for units in moves.T])
+        weights, residual = now.solution.weights, problem.response.working(now.solution.eta)[1]
+        gain, df = self._score_tests(now, columns[:, (columns >= 0).any(axis=0)], weights * residual)
         if problem.response.family.has_dispersion:
-            gain = -problem.samples * np.log((1 - gain / (solution.weights @ residual**2 + 1e-300)).clip(1e-30))
-        cost = np.append(criterion.per_unit, 0)[moves].sum(axis=1) - criterion.discounts(now.units)[moves[:, 2]]
-        promise = np.where(df > 0, gain - cost - criterion.per_df * df, -np.inf)
+            gain = -problem.samples * np.log((1 - gain / (weights @ residual**2 + 1e-300)).clip(1e-30))
+        promise = np.where(df > 0, gain - criterion.costs(now.units, moves) - criterion.per_df * df, -np.inf)
         best = np.argsort(-promise, kind="stable")[:_MOST_FAILURES]
-        return self._best([np.append(now.units, moves[one][moves[one] >= 0]) for one in best if df[one] > 0], now)
+        return self._best((np.append(now.units, move[move >= 0]) for move in moves[best[df[best] > 0]]), now)
 
     def _without(self, model: np.ndarray, unit: int) -> np.ndarray:
         """The model less this unit and the products that depend on it."""
         rest = model[model != unit]
-        parents = self.units.parents[rest]
-        return rest[((parents[:, :, None] == rest).any(axis=2) | (parents < 0)).sum(axis=1) >= self.needed]
+        parents = self.criterion.parents[rest]
+        present = (parents[:, :, None] == rest).any(axis=2) | (parents < 0)
+        return rest[present.sum(axis=1) >= self.options.parents_needed]
 
     def backward(self, now: Visit, refitted: int = _REFITTED) -> Visit | None:
         solution, fixed = now.solution, len(self.problem.fixed)
         covariance = solution.whitener.T @ solution.whitener * solution.dispersion
-        owner = now.units.repeat((self.units.columns[now.units] >= 0).sum(axis=1))
+        owner = now.units.repeat((self.criterion.columns[now.units] >= 0).sum(axis=1))
 
         def loss(rest: np.ndarray) -> float:
             gone = fixed + np.flatnonzero((owner[:, None] != rest).all(axis=1) & solution.estimable[fixed:])
@@ -148,12 +151,12 @@ class Search:
 
         return self._best(sorted((self._without(now.units, unit) for unit in now.units), key=loss), now, refitted)
 
-    def run(self, most_units: int) -> list[Visit]:
-        """Every model visited. It grows until the size limit, or until several steps in a row have brought nothing."""
-        now = self.visit(np.zeros(0, np.int64))
+    def visits(self) -> list[Visit]:
+        """The model grows until the size limit, or until several steps in a row have brought nothing."""
+        now = self.visit(np.zeros(0, np.int64), self.problem.null)
         assert now is not None
-        visits = [now]
-        while len(now.units) < most_units and len(visits) - np.argmin([one.value for one in visits]) <= _PATIENCE:
+        visits, most = [now], self.options.max_terms
+        while len(now.units) < most and len(visits) - np.argmin([one.value for one in visits]) <= _PATIENCE:
             if (larger := self.forward(now)) is None or larger.solution.df > self.problem.samples / 2:
                 break
             visits.append(now := larger)
@@ -166,31 +169,31 @@ class Search:
             visits.append(now := smaller)
         return visits
 
+    def fit(self) -> Fit:
+        """The best model visited."""
+        visits, main = self.visits(), self.criterion.main
+        best = min(visits, key=lambda visit: round(visit.value, 9))
+        fit = fit_of(self.problem, best.columns, best.solution, self.ridge)
+        facts = {"criterion": best.value, "at_size_limit": float(len(best.units) >= self.options.max_terms)}
+        tuning = [
+            {"main_effects": main[one.units].sum(), "interactions": (~main[one.units]).sum(), "criterion": one.value}
+            for one in visits
+        ]
+        return replace(fit, facts=fit.facts | facts | ({"penalty": self.ridge} if self.ridge else {}), tuning=tuning)
 
-def fit_stepwise(
-    problem: Problem, criterion: Criterion, *, parents_needed: int = 0, most_units: int = 40, ridge: float = 0.0
-) -> Fit:
-    visits = Search(problem, criterion, parents_needed, ridge).run(most_units)
-    best = min(visits, key=lambda visit: round(visit.value, 9))
-    tuning = {
-        "main_effects": np.array([(criterion.units.kind[one.units] == MAIN).sum() for one in visits]),
-        "interactions": np.array([(criterion.units.kind[one.units] != MAIN).sum() for one in visits]),
-        "criterion": np.array([one.value for one in visits]),
-    }
-    facts = {"criterion": best.value, "at_size_limit": float(len(best.units) >= most_units)}
-    fit = fit_of(problem, best.columns, best.solution, ridge)
-    return replace(fit, facts=fit.facts | facts, tuning=tuning)
+
+def _gain(problem: Problem, solution: Solution) -> float:
+    """Twice the log-likelihood ratio against the covariates alone."""
+    if problem.response.family.has_dispersion:
+        return -problem.samples * math.log(max(solution.deviance / problem.null.deviance, 1e-30))
+    return problem.null.deviance - solution.deviance
 
 
 def fit_of(problem: Problem, columns: np.ndarray, solution: Solution, ridge: float = 0.0) -> Fit:
     """The fit that holds these columns and no others."""
-    fixed = len(problem.fixed)
-    at = np.concatenate([np.arange(fixed), fixed + columns])
-    coefficients, precision = np.zeros(fixed + len(problem.x)), np.full(fixed + len(problem.x), np.inf)
-    coefficients[at] = solution.coefficients
-    precision[at[solution.estimable]] = ridge / solution.dispersion
-    precision[:fixed] = 0
-    selected = problem.any_of_term(np.isfinite(precision[fixed:]))
-    return Fit(
-        coefficients, precision, solution.dispersion, selected, facts={"lod": _gain(problem, solution) / PER_LOD}
-    )
+    fixed, effects, precision = len(problem.fixed), np.zeros(len(problem.x)), np.full(len(problem.x), np.inf)
+    effects[columns] = solution.coefficients[fixed:]
+    precision[columns[solution.estimable[fixed:]]] = ridge / solution.dispersion
+    coefficients, selected = np.append(solution.coefficients[:fixed], effects), problem.any_of_term(precision < np.inf)
+    facts = {"lod": _gain(problem, solution) / PER_LOD}
+    return Fit(coefficients, problem.padded(precision), solution.dispersion, selected, facts=facts)

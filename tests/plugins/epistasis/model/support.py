@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import edgewise as ew
-from edgewise_epistasis.model.fits.likelihood import Response
-from edgewise_epistasis.model.fits.problem import GXG, MAIN, Problem
+from edgewise_epistasis.model.fits.likelihood import Response, solve
+from edgewise_epistasis.model.fits.problem import GXG, MAIN, Problem, Products
 from edgewise_epistasis.study.families import Family
 from tests.support import shared
 
@@ -35,15 +35,18 @@ def sim_response(trait, family, link=None):
     return response(reference("sim.pheno")[trait] - (trait == "cc"), family, link)
 
 
+def as_products(x):
+    return Products(np.vstack([x, np.ones(x.shape[1])]), np.array([(row, len(x)) for row in range(len(x))]))
+
+
 def problem_of(response, x, parents=None, fixed=None):
     """Each row of `x` is a term of its own."""
     size = len(x)
     parents = np.full((size, 2), -1) if parents is None else np.array(parents)
     fixed = np.ones((1, x.shape[1])) if fixed is None else fixed
-    kind = np.where(parents[:, 0] < 0, MAIN, GXG)
-    x = np.ascontiguousarray(x, float)
-    ones = np.ones(size)
-    return Problem(response, fixed, x, np.arange(size), kind, parents, size * ones, ones, kind < 0, ones)
+    kind, ones = np.where(parents[:, 0] < 0, MAIN, GXG), np.ones(size)
+    columns = as_products(np.ascontiguousarray(x, float)), np.arange(size), kind, parents, size * ones, ones, ones, ones
+    return Problem(response, fixed, solve(response, fixed), *columns, np.zeros((size, 0)), kind < 0)
 
 
 def cohort(samples=400, markers=12, seed=0):

@@ -96,7 +96,7 @@ def test_folds_keep_families_together_and_share_out_the_cases(tmp_path):
     families, y = random.integers(40, size=400), 1 + (random.random(400) < 0.2)
     for labels in (families, np.arange(400)):
         bed = write_bed(tmp_path / "x.bed", genotypes * 1.0, [1, 2, 3], [1, 1, 1], fid=labels, pheno=y)
-        setup = Training.of(ew.Workspace(None), fit(genotypes=bed, fit="stepwise")).setup
+        setup = Training(ew.Workspace(None), fit(genotypes=bed, fit="stepwise")).setup
         splits = setup.folds(setup.everyone, 5, 0)
         assert sorted(np.concatenate([test for _, test in splits])) == list(range(400))
         for train, test in splits:

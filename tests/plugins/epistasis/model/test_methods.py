@@ -1,5 +1,6 @@
 """The parts that no reference file covers, against direct calculations."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,12 +10,12 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 from sklearn.linear_model import ElasticNet, Ridge
 
-from edgewise_epistasis.model.accuracy import accuracy
-from edgewise_epistasis.model.fits.criteria import information_criterion
+from edgewise_epistasis.commands.predict import accuracy
 from edgewise_epistasis.model.fits.lasso_path import Path, Penalty
-from edgewise_epistasis.model.fits.likelihood import solve
-from edgewise_epistasis.model.fits.shrinkage import NormalPosterior, laplace, student_t
-from edgewise_epistasis.model.fits.stepwise import fit_stepwise
+from edgewise_epistasis.model.fits.likelihood import LeastSquares, solve
+from edgewise_epistasis.model.fits.shrinkage import laplace, student_t
+from edgewise_epistasis.model.fits.stepwise import Criterion, Search
+from edgewise_epistasis.model.parameters import ModelParameters
 from tests.plugins.epistasis.model.support import problem_of, response
 
 
@@ -38,17 +39,15 @@ def test_stepwise_finds_the_best_of_all_models(family, name, needed):
             kind = sm.OLS if family == "gaussian" else sm.Logit
             fitted = kind(problem.response.y, problem.rows(list(model)).T).fit(disp=0)
             values[model] = -2 * fitted.llf + cost * len(model)
-    found, best = (
-        fit_stepwise(problem, information_criterion(problem, name, 2.2), parents_needed=needed),
-        min(values, key=values.get),
-    )
+    options = ModelParameters(fit="stepwise", criterion=name, heredity=("none", "weak", "strong")[needed])
+    found, best = Search(problem, options, Criterion(problem, options)).fit(), min(values, key=values.get)
     assert tuple(np.flatnonzero(found.selected)) == best
     assert found.facts["criterion"] == pytest.approx(values[best] - values[()], abs=1e-6)
 
 
 def test_ridge_on_all_indicators_has_park_and_hasties_df():
     problem = three_markers(0, "binomial")
-    rows = np.vstack([problem.fixed, [problem.x[0] == value for value in (-1, 0, 1, 2)]])
+    rows = np.vstack([problem.fixed, [problem.x[:][0] == value for value in (-1, 0, 1, 2)]])
     ridge = np.array([0, 2.0, 2, 2, 2])
     found = solve(problem.response, rows, ridge)
     mean = 1 / (1 + np.exp(-found.coefficients @ rows))
@@ -70,21 +69,22 @@ def test_both_routes_to_the_normal_posterior_give_the_textbook_one(columns):
     rows, weights, z = random.normal(size=(columns, 30)), random.uniform(0.1, 1, 30), random.normal(size=30)
     variance = np.append([np.inf, np.inf], random.uniform(0.01, 2, columns - 2))
     covariance = np.linalg.inv(rows * weights @ rows.T / 1.7 + np.diag(1 / variance))
-    mean, spread = NormalPosterior(rows).solve(weights, z, 1.7, variance)
-    assert_allclose(mean, covariance @ rows @ (weights * z) / 1.7, atol=1e-10)
-    assert_allclose(spread, covariance.diagonal(), rtol=1e-8)
+    squares = LeastSquares(rows[:2], rows[2:], weights)
+    effects, shrinkage = squares.ridge(z, 1.7 / variance[2:], with_shrinkage=True)
+    assert_allclose([*squares.covariates(z, effects), *effects], covariance @ rows @ (weights * z) / 1.7, atol=1e-10)
+    assert_allclose(shrinkage * variance[2:], covariance.diagonal()[2:], rtol=1e-8)
 
 
 @pytest.mark.parametrize(("family", "link"), [("gaussian", None), ("binomial", "logit"), ("binomial", "probit")])
-def test_the_laplace_mode_is_the_lasso(family, link):
+def test_the_laplace_fit_is_the_posterior_mode(family, link):
     base = three_markers(4, family)
-    problem = problem_of(response(base.response.y, family, link), base.x)
-    found = laplace(problem, np.full(6, 9.0))
-    path = Path(problem, Penalty(np.ones(6), np.zeros(6)), 1e-10)
-    path.advance(9 * found.dispersion / 300)
-    assert 0 < np.count_nonzero(path.effects) < 6
-    assert_allclose(found.coefficients, path.coefficients, atol=1e-5)
-    assert ((found.coefficients == 0) == (path.coefficients == 0)).all()
+    problem = problem_of(response(base.response.y, family, link), base.x[:])
+    found, rows = laplace(problem, np.full(6, 1 / 9), 100), problem.rows(slice(None))
+    law = sm.families.Binomial(getattr(sm.families.links, link.title())()) if link else sm.families.Gaussian()
+    score = sm.GLM(problem.response.y, rows.T, law).score(found.coefficients, scale=found.dispersion)
+    effects, active = found.coefficients[1:], found.coefficients[1:] != 0
+    assert 0 < active.sum() < 6 and (abs(score[1:][~active]) <= 9).all()
+    assert_allclose([score[0], *score[1:][active]], [0, *(9 * np.sign(effects[active]))], atol=1e-4)
 
 
 @pytest.mark.parametrize(("columns", "share"), [(30, 1.0), (150, 1.0), (150, 0.3), (30, 0.0), (150, 0.0)])
@@ -110,7 +110,7 @@ def test_penalised_fits_of_correlated_columns_match_scikit_learn(columns, share)
 )
 @pytest.mark.filterwarnings("ignore:The InversePower link")
 def test_a_lasso_with_covariates_meets_the_conditions_of_an_optimum(family, link, law):
-    random, x = np.random.default_rng(9), three_markers(9, "gaussian").x
+    random, x = np.random.default_rng(9), three_markers(9, "gaussian").x[:]
     fixed, mean = np.vstack([np.ones(300), random.normal(50, 5, 300)]), np.exp(0.6 * x[0] + 0.6 * x[5])
     y = {"binomial": random.poisson(mean) > 0, "poisson": random.poisson(mean), "gamma": random.gamma(4, mean / 4)}
     problem = problem_of(response(y[family], family, link), x, fixed=fixed)
@@ -125,7 +125,7 @@ def test_a_lasso_with_covariates_meets_the_conditions_of_an_optimum(family, link
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 def test_accuracy_matches_scikit_learn(family):
     problem = three_markers(1, family)
-    y, eta = problem.response.y, problem.x[0] + problem.x[5]  # with ties
+    y, eta = problem.response.y, problem.x[:][0] + problem.x[:][5]  # with ties
     found, mean = accuracy(problem.response.family, y, eta), 1 / (1 + np.exp(-eta))
     if family == "binomial":
         expected = {"AUC": metrics.roc_auc_score(y, eta), "Brier score": metrics.brier_score_loss(y, mean)}
@@ -136,7 +136,8 @@ def test_accuracy_matches_scikit_learn(family):
 
 def test_a_group_prior_is_a_shared_random_effect():
     problem = three_markers(5, "binomial")
-    rows, group, scale = problem.rows(slice(None)), np.array([[0, 1.0, -1, 1, 0, 0, 0]]), np.append(np.inf, [0.1] * 6)
-    found = student_t(problem.response, rows, scale, np.inf, groups=group, group_scale=0.7).coefficients
-    apart = solve(problem.response, np.vstack([rows, group @ rows]), np.append(scale, 0.7) ** -2.0).coefficients
+    rows, group, ridge = problem.rows(slice(None)), np.array([[0, 1.0, -1, 1, 0, 0, 0]]), [0, *[100] * 6]
+    found = student_t(replace(problem, groups=group.T[1:]), np.full(6, 0.1), np.inf, 1000).coefficients
+    ridge = np.append(ridge, problem.response.y.var())  # The group's mean is worth one sample.
+    apart = solve(problem.response, np.vstack([rows, group @ rows]), ridge).coefficients
     assert_allclose(found, apart[:-1] + apart[-1] * group[0], atol=1e-5)

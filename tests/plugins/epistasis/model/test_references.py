@@ -1,5 +1,7 @@
 """The fitting methods against R's glmnet, arm, MASS, glm and qtl."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,13 +10,22 @@ from numpy.testing import assert_allclose
 
 import edgewise as ew
 from edgewise.plugin import Context
-from edgewise_epistasis.commands.removable import POWERS, PairTests
+from edgewise_epistasis.commands.removable import POWERS, PairTests, rescaled
 from edgewise_epistasis.commands.training import Training
 from edgewise_epistasis.model.fits.lasso_path import Path, Penalty
 from edgewise_epistasis.model.fits.likelihood import normal_covariance
 from edgewise_epistasis.model.fits.penalised import Fold, choose, cross_validate
 from edgewise_epistasis.model.fits.shrinkage import student_t
-from tests.plugins.epistasis.model.support import edges_of, fit, problem_of, reference, response, sim, sim_response
+from tests.plugins.epistasis.model.support import (
+    as_products,
+    edges_of,
+    fit,
+    problem_of,
+    reference,
+    response,
+    sim,
+    sim_response,
+)
 from tests.support import shared
 
 
@@ -41,7 +52,7 @@ def test_cross_validation_matches_cv_glmnet(design, trait, family):
         Fold(
             problem_of(response(y[~held], family), design[:, ~held]),
             response(y[held], family),
-            np.vstack([np.ones(100), design[:, held]]),
+            as_products(np.vstack([np.ones(100), design[:, held]])),
         )
         for held in np.arange(500) % 5 == np.arange(5)[:, None]
     ]
@@ -59,11 +70,11 @@ def test_em_iwls_matches_bayesglm(design, from_null):
     assert len(fits) == 15
     for (trait, family, link, df, main, product), expected in fits:
         y = sim_response(trait, family, link)
-        start = problem_of(y, design).null if from_null else None
-        found = student_t(
-            y, rows, np.repeat([10, main, product], [1, 16, 28]), np.repeat([1, df], [1, 44]), start=start
-        )
-        covariance = normal_covariance(y, rows, found.coefficients @ rows, 1 / found.variance, found.dispersion)
+        # arm gives the intercept a prior too, so here it is a column and there are no covariates.
+        problem = replace(problem_of(y, rows), fixed=rows[:0])
+        scale = np.repeat([10, main, product], [1, 16, 28])
+        found = student_t(problem, scale, np.repeat([1, df], [1, 44]), 1000, like_arm=not from_null)
+        covariance = normal_covariance(y, rows, found.coefficients @ rows, found.precision, found.dispersion)
         assert_allclose(found.coefficients, expected["beta"], atol=2e-6)
         assert_allclose(
             np.sqrt(covariance.diagonal() / found.dispersion * expected["dispersion"]), expected["se"], 2e-6
@@ -113,8 +124,9 @@ def test_a_separated_fit_is_an_error_and_its_finite_part_matches_r(link):
 
 def test_box_cox_matches_mass():
     run = fit(**sim("sim_full.bed", trait="pos", covariates=None), fit="stepwise")
-    training, expected = Training.of(ew.Workspace(None), run), reference("boxcox.tsv")
-    main, full, p = PairTests.of(training, (2, 16), np.zeros(500)).profile()
+    training, expected = Training(ew.Workspace(None), run), reference("boxcox.tsv")
+    tests = PairTests(training.setup, (2, 16), np.zeros(500))
+    main, full, p = tests.profile(rescaled(tests.trait))
     assert_allclose(POWERS, expected["lambda"], atol=1e-12)
     assert_allclose(main, expected["loglik_main"], atol=1e-6)
     assert_allclose(full, expected["loglik_full"], atol=1e-6)

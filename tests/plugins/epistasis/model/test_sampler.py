@@ -8,9 +8,15 @@ from numpy.testing import assert_allclose
 from scipy import signal, special, stats
 
 from edgewise.plugin import Context, EdgewiseError
-from edgewise_epistasis.model.fits.diagnostics import effective_size, split_r_hat
-from edgewise_epistasis.model.fits.spike_slab import fit_spike_slab
+from edgewise_epistasis.model.fits.spike_slab import diagnose, fit_spike_slab
+from edgewise_epistasis.model.parameters import ModelParameters
 from tests.plugins.epistasis.model.support import problem_of, response
+
+
+def sampled(problem, prior, slab, chains, sweeps, needed=0):
+    heredity = ("none", "weak", "strong")[needed]
+    options = ModelParameters.model_construct(chains=chains, max_iterations=sweeps, heredity=heredity)
+    return fit_spike_slab(problem, prior, slab, options, Context(1))
 
 
 def ten_terms():
@@ -28,7 +34,7 @@ def ten_terms():
 def enumerated(problem, prior, slab, needed):
     """Inclusion probabilities and posterior means, with the variance integrated over a fine grid."""
     rest = np.linalg.svd(problem.fixed)[2][len(problem.fixed) :]
-    x, y, variances = problem.x @ rest.T, rest @ problem.response.y, np.geomspace(0.3, 4, 200)[:, None]
+    x, y, variances = problem.x[:] @ rest.T, rest @ problem.response.y, np.geomspace(0.3, 4, 200)[:, None]
     models, weights, means = [], [], []
     for model in map(np.array, product([False, True], repeat=10)):
         allowed = (problem.parents[:, 0] < 0) | (model[problem.parents].sum(axis=1) >= needed)
@@ -51,7 +57,7 @@ def test_agrees_with_enumeration_of_all_models(needed):
     problem, prior = ten_terms(), np.repeat([0.3, 0.15], [4, 6])
     inclusion, means = enumerated(problem, prior, 0.5, needed)
     assert ((inclusion > 0.2) & (inclusion < 0.8)).sum() >= 2
-    found = fit_spike_slab(problem, prior, np.full(10, 0.5), Context(1), parents_needed=needed, chains=16, sweeps=1500)
+    found = sampled(problem, prior, np.full(10, 0.5), needed=needed, chains=16, sweeps=1500)
     assert_allclose(found.inclusion, inclusion, atol=0.02)
     assert_allclose(found.coefficients[2:], means, atol=0.012)
 
@@ -70,19 +76,19 @@ def test_probit_agrees_with_quadrature():
     total = either @ mass.sum(axis=0) @ either
     expected = [1 - spike @ mass.sum(axis=0) @ either / total, 1 - either @ mass.sum(axis=0) @ spike / total]
     problem = problem_of(response(y, "binomial", "probit"), x)
-    found = fit_spike_slab(problem, np.full(2, 0.4), np.full(2, 0.4), Context(1), chains=8, sweeps=2000)
+    found = sampled(problem, np.full(2, 0.4), np.full(2, 0.4), chains=8, sweeps=2000)
     assert_allclose(found.inclusion, expected, atol=0.025)
 
 
 def test_chains_that_are_too_short_are_an_error():
     with pytest.raises(EdgewiseError, match=r"R-hat .* did not converge"):
-        fit_spike_slab(ten_terms(), np.full(10, 0.2), np.full(10, 0.5), Context(1), chains=2, sweeps=20)
+        sampled(ten_terms(), np.full(10, 0.2), np.full(10, 0.5), chains=2, sweeps=20)
 
 
 def test_diagnostics_follow_theory():
     noise = np.random.default_rng(0).normal(size=(4, 20_000, 1))
     chains = signal.lfilter([1], [1, -0.8], noise, axis=1)
-    assert effective_size(chains)[0] == pytest.approx(80_000 * 0.2 / 1.8, rel=0.1)
-    assert split_r_hat(chains)[0] == pytest.approx(1, abs=0.005)
+    assert diagnose(chains)[1][0] == pytest.approx(80_000 * 0.2 / 1.8, rel=0.1)
+    assert diagnose(chains)[0][0] == pytest.approx(1, abs=0.005)
     apart = noise + np.array([1, 1, -1, -1])[:, None, None]
-    assert split_r_hat(apart)[0] == pytest.approx(np.sqrt(1 + 8 / 7), rel=0.01)
+    assert diagnose(apart)[0][0] == pytest.approx(np.sqrt(1 + 8 / 7), rel=0.01)

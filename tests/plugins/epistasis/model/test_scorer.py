@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 from typing import get_args
 
@@ -234,6 +235,17 @@ def test_related_samples_give_no_false_edges_and_a_planted_pair_is_found():
     assert edges_of(run) == {PLANTED} and any("polygenic" in note for note in run.notes)
     assert len(fit(**options, relatedness="ignore")) > 1
     assert np.corrcoef(ew.predict(run, genotypes=genotypes)["prediction"], y)[0, 1] > 0.85
+
+
+def test_the_lasso_never_holds_all_candidate_columns():
+    """Thirty markers and their 435 pairs are 1,800 columns."""
+    data = study(with_parents, samples=8000, markers=30)
+    fit(**data, max_pairs=1)
+    tracemalloc.start()
+    run = fit(**data, threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert PLANTED in edges_of(run) and peak < 8 * 8000 * 1800
 
 
 def test_threads_change_nothing():
