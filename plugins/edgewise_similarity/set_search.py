@@ -37,28 +37,23 @@ def search_for(measure: Formula) -> Search:
 @kernel(inline=True)
 def _fewest_shared(index: int, floor: float, a: float, least_b: float, universe: float, known: int) -> int:
     """No count below this reaches the floor, since every formula rises with k and falls with b."""
-    while floor > 0 and known <= a and formula(index, known, a, max(known, least_b), universe) < floor * (1 - 1e-9):
-        known += 1
-    return known
+    k = float(known)
+    while floor > 0 and k <= a and formula(index, k, a, max(k, least_b), universe) < floor * (1 - 1e-9):
+        k += 1
+    return int(k)
 
 
 @kernel
 def _search_lists(
-    lists: tuple,
-    index: int,
-    sizes: tuple,
-    order: np.ndarray,
-    start: int,
-    rows_of_ranks: np.ndarray,
-    rows_of_tags: np.ndarray,
+    lists: tuple, index: int, sizes: tuple, order: np.ndarray, start: int, rank_rows: np.ndarray, tag_rows: np.ndarray
 ) -> None:
     """`lists` has the starts and entries of each node's partners, and of each partner's nodes by rising degree."""
     (starts, partners, holder_starts, holders), (degrees, least, universe) = lists, sizes
-    ranks, tags, top = rows_of_ranks.ravel(), rows_of_tags.ravel(), rows_of_ranks.shape[1]
+    ranks, tags, top = rank_rows.ravel(), tag_rows.ravel(), rank_rows.shape[1]
     shared, several, by_id = np.zeros(len(order), np.int32), np.empty(len(order), np.uint32), np.empty_like(order)
     for node in range(len(order)):
         by_id[order[node]] = node
-    for node in range(start, start + len(rows_of_ranks)):
+    for node in range(start, start + len(rank_rows)):
         own, root, many, needed = degrees[node], (node - start) * top, np.uint64(0), 1
         its_partners = partners[starts[node] : starts[node + 1]]
         shared[node] = 2  # A node is not its own candidate.
@@ -94,53 +89,41 @@ def _search_lists(
                 shared[holders[at]] = 0
 
 
-@kernel
 def _search_tiles(
-    partners: Partners,
-    index: int,
-    sizes: tuple,
-    order: np.ndarray,
-    start: int,
-    ranks: np.ndarray,
-    tags: np.ndarray,
+    partners: Partners, index: int, sizes: tuple, order: np.ndarray, start: int, ranks: np.ndarray, tags: np.ndarray
 ) -> None:
     """Count shared partners in tiles that fit in the processor's cache together with their bit panels."""
-    stop, panels = (
-        start + len(ranks),
-        min(max(_BYTES_IN_CACHE // (partners.panels.shape[1] * BITS // 8), 1), _MOST_PANELS),
-    )
-    counts = np.empty((_ROWS_OF_ONE_PANEL // panels, panels * BITS), np.int32)
-    cursors, needed = first_holders(partners, start, stop, 0), np.zeros(len(order), np.int32)
-    heaps = ranks.ravel(), tags.ravel(), start, ranks.shape[1]
-    scratch = np.empty(BITS), np.empty(BITS, np.bool_), np.empty(BITS, np.intp)
-    for left in range(0, len(order), counts.shape[1]):
+    panels = min(max(_BYTES_IN_CACHE // (partners.panels.shape[1] * BITS // 8), 1), _MOST_PANELS)
+    counts, stop = np.empty((_ROWS_OF_ONE_PANEL // panels, panels * BITS), np.int32), start + len(ranks)
+    # The arrays are made here, since each kind of array that a kernel makes adds to its compilation.
+    scratch = np.zeros(len(order), np.int64), np.empty(BITS), np.empty(BITS, np.bool_), np.empty(BITS, np.intp)
+    search = index, sizes, order, (ranks.ravel(), tags.ravel(), start, ranks.shape[1]), scratch
+    _each_tile(partners, start, stop, first_holders(partners, start, stop, 0), counts, search)
+
+
+@kernel
+def _each_tile(
+    partners: Partners, start: int, stop: int, cursors: np.ndarray, counts: np.ndarray, search: tuple
+) -> None:
+    for left in range(0, len(partners.rare_starts) - 1, counts.shape[1]):
         for first in range(start, stop, len(counts)):
             tile = counts[: stop - first]
             count(partners, first, left, cursors[partners.rare_starts[first] - partners.rare_starts[start] :], tile)
-            _offer_tile(tile, first, left, index, sizes, order, needed, heaps, scratch)
+            _offer_tile(tile, first, left, search)
 
 
 @kernel
-def _offer_tile(
-    tile: np.ndarray,
-    first: int,
-    left: int,
-    index: int,
-    sizes: tuple,
-    order: np.ndarray,
-    needed: np.ndarray,
-    heaps: tuple,
-    scratch: tuple,
-) -> None:
+def _offer_tile(tile: np.ndarray, first: int, left: int, search: tuple) -> None:
     """The count alone rules out most cells. Where it leaves many, their scores are worked out together."""
-    (degrees, least, universe), (ranks, tags, start, top), (scores, all_marks, candidates) = sizes, heaps, scratch
+    index, (degrees, least, universe), order, (ranks, tags, start, top), scratch = search
+    needed, scores, all_marks, candidates = scratch
     for corner in range(left, min(left + tile.shape[1], len(degrees)), BITS):
         theirs, places = degrees[corner : corner + BITS], order[corner : corner + BITS]
         marks = all_marks[: len(theirs)]
         for node in range(first, first + len(tile)):
             shared, own, root = tile[node - first, corner - left :], degrees[node], (node - start) * top
             needed[node] = _fewest_shared(index, ranks[root], own, least, universe, needed[node])
-            if _mark_counts(shared, needed[node], marks) > _FEW_CANDIDATES:
+            if _mark_counts(shared, np.int32(needed[node]), marks) > _FEW_CANDIDATES:
                 fill_row(index, shared, own, theirs, universe, scores)
                 _mark_scores(scores, places, ranks[root], np.int32(tags[root] >> 32), marks)
             for column in candidates[: list_marked(marks, candidates)]:
