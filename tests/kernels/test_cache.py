@@ -109,10 +109,14 @@ print(read())
 """
 
 
-def test_an_edited_tuple_or_array_in_another_module_is_compiled_again(write):
-    script, printed = write("reader.py", READER), []
+UNDER_PYTHONS_PREFIX = "import numba, os, sys; sys.prefix = os.path.dirname(sys.path[0])"
+
+
+@pytest.mark.parametrize(("place", "name"), [("", "settings"), (UNDER_PYTHONS_PREFIX, "settings"), ("", "wave")])
+def test_an_edited_tuple_or_array_in_another_module_is_compiled_again(write, place, name):
+    script, printed = write("reader.py", place + READER.replace("settings", name)), []
     for step, entry in (1, 10), (2, 10), (2, 20):
-        write("settings.py", f"import numpy\nSTEPS, TABLE = (0, {step}), numpy.array([{entry}])\n")
+        write(f"{name}.py", f"import numpy\nSTEPS, TABLE = (0, {step}), numpy.array([{entry}])\n")
         printed += subprocess.check_output([sys.executable, "-B", script], text=True).split()
     assert printed == ["11", "12", "22"]
 

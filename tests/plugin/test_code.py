@@ -98,14 +98,15 @@ def test_an_instance_s_attributes_count():
     assert code_digest(Mine(1)) == code_digest(Mine(1)) != code_digest(Mine(2))
 
 
-def test_an_edit_to_a_helper_that_is_imported_inside_the_function(tmp_path, monkeypatch):
+@pytest.mark.parametrize("helper", ["inner_helper", "wave"])  # The second shadows a standard module.
+def test_an_edit_to_a_helper_that_is_imported_inside_the_function(tmp_path, monkeypatch, helper):
     monkeypatch.syspath_prepend(tmp_path)
     digests = []
     for value in 1, 22:
-        (tmp_path / "inner_helper.py").write_text(f"def g():\n    return {value}")
+        (tmp_path / f"{helper}.py").write_text(f"def g():\n    return {value}")
         importlib.invalidate_caches()
-        digests += [digest_of("def f(x, y):\n    from inner_helper import g\n    return g()") for _ in range(2)]
-        del sys.modules["inner_helper"]
+        digests += [digest_of(f"def f(x, y):\n    from {helper} import g\n    return g()") for _ in range(2)]
+        del sys.modules[helper]
     assert digests[0] == digests[1] != digests[2] == digests[3]
 
 

@@ -11,7 +11,6 @@ import hashlib
 import os
 import pickle
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -24,6 +23,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from edgewise.runtime.installed import is_installed
 
 _CONSTANT = str | bytes | int | float | complex | np.generic | np.ufunc | slice
 _DEFINITION = type | FunctionType | ModuleType
@@ -174,14 +175,10 @@ def _imported_inside(code: CodeType, covered: str) -> list[ModuleType]:
     for name in (step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"):
         home = name.partition(".")[0]
         with suppress(ImportError, ValueError):  # A relative import is within the package.
-            spec = None if home in (covered, *_FOUNDATIONS, *sys.stdlib_module_names) else find_spec(home)
-            if spec and not (spec.origin or "").startswith(_installed_folders()):
+            spec = None if home in (covered, *_FOUNDATIONS) else find_spec(home)
+            if spec and not is_installed(home, spec.origin):
                 modules.append(import_module(name))
     return modules
-
-
-def _installed_folders() -> tuple[str, str]:
-    return sysconfig.get_path("purelib"), sysconfig.get_path("platlib")
 
 
 def _unwrapped(thing: Any) -> Any:
@@ -205,11 +202,10 @@ def _enclosed(function: FunctionType) -> tuple[Any, ...]:
 def _release(home: str) -> str | None:
     """What identifies an installed library, which nobody edits; None for a script or a package under development."""
     module = sys.modules.get(home)
-    if home in _FOUNDATIONS or (home in sys.stdlib_module_names and home != "__main__"):
+    installed = home != "__main__" and is_installed(home, getattr(module, "__file__", None))
+    if home in _FOUNDATIONS or (installed and home in sys.stdlib_module_names):
         return home
-    file, version = getattr(module, "__file__", None) or "", getattr(module, "__version__", None)
-    installed = file.startswith(_installed_folders())
-    return f"{home} {version}" if installed and version and home != "__main__" else None
+    return f"{home} {version}" if installed and (version := getattr(module, "__version__", None)) else None
 
 
 @cache

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.runtime.installed import is_installed
+
 _OPTIONS = "edgewise.kernels.options"
 _COMPILER_FILES = ("options.py", "machine_code.py")
 
@@ -48,9 +50,7 @@ def _frozen(value: Any) -> bytes:
 
 
 def _is_edited(value: Any) -> bool:
-    """Whether it is a module outside Python's own folders."""
-    file = vars(value).get("__file__") if isinstance(value, ModuleType) else None
-    return bool(file) and not str(file).startswith((sys.prefix, sys.base_prefix))
+    return isinstance(value, ModuleType) and not is_installed(value.__name__, vars(value).get("__file__"))
 
 
 def _home_of_kernels(value: Any) -> str | None:
