@@ -20,8 +20,7 @@ from edgewise.errors import unknown
 from edgewise.inputs.declared import EdgeListInput
 from edgewise.keywords import checks_keywords, methods_check_keywords
 from edgewise.lazy import resolve
-from edgewise.output.export import check_destination
-from edgewise.output.overwriting import noting_inputs
+from edgewise.output.destination import check_destination, noting_inputs
 from edgewise.runs import notebook
 from edgewise.runs.run import Run
 from edgewise.runtime.progress import Progress

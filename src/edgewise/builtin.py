@@ -13,7 +13,7 @@ def edgewise_commands() -> list[Command]:
         "Get started": [
             Command("demo", f"{at}.demo:demo", "Try a method on generated data with a known answer."),
             Command("scorers", f"{at}.scorers:scorers", "List the scorers, or describe one."),
-            Command("compile", f"{at}.compiling:compile_", "Compile the kernels now, and not on first use."),
+            Command("compile", f"{at}.demo:compile_", "Compile the kernels now, and not on first use."),
             Command("plugin new", f"{at}.scaffold:new", "Start a plugin package of your own."),
         ],
         "Make networks": [
@@ -45,7 +45,7 @@ def edgewise_commands() -> list[Command]:
         ],
         "Export and draw": [
             Command("export", f"{at}.export:export", "Write runs, or a node's neighbourhood, to a file."),
-            Command("report", f"{at}.report:report", "Write a page that shows runs, to open in a browser."),
+            Command("report", f"{at}.export:report", "Write a page that shows runs, to open in a browser."),
             Command("plot", f"{at}.plots:plot", "Draw a figure of a run as PNG, SVG or PDF."),
             Command("plots", f"{at}.plots:plots", "List the figures that can be drawn."),
         ],
@@ -56,14 +56,14 @@ def edgewise_commands() -> list[Command]:
 @hookimpl
 def edgewise_formats() -> list[Format]:
     return [
-        Format("export", "TSV", (".tsv", ".txt"), "edgewise.output.export:write_tsv"),
-        Format("export", "CSV", (".csv",), "edgewise.output.export:write_csv"),
-        Format("export", "Parquet", (".parquet",), "edgewise.output.export:write_parquet"),
-        Format("export", "Excel", (".xlsx",), "edgewise.output.workbook:write_xlsx"),
-        Format("export", "GraphML", (".graphml",), "edgewise.output.graphml:write_graphml"),
-        Format("export", "SIF", (".sif",), "edgewise.output.sif:write_sif"),
-        Format("export", "CX2", (".cx2",), "edgewise.output.cx2:write_cx2"),
-        Format("export", "HTML", (".html",), "edgewise.output.report:write_html"),
+        Format("export", "TSV", (".tsv", ".txt"), "edgewise.output.table_files:write_tsv"),
+        Format("export", "CSV", (".csv",), "edgewise.output.table_files:write_csv"),
+        Format("export", "Parquet", (".parquet",), "edgewise.output.table_files:write_parquet"),
+        Format("export", "Excel", (".xlsx",), "edgewise.output.table_files:write_xlsx"),
+        Format("export", "GraphML", (".graphml",), "edgewise.output.network_files:write_graphml"),
+        Format("export", "SIF", (".sif",), "edgewise.output.network_files:write_sif"),
+        Format("export", "CX2", (".cx2",), "edgewise.output.network_files:write_cx2"),
+        Format("export", "HTML", (".html",), "edgewise.output.report.page:write_html"),
         *networks.FORMATS,
         *genotypes.FORMATS,
     ]

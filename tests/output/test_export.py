@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from ndex2.cx2 import RawCX2NetworkFactory
 
 import edgewise as ew
-from edgewise.output import outgoing, workbook
+from edgewise.output import outgoing, table_files
 from tests.support import Lookup, lookup_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pandas.io.excel")
@@ -189,7 +189,7 @@ def test_compression(awkward, tmp_path):
     ],
 )
 def test_a_refusal_leaves_the_old_file(name, frame, message, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MOST_ROWS", 3)
+    monkeypatch.setattr(table_files, "MOST_ROWS", 3)
     path = write(name, "old")
     before = path.read_bytes()
     with pytest.raises(ew.EdgewiseError, match=message):

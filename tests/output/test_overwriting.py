@@ -1,7 +1,10 @@
 """No output replaces an input, and printed commands work."""
 
 import shlex
+import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import edgewise as ew
@@ -70,3 +73,15 @@ def test_the_printed_commands_of_runs_named_with_a_dash_repeat_them(cli, write):
     commands = [line.partition("repeat with: ")[2] for line in cli("show", "--", "-z").out.splitlines()]
     names = [cli(*shlex.split(command)[1:]).out.partition(":")[0] for command in commands if command]
     assert names == ["-z", "-y", "-x"]
+
+
+def test_a_file_that_the_first_release_annotated_with_is_known_by_its_content(write, tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "workspace/format-1/every-scorer.zip", tmp_path)
+    old, text = ew.Workspace(tmp_path / "workspace"), "gene\tfamily\ng000\tTF\ng001\tkinase\n"
+    # Like that release, this leaves the values in the workspace and no word of a file.
+    old.annotate(pd.DataFrame({"id": ["g000", "g001"], "family": ["TF", "kinase"], "score": [1, 2]}))
+    with pytest.raises(ew.EdgewiseError, match="is an input of `annotate`"):
+        old.export("known", file := write("genes.tsv", text))
+    assert file.read_text() == text
+    old.export("known", write("others.tsv", "gene\tfamily\nTP53\tTF\n"))
+    old.export("known", write("edges.tsv", "source\ttarget\tscore\ng000\tg001\t1\n"))

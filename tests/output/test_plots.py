@@ -1,5 +1,9 @@
 """The plots of any run, and the commands around them."""
 
+import inspect
+import pkgutil
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -48,7 +52,7 @@ def test_degrees_of_a_test_that_kept_everything_count_its_discoveries():
     values = np.full((10, 10), 0.5)
     values[0, 1:4] = 1 - 1e-9
     axes = drawn(ew.score(Lookup(), table=lookup_matrix(values), layout="triangle", correction="bh"), "degrees")
-    assert {round(bar.get_center()[0]): bar.get_height() for bar in axes.patches} == {1: 3, 3: 1}
+    assert axes.lines[0].get_xydata().tolist() == [[1, 4], [3, 1]]
 
 
 def test_a_neighbourhood_names_the_best_neighbours(table):
@@ -158,3 +162,11 @@ def test_without_axes_it_makes_a_figure(table):
     axes = run.plot("scores")
     assert pyplot.get_fignums() == [axes.figure.number]
     pyplot.close(axes.figure)
+
+
+def test_the_list_of_plots_has_their_options_and_loads_no_kernel_or_figure():
+    script = "import sys, edgewise; edgewise.plots(); print(*{'numba', 'matplotlib'} & set(sys.modules))"
+    assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+    for name, options in ew.plots().set_index("plot")["options"].items():
+        function = pkgutil.resolve_name(registry().plots[name].function)
+        assert options == ", ".join(list(inspect.signature(function).parameters)[2:])

@@ -16,8 +16,7 @@ from edgewise.contract.reading import Reading
 from edgewise.data.rendering import TableFormat
 from edgewise.errors import PluginError
 from edgewise.lazy import resolve
-from edgewise.output.export import check_destination
-from edgewise.output.overwriting import noting_inputs
+from edgewise.output.destination import check_destination, noting_inputs
 from edgewise.runs.run import Run
 
 _ROWS_SHOWN_BESIDE_A_FILE = 10

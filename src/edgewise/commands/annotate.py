@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from edgewise.data.ids import check_no_dates, free_name
-from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, counted, some, unknown
 from edgewise.files import atomic
 from edgewise.graph import model
@@ -77,7 +76,7 @@ def annotate(
             workspace._server().annotate(by_node(new))
         except EdgewiseError as error:
             raise EdgewiseError(f"{error}\nThe annotations are saved, and go with the next `edgewise push`.") from None
-    return "\n".join([f"Removed {some(dropped, 20)}."] * bool(dropped) + lines)
+    return "\n".join([f"Removed {some(dropped, 20)}.", *lines] if dropped else lines)
 
 
 def _read(file: Any, id_column: str | None, sheet: str | None, keep_dates: bool) -> tuple[pa.Table, list[str]]:
@@ -94,15 +93,23 @@ def _read(file: Any, id_column: str | None, sheet: str | None, keep_dates: bool)
         check_no_dates(ids, table.origin)
     columns = {"id": pa.array(ids, pa.string())}
     for position, name in enumerate(names):
-        values = _values(table, name) if position != key and source.header[position] else None
+        values = _values(table.data[name]) if position != key and source.header[position] else None
         if values is not None and values.null_count < len(values):
             free = free_name(name, names) if name == "id" else name
-            table.notes += [f"The column id is named {free}, since id is the node's own."] * (free != name)
+            if free != name:
+                table.notes.append(f"The column id is named {free}, since id is the node's own.")
             columns[free] = values
     if len(columns) < 2:
         raise EdgewiseError(f"{table.origin} has ids but no values. Add a column for each property, with a header.")
     model.check_property_names(columns, table.origin)
-    return _each_node_once(pa.table(columns), table, names[key]), table.notes
+    frame = (rows := pa.table(columns)).to_pandas()
+    repeated = frame.duplicated().to_numpy()
+    for row in np.flatnonzero(frame["id"].duplicated() & ~repeated).tolist():
+        problem = f"{ids[row]} has an earlier row with other values. Merge them, or choose another --id-column."
+        raise table.error(row, names[key], problem)
+    if repeated.any():
+        table.notes.append(f"Skipped {counted(int(repeated.sum()), 'repeated row')}.")
+    return rows.filter(~repeated), table.notes
 
 
 def _index_as_ids(table: Any) -> Any:
@@ -117,8 +124,8 @@ def _index_as_ids(table: Any) -> Any:
     return frame if numbered else frame.rename_axis("id")
 
 
-def _values(table: Table, name: str) -> pa.ChunkedArray:
-    values = model.property_values(table.data[name])
+def _values(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    values = model.property_values(column)
     if pa.types.is_floating(values.type):
         numbers = np.asarray(values.drop_null())
         if (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all():
@@ -126,24 +133,11 @@ def _values(table: Table, name: str) -> pa.ChunkedArray:
     return values
 
 
-def _each_node_once(rows: pa.Table, table: Table, id_column: str) -> pa.Table:
-    frame = rows.to_pandas()
-    repeated = frame.duplicated().to_numpy()
-    differing = frame["id"].duplicated().to_numpy() & ~repeated
-    if differing.any():
-        row = int(np.argmax(differing))
-        problem = f"{frame['id'][row]} has an earlier row with other values. Merge them, or choose another --id-column."
-        raise table.error(row, id_column, problem)
-    table.notes += [f"Skipped {counted(int(repeated.sum()), 'repeated row')}."] * bool(repeated.any())
-    return rows.filter(~repeated)
-
-
 def _merged(old: pa.Table, new: pa.Table) -> pa.Table:
     ids = pc.unique(pa.chunked_array([*old["id"].chunks, *new["id"].chunks], pa.string()))
     old, new = (table.take(pc.index_in(ids, table["id"])) for table in (old, new))
     columns = {name: old[name] for name in old.column_names} | {"id": ids}
-    for name in new.column_names[1:]:
-        values = new[name]
+    for name, values in zip(new.column_names[1:], new.columns[1:], strict=True):
         if name in columns and pc.any(pc.and_(values.is_null(), columns[name].is_valid())).as_py():
             if pa.types.is_string(values.type) != pa.types.is_string(columns[name].type):
                 raise EdgewiseError(

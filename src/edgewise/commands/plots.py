@@ -1,11 +1,9 @@
 """The plot commands. The figures themselves arrive through the hook `edgewise_plots`."""
 
-from __future__ import annotations
-
-import typing
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_args, get_type_hints
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
@@ -15,16 +13,11 @@ from edgewise.contract.reading import Reading
 from edgewise.contract.registry import registry
 from edgewise.data.ids import cell_text
 from edgewise.errors import EdgewiseError, flag, unknown
-from edgewise.files import check_folder_exists
-from edgewise.output.overwriting import output_file, refuse_own_input
-from edgewise.output.plots import canvas
-from edgewise.output.plots.catalogue import function_of, options_of, plots_for
+from edgewise.output.destination import check_writable, output_file
+from edgewise.output.plots.canvas import FORMATS, Size, drawn, function_of, options_of, plots_for, rendered
 from edgewise.runs.on_disk import OnDisk
 from edgewise.runs.run import Run
 from edgewise.workspace.base import BaseWorkspace
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _FLAGS = ("node", "truth", "other", "modules")
 
@@ -40,9 +33,9 @@ def plot(
     other: Any | None = None,
     modules: Any | None = None,
     param: list[str] | None = None,
-    width: float = canvas.Size().width,
-    height: float = canvas.Size().height,
-    dpi: int = canvas.Size().dpi,
+    width: float = Size().width,
+    height: float = Size().height,
+    dpi: int = Size().dpi,
     **reading: Any,
 ) -> str:
     """Draw a figure of a run, and give its caption. In Python, `run.plot(kind)` gives Matplotlib axes instead.
@@ -84,29 +77,26 @@ def plot(
     >>> ew.plot("degrees", run, "degrees.svg")
     'Degrees by the 2 edges. Of 3 nodes, 3 have at least one.'
     """
-    path, size = Path(file).expanduser(), canvas.Size.checked(width=width, height=height, dpi=dpi)
-    check_folder_exists(path)
-    refuse_own_input(path, [run, truth, other, modules])
+    path, size = Path(file).expanduser(), Size.checked(width=width, height=height, dpi=dpi)
+    check_writable(path, [run, truth, other, modules])
     format = path.suffix.lower().removeprefix(".")
-    if format not in canvas.FORMATS or path.is_dir():
+    if format not in FORMATS or path.is_dir():
         raise EdgewiseError(f"Cannot tell which format to draw {file} in. End the file's name in .png, .svg or .pdf.")
-    named = {"node": node, "truth": truth, "other": other, "modules": modules}
-    options = {name: value for name, value in named.items() if value is not None} | _parameters(param)
-    content, caption = canvas.rendered(_drawing(workspace, kind, run, options, reading), format, size)
+    texts = [param] if isinstance(param, str) else param or []
+    options = dict(param) if isinstance(param, Mapping) else dict(map(_key_and_value, texts))
+    flags = {name: one for name, one in zip(_FLAGS, (node, truth, other, modules), strict=True) if one is not None}
+    content, caption = rendered(_drawing(workspace, _named(kind), run, flags | options, reading), format, size)
     with output_file(path, workspace._folder) as draft:
         draft.write_bytes(content)
     workspace.progress.say(f"Wrote {file}.")
     return caption
 
 
-def _parameters(given: Any) -> dict[str, Any]:
-    if isinstance(given, Mapping):
-        return dict(given)
-    texts = [given] if isinstance(given, str) else given or []
-    for text in texts:
-        if "=" not in text:
-            raise EdgewiseError(f"--param {text}: write KEY=VALUE.")
-    return {key.replace("-", "_"): value for key, _, value in (text.partition("=") for text in texts)}
+def _key_and_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise EdgewiseError(f"--param {text}: write KEY=VALUE.")
+    return key.replace("-", "_"), value
 
 
 def plots(workspace: BaseWorkspace, run: Any | None = None) -> pd.DataFrame:
@@ -129,17 +119,16 @@ def plots(workspace: BaseWorkspace, run: Any | None = None) -> pd.DataFrame:
     'column, all_pairs'
     """
     found = registry().plots.values() if run is None else plots_for(workspace.run(run))
-    rows = [(one.name, one.summary, ", ".join(options_of(one)), ", ".join(one.scorers)) for one in found]
-    return pd.DataFrame(rows, columns=["plot", "shows", "options", "scorers"]).replace({"scorers": {"": "any"}})
+    rows = [(one.name, one.summary, ", ".join(options_of(one)), ", ".join(one.scorers) or "any") for one in found]
+    return pd.DataFrame(rows, columns=["plot", "shows", "options", "scorers"])
 
 
-def on_axes(run: Run, kind: str, axes: Axes | None, options: Mapping[str, Any]) -> Axes:
-    """For `Run.plot`. The caption becomes the label of the axes."""
+def on_axes(run: Run, kind: str, axes: Any, options: Mapping[str, Any]) -> Any:
+    """For `Run.plot`, whose keywords may be the plot's own or options for reading files."""
     workspace = BaseWorkspace(run._contents.store.path if isinstance(run._contents, OnDisk) else None)
-    for_files = Reading.model_fields.keys() - options_of(_named(kind)).keys()
-    own = {name: value for name, value in options.items() if name not in for_files}
-    reading = {name: value for name, value in options.items() if name in for_files}
-    return canvas.drawn(_drawing(workspace, kind, run, own, reading), axes)
+    plot, own = _named(kind), dict(options)
+    reading = {name: own.pop(name) for name in options if name in Reading.model_fields and name not in options_of(plot)}
+    return drawn(_drawing(workspace, plot, run, own, reading), axes)
 
 
 def _named(kind: str) -> Plot:
@@ -148,19 +137,17 @@ def _named(kind: str) -> Plot:
     return registry().plots[kind]
 
 
-def _drawing(
-    workspace: BaseWorkspace, kind: str, run: Any, options: dict[str, Any], reading: dict[str, Any]
-) -> canvas.Drawing:
+def _drawing(workspace: BaseWorkspace, plot: Plot, run: Any, options: dict, reading: dict) -> Callable[[Any], str]:
     """The options for reading files apply to the plot's own networks if it has any, and otherwise to `run`."""
-    plot, how = _named(kind), Reading.checked(**reading)
-    function, declared = function_of(plot), options_of(plot)
+    kind, function, how = plot.name, function_of(plot), Reading.checked(**reading)
+    declared = dict(list(inspect.signature(function).parameters.items())[2:])
     for name in options:
         if name not in declared:
             raise unknown(f"option of the plot {kind} named", name, declared)
     for name, option in declared.items():
         if option.default is option.empty and name not in options:
             raise EdgewiseError(f"The plot {kind} needs {flag(name) if name in _FLAGS else f'--param {name}=VALUE'}.")
-    hints = typing.get_type_hints(function, localns={"Run": Run, "Axes": Any}, include_extras=True)
+    hints = get_type_hints(function, localns={"Run": Run, "Axes": Any}, include_extras=True)
     networks = [name for name in options if hints.get(name) in (Run, Run | None)]
     if not isinstance(run, Run) or (reading and not networks):
         run = workspace.network(run, how.only(["sheet", "keep_dates"]) if networks else how)
@@ -180,8 +167,8 @@ def _drawing(
 def _checked(name: str, value: Any, hint: Any) -> Any:
     if hint == Sequence[str]:
         return [cell_text(one) for one in (value if isinstance(value, list | tuple) else [value])]
-    choices = [one for part in (hint, *typing.get_args(hint)) for one in typing.get_args(part) if type(one) is int]
-    value = next((one for one in choices if str(one) == value), value)  # pydantic reads no text as a literal number
+    choices = [one for part in (hint, *get_args(hint)) for one in get_args(part) if type(one) is int]
+    value = next((one for one in choices if str(one) == value), value)  # Pydantic reads no text as a literal number.
     try:
         return TypeAdapter(hint).validate_python(value)
     except ValidationError as error:

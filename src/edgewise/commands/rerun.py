@@ -1,7 +1,5 @@
 """Repeating a stored run with the scorers that are installed now."""
 
-from __future__ import annotations
-
 from dataclasses import replace as altered
 from typing import Any
 

@@ -123,11 +123,10 @@ def show(workspace: BaseWorkspace, run: Any) -> str:
     found = workspace.run(run)
     text = summary.details(found)
     if workspace._on_server(needed=False).get(found.name) != found.fingerprint:
-        return text + "\n\nIt is not on the server." * bool(workspace.neo4j)
-    push = workspace._shared.holders[found.name].push
-    words = [f"It is {'in the workspace and ' * (found.name in workspace)}on {workspace.neo4j}"]
-    words += [f"pushed by {push.by}"] * bool(push.by) + [f"onto {' and '.join(push.where)}"] * bool(push.onto)
-    return f"{text}\n\n{', '.join(words)}."
+        return f"{text}\n\nIt is not on the server." if workspace.neo4j else text
+    push, here = workspace._shared.holders[found.name].push, "in the workspace and " if found.name in workspace else ""
+    by, onto = f", pushed by {push.by}" if push.by else "", f", onto {' and '.join(push.where)}" if push.onto else ""
+    return f"{text}\n\nIt is {here}on {workspace.neo4j}{by}{onto}."
 
 
 def rm(workspace: BaseWorkspace, *runs: Any, server_only: bool = False) -> None:
@@ -163,13 +162,11 @@ def rm(workspace: BaseWorkspace, *runs: Any, server_only: bool = False) -> None:
         if fingerprint and name in workspace and not server_only:
             workspace._store.check_current(name, fingerprint)
         elif fingerprint and remote[name].fingerprint != fingerprint:
-            raise EdgewiseError(
-                f"The name {name} now belongs to another run on {workspace.neo4j}. Nothing was removed."
-            )
+            raise EdgewiseError(f"The name {name} now belongs to another run on {workspace.neo4j}. None was removed.")
     for name, fingerprint in wanted.items():
         if server_only:
             workspace._server().remove(held := remote[name])
-            by = f", which {held.push.by} pushed," * bool(held.push.by)
+            by = f", which {held.push.by} pushed," if held.push.by else ""
             workspace.progress.say(f"Removed {name}{by} from {workspace.neo4j}.")
         else:
             workspace._remove(name, fingerprint, workspace.progress)

@@ -1,7 +1,5 @@
 """Describing the scorers from their own declarations."""
 
-from __future__ import annotations
-
 import textwrap
 from typing import Any, Literal, get_args, get_origin
 
@@ -50,11 +48,9 @@ def options(scorer: Scorer[Any]) -> list[tuple[str, str]]:
     rows = [(flag(one.name), one.help + (" Required." if one.required else "")) for one in scorer.inputs]
     described = meanings(scorer.parameters)
     for name, field in scorer.parameters.model_fields.items():
-        choices = (
-            f" {'|'.join(map(str, get_args(field.annotation)))}" if get_origin(field.annotation) is Literal else ""
-        )
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         usual = field.get_default(call_default_factory=True)
         default = "" if usual in (None, (), []) or usual is False else f" Default: {usual}."
-        meaning = " ".join(described[name].split())
-        rows.append((flag(name) + choices, meaning + (" Required." if field.is_required() else default)))
+        meaning = " ".join(described[name].split()) + (" Required." if field.is_required() else default)
+        rows.append((f"{flag(name)} {'|'.join(map(str, choices))}".strip(), meaning))
     return rows

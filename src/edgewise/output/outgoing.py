@@ -16,28 +16,33 @@ from edgewise.runs.conversion import annotated
 from edgewise.runs.run import Run
 
 MOST_SORTED = 10_000_000
+ENDS = ["source", "target"]
 _ROWS_AT_A_TIME = 1 << 18
-_EDGES_SPELT = 1 << 15  # few enough that their text stays in the processor's cache
-_UNTYPED = "LINKED_TO"
+_EDGES_AT_A_TIME = 1 << 15  # Their text stays in the processor's cache.
 
 
 @dataclass(frozen=True)
 class Outgoing:
     """Iterating yields at least one Arrow table, all with the same columns. Network formats use the other members."""
 
-    tables: Callable[[], Iterator[pa.Table]]
-    count: int
-    """The number of rows."""
-    node_ids: Callable[[], Iterable[str]]
-    runs: Sequence[Run] = ()
-    """The runs that the rows come from, where known."""
-    annotations: Callable[[], pa.Table] | None = None
-    whole: bool = False
-    """Whether the rows are all the edges of `runs`, and not a table that was made from them."""
-    threads: int | None = None
+    runs: Sequence[Run]
+    table: pa.Table | None
+    """Rows that may have come from the runs. With none, the rows are each run's edges, best first."""
+    annotations: Callable[[], pa.Table | None]
+    isolated: bool | None
+    threads: int | None
 
     def __iter__(self) -> Iterator[pa.Table]:
-        return self.tables()
+        if self.table is not None:
+            return _pieces(self.table, _ROWS_AT_A_TIME)
+        if len(self.runs) == 1:
+            return _best_first(self.runs[0])
+        schema = _common_schema([_with_run(run.with_ids(run.strongest(0)), run).schema for run in self.runs])
+        return (_conformed(_with_run(table, run), schema) for run in self.runs for table in _best_first(run))
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.runs)) if self.table is None else len(self.table)
 
     @property
     def name(self) -> str:
@@ -51,79 +56,74 @@ class Outgoing:
     @cached_property
     def nodes(self) -> pa.Table:
         """`id`, and the workspace's annotations."""
-        return annotated(list(dict.fromkeys(self.node_ids())), self.annotations() if self.annotations else None)
+        if self.table is None:
+            ids = [node for run in self.runs for node in _listed_nodes(run, self.isolated)]
+        else:
+            ids = [node for end in text_ends(self.table).select(ENDS) for node in pc.unique(end).to_pylist()]
+        return annotated(list(dict.fromkeys(ids)), self.annotations())
 
     def named_nodes(self) -> pa.Table:
         """The nodes with the id under `name`, which Cytoscape shows."""
-        names = self.nodes.column_names[1:]
-        spare = free_name("name", ["name", *names])
-        return plain_text(self.nodes).rename_columns(["name", *(spare if name == "name" else name for name in names)])
+        return renamed(plain_text(self.nodes), "name").rename_columns({"id": "name"})
 
     def edges(self) -> Iterator[pa.Table]:
         """The rows with `run`, `relationship` and `interaction`, which is Cytoscape's word for an edge's type."""
         undirected = pa.array([run.name for run in self.runs if not run.directed], pa.string())
-        for table in (piece for rows in self for piece in _pieces(rows, _EDGES_SPELT)):
-            _check_ends(table)
-            if len(self.runs) == 1:
-                table = _with_run(table, self.runs[0])
-            table = plain_text(table)
+        for table in (piece for rows in self for piece in _pieces(rows, _EDGES_AT_A_TIME)):
+            table = plain_text(_with_run(table, self.runs[0]) if len(self.runs) == 1 else table)
             if "interaction" not in table.column_names:
-                table = table.append_column("interaction", pa.nulls(len(table), pa.string()))
-            if is_text(table["interaction"].type):
+                table = table.append_column("interaction", interaction(table))
+            elif is_text(table["interaction"].type):
                 table = table.set_column(table.column_names.index("interaction"), "interaction", interaction(table))
             if self.directed and len(undirected) and "directed" not in table.column_names:
                 table = table.append_column("directed", pc.invert(pc.is_in(table["run"].cast(pa.string()), undirected)))
             yield table
 
 
-def _pieces(table: pa.Table | pa.Array, rows: int) -> Iterator[Any]:
-    return (table.slice(start, rows) for start in range(0, len(table) or 1, rows))
+def interaction(table: pa.Table) -> pa.ChunkedArray:
+    """Each edge's type as text: the one that it was imported with, else its relationship."""
+    known = [table[name].cast(pa.string()) for name in ("interaction", "relationship") if name in table.column_names]
+    return pc.coalesce(*known, pa.repeat("LINKED_TO", len(table)))
 
 
 def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
-def interaction(table: pa.Table) -> pa.ChunkedArray:
-    """Each edge's type as text: the one that it was imported with, else its relationship."""
-    known = [table[name] for name in ("interaction", "relationship") if name in table.column_names]
-    return pc.coalesce(*(column.cast(pa.string()) for column in known), _UNTYPED)
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def of_runs(runs: Sequence[Run], isolated: bool | None) -> Outgoing:
-    """Each run's edges, best first. Several runs are told apart by the columns `run` and `relationship`."""
-
-    def tables() -> Iterator[pa.Table]:
-        if len(runs) == 1:
-            return _best_first(runs[0])
-        schema = _common([_with_run(run.with_ids(run.strongest(0)), run).schema for run in runs])
-        return (_conformed(_with_run(table, run), schema) for run in runs for table in _best_first(run))
-
-    def node_ids() -> Iterator[str]:
-        for run in runs:
-            shown = np.full(len(run.nodes), run.complete if isolated is None else isolated)
-            for batch in () if shown.all() else run.batches(["source", "target"]):
-                shown[np.asarray(batch["source"])] = shown[np.asarray(batch["target"])] = True
-            yield from run.node_table["id"].filter(shown).to_pylist()
-
-    return Outgoing(tables, sum(map(len, runs)), node_ids, runs, whole=True)
-
-
-def of_table(table: pa.Table, runs: Sequence[Run] = ()) -> Outgoing:
-    def node_ids() -> list[str]:
-        _check_ends(table)
-        return [node for end in ("source", "target") for node in pc.unique(table[end].cast(pa.string())).to_pylist()]
-
-    return Outgoing(lambda: _pieces(table, _ROWS_AT_A_TIME), len(table), node_ids, runs)
-
-
-def _check_ends(table: pa.Table) -> None:
+def renamed(table: pa.Table, reserved: str) -> pa.Table:
+    """The table with no column of a name that a format keeps for itself."""
     names = table.column_names
-    if any(names.count(end) != 1 or table[end].null_count for end in ("source", "target")):
+    return table.rename_columns([free_name(name, names) if name == reserved else name for name in names])
+
+
+def text_ends(table: pa.Table) -> pa.Table:
+    """A table of edges with its two ends as text. Any other table is refused."""
+    names = table.column_names
+    if any(names.count(end) != 1 or table[end].null_count for end in ENDS):
         raise EdgewiseError(
             f"A network file needs a source and a target in every row, and the columns are {some(names, 12)}. "
             "Name the two ends source and target, or write a .tsv, .csv, .xlsx or .parquet file."
         )
+    return table.cast(pa.schema(one.with_type(pa.string()) if one.name in ENDS else one for one in table.schema))
+
+
+def cannot_hold(format: str, text: str, what: str) -> EdgewiseError:
+    return EdgewiseError(f"{format} cannot hold {text[:60]!r}, which has {what}. Write a .parquet or .tsv file.")
+
+
+def _pieces(table: pa.Table | pa.Array, rows: int) -> Iterator[Any]:
+    return (table.slice(start, rows) for start in range(0, len(table) or 1, rows))
+
+
+def _listed_nodes(run: Run, isolated: bool | None) -> list[str]:
+    listed = np.full(len(run.nodes), run.complete if isolated is None else isolated)
+    for batch in () if listed.all() else run.batches(ENDS):
+        listed[np.asarray(batch["source"])] = listed[np.asarray(batch["target"])] = True
+    return run.node_table["id"].filter(listed).to_pylist()
 
 
 def _best_first(run: Run) -> Iterator[pa.Table]:
@@ -140,22 +140,16 @@ def _with_run(table: pa.Table, run: Run) -> pa.Table:
     return table
 
 
-def _common(schemas: Sequence[pa.Schema]) -> pa.Schema:
+def _common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """Every column of any run. One that holds numbers in one run and text in another becomes text."""
-    kinds: dict[str, set[pa.DataType]] = {name: set() for name in ("source", "target", "run", "relationship")}
+    kinds = dict.fromkeys([*ENDS, "run", "relationship"], pa.string())
     for column in (column for schema in schemas for column in schema):
-        kinds.setdefault(column.name, set()).add(pa.string() if pa.types.is_dictionary(column.type) else column.type)
-
-    def merged(found: set[pa.DataType]) -> pa.DataType:
-        numeric = all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in found)
-        return next(iter(found)) if len(found) == 1 else pa.float64() if numeric else pa.string()
-
-    return pa.schema({name: merged(found) for name, found in kinds.items()})
+        kind = pa.string() if pa.types.is_dictionary(column.type) else column.type
+        if (earlier := kinds.setdefault(column.name, kind)) != kind:
+            kinds[column.name] = pa.float64() if is_number(earlier) and is_number(kind) else pa.string()
+    return pa.schema(kinds)
 
 
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    columns = [
-        table[one.name].cast(one.type, safe=False) if one.name in table.column_names else pa.nulls(len(table), one.type)
-        for one in schema
-    ]
-    return pa.table(columns, schema=schema)
+    columns = [table[name] if name in table.column_names else pa.nulls(len(table)) for name in schema.names]
+    return pa.table(columns, schema.names).cast(schema, safe=False)

@@ -1,29 +1,21 @@
 """The distributions of any run's scores and degrees."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from edgewise.errors import EdgewiseError, counted
-from edgewise.output.plots.drawing import BLUE, ORANGE, count_ticks, legend_above, plain, score_label
+from edgewise.output.plots.drawing import BLUE, ORANGE, Axes, count_ticks, legend_above, plain, score_label
 from edgewise.output.plots.findings import findings_of
 from edgewise.runs.run import Run
 from edgewise.runs.views import every_pair, numbers_in
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _LINEAR_RANGE = 200
-_MOST_BARS = 12
 
 
 def scores(run: Run, axes: Axes, *, column: str = "score", all_pairs: bool = False) -> str:
     def values() -> Iterator[np.ndarray]:
-        batches: Iterator[pa.Table] = every_pair(run, [column]) if all_pairs else run.batches([column])
+        batches = every_pair(run, [column]) if all_pairs else run.batches([column])
         return (found[np.isfinite(found)] for found in (numbers_in(run, batch, column) for batch in batches))
 
     if column == "score" and not run.record.edges.weighted:
@@ -54,16 +46,12 @@ def scores(run: Run, axes: Axes, *, column: str = "score", all_pairs: bool = Fal
     return f"The {column} of the {which}." + (f" Not shown: {total - count:,} with no value." if count < total else "")
 
 
-def _bars(axes: Axes, series: dict[str, np.ndarray]) -> None:
-    width, highest = 0.8 / len(series), max(max(degree.max() for degree in series.values()), 3)
-    for at, (name, degree) in enumerate(series.items()):
-        values, nodes = np.unique(degree[degree > 0], return_counts=True)
-        axes.bar(values - 0.4 + (at + 0.5) * width, nodes, width, color=(BLUE, ORANGE)[at], label=name)
-    axes.set(xlabel="degree", ylabel="nodes", xticks=range(1, highest + 1), xlim=(0.4, highest + 0.6))
-    axes.locator_params(axis="y", integer=True)
-
-
-def _survival(axes: Axes, series: dict[str, np.ndarray]) -> None:
+def degrees(run: Run, axes: Axes) -> str:
+    found = findings_of(run)
+    which = f" with {found.criterion}" if found.criterion else ""
+    if not found.count:
+        raise EdgewiseError(f"The run {run.name} has no edge{which} to count.")
+    series = {"outgoing": found.out_degrees, "incoming": found.in_degrees} if run.directed else {"": found.degrees}
     for (name, degree), colour, marker in zip(series.items(), (BLUE, ORANGE), "os", strict=False):
         values, nodes = np.unique(degree[degree > 0], return_counts=True)
         size = 4 if len(values) < 60 else 0
@@ -72,19 +60,7 @@ def _survival(axes: Axes, series: dict[str, np.ndarray]) -> None:
     axes.set(xlim=(0.8, None), ylim=(0.8, None))
     count_ticks(axes.xaxis)
     count_ticks(axes.yaxis)
-
-
-def degrees(run: Run, axes: Axes) -> str:
-    found = findings_of(run)
-    if not found.count:
-        raise EdgewiseError(f"The run {run.name} has no edge{found.which and f' with {found.which}'} to count.")
-    series = {"outgoing": found.out_degrees, "incoming": found.in_degrees} if run.directed else {"": found.degrees}
-    few = max(degree.max() for degree in series.values()) <= _MOST_BARS
-    (_bars if few else _survival)(axes, series)
     if run.directed:
         legend_above(axes)
-    linked = int(np.count_nonzero(found.degrees))
-    return (
-        f"Degrees by the {counted(found.count, 'edge')}{found.which and f' with {found.which}'}. "
-        f"Of {counted(len(found.degrees), 'node')}, {linked:,} have at least one."
-    )
+    linked = f"Of {counted(len(found.degrees), 'node')}, {np.count_nonzero(found.degrees):,} have at least one."
+    return f"Degrees by the {counted(found.count, 'edge')}{which}. {linked}"

@@ -1,7 +1,5 @@
 """What plots share, a plugin's included: colours that colour-blind readers tell apart, and safe labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -15,7 +13,8 @@ from edgewise.runs.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
+else:
+    Axes = Any  # Matplotlib is imported only when something is drawn.
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
 """The palette of Okabe and Ito."""
@@ -30,7 +29,7 @@ _GRID = 600
 def plain(text: object, most: int = 28) -> str:
     """A user's text as a label: of readable length, and not taken for mathematics."""
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    if len(shown) > most:  # long ids often differ only at the end
+    if len(shown) > most:  # Long ids often differ only at the end.
         shown = f"{shown[: most * 2 // 3]}…{shown[len(shown) - most // 3 + 1 :]}"
     return shown.replace("$", r"\$")
 
@@ -69,7 +68,7 @@ def points(axes: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
     axes.plot(x, y, "o", **{"markersize": 2.5 if many else 4, "markeredgewidth": 0, "rasterized": many, **style})
 
 
-def count_ticks(axis: Axis) -> None:
+def count_ticks(axis: Any) -> None:
     """Label a logarithmic axis of counts as 1, 10, 100. Call it once the data are drawn."""
     from matplotlib import ticker
 

@@ -1,24 +1,16 @@
 """The figures behind `compare` and `evaluate`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from edgewise.analysis.compare import listed_and_others
 from edgewise.analysis.evaluate import judge
 from edgewise.analysis.matching import file_facts
-from edgewise.analysis.performance import Verdict
 from edgewise.contract.context import Context
 from edgewise.errors import EdgewiseError, counted
-from edgewise.output.plots.drawing import BLUE, COLOURS, GREY, INK, ORANGE, legend_above, plain, score_label
+from edgewise.output.plots.drawing import BLUE, COLOURS, GREY, INK, ORANGE, Axes, legend_above, plain, score_label
 from edgewise.runs.run import Run
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_MOST_CORNERS = 2000
 
 
 def densities(run: Run, axes: Axes, *, other: Run, other_threshold: float | None = None) -> str:
@@ -52,10 +44,7 @@ def roc(
     directed: bool | None = None,
     unlisted: bool = False,
 ) -> str:
-    verdict = judge(run, truth, column=column, groups=groups, directed=directed, unlisted=unlisted)
-    _curve(axes, verdict.ranking.roc_curve(), ((0, 1), (0, 1)), _label(run, column, "AUROC", verdict.ranking.auroc))
-    axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
-    return _caption(verdict, truth, "auroc")
+    return _curve(run, axes, "auroc", truth, column, groups=groups, directed=directed, unlisted=unlisted)
 
 
 def precision_recall(
@@ -68,40 +57,29 @@ def precision_recall(
     directed: bool | None = None,
     unlisted: bool = False,
 ) -> str:
-    verdict = judge(run, truth, column=column, groups=groups, directed=directed, unlisted=unlisted)
-    recall, precision = verdict.ranking.precision_recall_curve()
-    steps = np.append(0, recall).repeat(2)[1:-1], precision.repeat(2)
-    chance = (0, 1), (verdict.ranking.prevalence,) * 2
-    _curve(axes, steps, chance, _label(run, column, "AUPR", verdict.ranking.aupr))
-    axes.set(xlabel="recall", ylabel="precision")
-    return _caption(verdict, truth, "aupr")
+    return _curve(run, axes, "aupr", truth, column, groups=groups, directed=directed, unlisted=unlisted)
 
 
-def _label(run: Run, column: str | None, measure: str, value: float) -> str:
-    return f"{measure} {value:.3g}: {plain(file_facts(run)['name'])}" + (f", by {plain(column)}" if column else "")
-
-
-def _curve(axes: Axes, curve: tuple[np.ndarray, np.ndarray], chance: tuple[tuple[float, ...], ...], label: str) -> None:
+def _curve(run: Run, axes: Axes, measure: str, truth: Run, column: str | None, **options: Any) -> str:
     """Several runs may be drawn on the same axes, each in its own colour and dashes."""
-    earlier = sum(line.get_gid() == "curve" for line in axes.lines)
-    travelled = np.cumsum(np.abs(np.diff(curve, prepend=0)).sum(axis=0))
-    at = np.arange(len(travelled))
-    if len(at) > _MOST_CORNERS:
-        marks = np.searchsorted(travelled, np.linspace(0, travelled[-1], _MOST_CORNERS))
-        at = np.unique(np.concatenate([marks - 1, marks]).clip(0, len(at) - 1))
-    style = {"color": COLOURS[earlier % len(COLOURS)], "linestyle": ("-", "--", "-.")[earlier % 3]}
-    axes.plot(curve[0][at], curve[1][at], label=label, gid="curve", **style)  # type: ignore[arg-type]
-    axes.plot(*chance, color=GREY if earlier else INK, linestyle=":", linewidth=1, label="" if earlier else "chance")
+    verdict = judge(run, truth, column=column, **options)
+    if measure == "auroc":
+        (x, y), chance = verdict.ranking.roc_curve(), [0.0, 1.0]
+        axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    else:
+        (recall, precision), chance = verdict.ranking.precision_recall_curve(), [verdict.ranking.prevalence] * 2
+        x, y = np.append(0, recall).repeat(2)[1:-1], precision.repeat(2)
+        axes.set(xlabel="recall", ylabel="precision")
+    row = verdict.table().set_index("measure").loc[measure]
+    value, earlier = f"{measure.upper()} {row['value']:.3g}", sum(line.get_gid() == "curve" for line in axes.lines)
+    label = f"{value}: {plain(file_facts(run)['name'])}" + (f", by {plain(column)}" if column else "")
+    axes.plot(x, y, ("-", "--", "-.")[earlier % 3], color=COLOURS[earlier % len(COLOURS)], label=label, gid="curve")
+    axes.plot([0, 1], chance, ":", color=GREY if earlier else INK, linewidth=1, label="" if earlier else "chance")
     axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     legend_above(axes, 1)
-
-
-def _caption(verdict: Verdict, truth: Run, measure: str) -> str:
-    row = verdict.table().set_index("measure").loc[measure]
     interval = f"95% interval {row['low']:.3g} to {row['high']:.3g}; " if np.isfinite(row["low"]) else ""
     caption = (
-        f"Judged{' on held-out pairs' * verdict.held_out} by {file_facts(truth)['name']}, with {row['positives']:,} "
-        f"true pairs among {row['pairs']:,}: {measure.upper()} {row['value']:.3g} "
-        f"({interval}chance {row['chance']:.3g})."
+        f"Judged{' on held-out pairs' if verdict.held_out else ''} by {file_facts(truth)['name']}, with "
+        f"{row['positives']:,} true pairs among {row['pairs']:,}: {value} ({interval}chance {row['chance']:.3g})."
     )
     return " ".join([caption, *verdict.notes])

@@ -1,7 +1,6 @@
 """Which of a run's edges count as found, and how many of them each node has."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
 from weakref import WeakKeyDictionary
 
@@ -14,33 +13,36 @@ from edgewise.runs.views import ends_of, has_threshold, is_imported
 
 _STRONGEST_SHARE, _STRONGEST_PER_NODE, _FEWEST_STRONGEST = 0.05, 5, 10
 _known: "WeakKeyDictionary[Run, Findings]" = WeakKeyDictionary()
-_EdgeTest = Callable[[pa.Table], np.ndarray]
 
 
-@dataclass(frozen=True)
 class Findings:
-    """A run that kept all pairs, or as many as fit, joins every node alike. Its findings are its better edges."""
+    """A run that kept all pairs, or as many as fit, joins every node alike. Its findings are its better edges.
 
-    which: str
-    """What sets them apart from the other kept edges, as in "q ≤ 0.05"; empty if nothing does."""
-    by_rank: bool
-    """Whether that is merely their rank, and no test or decision."""
-    among: _EdgeTest
-    """Marks the findings among some of the run's edges."""
-    count: int
-    negative: int
-    positive: int
-    unscored: int
-    """How many of all the kept edges have no value to be ranked by."""
-    significant: int | None
-    """How many have a q-value of at most the default, if there are q-values."""
-    highest_qvalue: float | None
-    out_degrees: np.ndarray
-    in_degrees: np.ndarray
+    `kept_degrees` and `unscored` count all the kept edges, and the other counts only the findings.
+    """
 
-    @property
-    def degrees(self) -> np.ndarray:
-        return self.out_degrees + self.in_degrees
+    def __init__(self, run: Run) -> None:
+        self.tested = run._has_qvalues and not is_imported(run)
+        self.criterion, self.by_rank, self.among = _criterion(run, self.tested)
+        size, rank_by, sign = len(run.node_table), run.record.edges.rank_by, sign_column(run)
+        self.kept_degrees, self.out_degrees, self.in_degrees = np.zeros((3, size), np.int64)
+        self.unscored, self.negative, self.positive, self.significant, self.highest_qvalue = 0, 0, 0, 0, np.nan
+        columns = ["source", "target", sign, rank_by, "qvalue", "included"]
+        for batch in run.batches([name for name in columns if name in run.columns]):
+            source, target = ends_of(batch)
+            self.kept_degrees += np.bincount(np.append(source, target[target != source]), minlength=size)
+            self.unscored += batch[rank_by].null_count
+            found = self.among(batch)
+            self.out_degrees += np.bincount(source[found], minlength=size)
+            self.in_degrees += np.bincount(target[found], minlength=size)
+            values = np.asarray(batch[sign], np.float64)[found]
+            self.negative += int(np.count_nonzero(values < 0))
+            self.positive += int(np.count_nonzero(values > 0))
+            if self.tested:
+                qvalues = np.asarray(batch["qvalue"])[found]
+                self.significant += int(np.count_nonzero(qvalues <= DEFAULT_FDR))
+                self.highest_qvalue = np.fmax.reduce(qvalues, initial=self.highest_qvalue)
+        self.count, self.degrees = int(self.out_degrees.sum()), self.out_degrees + self.in_degrees
 
     def busiest(self, count: int) -> np.ndarray:
         return np.argsort(-self.degrees, kind="stable")[:count]
@@ -48,48 +50,26 @@ class Findings:
 
 def findings_of(run: Run) -> Findings:
     if run not in _known:
-        _known[run] = _count(run)
+        _known[run] = Findings(run)
     return _known[run]
-
-
-def is_tested(run: Run) -> bool:
-    return run._has_qvalues and not is_imported(run)
 
 
 def sign_column(run: Run) -> str:
     return name if (name := run.record.edges.sign_column) in run.columns else "score"
 
 
-def _criterion(run: Run) -> tuple[str, bool, _EdgeTest]:
+def _criterion(run: Run, tested: bool) -> tuple[str, bool, Callable[[pa.Table], np.ndarray]]:
+    """What sets the findings apart, in words; whether that is merely their rank; and a function that marks them."""
     edges, unselected = run.record.edges, not (has_threshold(run) or is_imported(run))
     if pa.field("included", pa.bool_()) in list(run.schema):
         return "a decision to include", False, lambda batch: np.asarray(batch["included"].fill_null(False))
-    if is_tested(run) and (unselected or set(run.record.selection) == {"top"}):
+    if tested and (unselected or set(run.record.selection) == {"top"}):
         return f"q ≤ {DEFAULT_FDR:g}", False, lambda batch: np.asarray(batch["qvalue"]) <= DEFAULT_FDR
     if unselected and (least := _least_strong(run)) is not None:
         size = f"|{edges.rank_by}|" if edges.magnitude else edges.rank_by
-        which = f"p ≤ {-least}" if edges.rank_by == "pvalue" else f"{size} ≥ {str(least).removesuffix('.0')}"
-        return which, True, lambda batch: edges.rank(np.asarray(batch[edges.rank_by], np.float64)) >= least
+        words = f"p ≤ {-least}" if edges.rank_by == "pvalue" else f"{size} ≥ {str(least).removesuffix('.0')}"
+        return words, True, lambda batch: edges.rank(np.asarray(batch[edges.rank_by], np.float64)) >= least
     return "", False, lambda batch: np.ones(len(batch), bool)
-
-
-def _count(run: Run) -> Findings:
-    which, by_rank, among = _criterion(run)
-    columns = ["source", "target", sign_column(run), run.record.edges.rank_by, "qvalue", "included"]
-    degrees, signs = np.zeros((2, len(run.node_table)), np.int64), np.zeros(2, np.int64)
-    unscored, significant, highest = 0, 0, -np.inf
-    for batch in run.batches([name for name in columns if name in run.columns]):
-        unscored += batch[run.record.edges.rank_by].null_count
-        batch = batch if (found := among(batch)).all() else batch.filter(found)
-        degrees += [np.bincount(end, minlength=degrees.shape[1]) for end in ends_of(batch)]
-        values = np.asarray(batch[sign_column(run)], np.float64)
-        signs += np.count_nonzero(values < 0), np.count_nonzero(values > 0)
-        if is_tested(run):
-            significant += int(np.count_nonzero(np.asarray(batch["qvalue"]) <= DEFAULT_FDR))
-            highest = np.fmax.reduce(np.asarray(batch["qvalue"]), initial=highest)
-    tests = (significant, float(highest)) if highest >= 0 else (None, None)
-    count, negative, positive = int(degrees[0].sum()), int(signs[0]), int(signs[1])
-    return Findings(which, by_rank, among, count, negative, positive, unscored, *tests, *degrees)
 
 
 def _least_strong(run: Run) -> float | None:

@@ -1,26 +1,20 @@
 """A run's scores as a clustered matrix, with its modules marked."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
 
 from edgewise.analysis import clustering
-from edgewise.analysis.clustering import Linkage
 from edgewise.analysis.coexpression import signed_column
 from edgewise.analysis.membership import grouped_by, modules_of
 from edgewise.analysis.modules import tree_of
 from edgewise.analysis.square import filled_square, only_kept_pairs
 from edgewise.contract.context import Context
 from edgewise.errors import EdgewiseError, counted
-from edgewise.output.plots.drawing import COLOURS, DIVERGING, INK, SEQUENTIAL, colour_bar, plain, score_label
+from edgewise.output.plots.drawing import COLOURS, DIVERGING, INK, SEQUENTIAL, Axes, colour_bar, plain, score_label
 from edgewise.output.plots.findings import findings_of
 from edgewise.runs.run import Run
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_NAMED = 40
 _NUMBERED_SHARE = 0.04
@@ -33,7 +27,7 @@ def heatmap(
     modules: Run | None = None,
     top: PositiveInt = 300,
     count: PositiveInt | None = None,
-    linkage: Linkage = "average",
+    linkage: clustering.Linkage = "average",
 ) -> str:
     from scipy.cluster.hierarchy import leaves_list
 
@@ -65,19 +59,23 @@ def heatmap(
     label = f"size of {score_label(run)}" if run.record.edges.magnitude and not signed else score_label(run)
     colour_bar(axes, image, signed if signed == "correlation" else label)
     _mark_modules(axes, numbers[order], INK if low < 0 else "white")
-    _name_nodes(axes, [nodes[at] for at in order])
+    labels = [plain(nodes[at], 18) for at in order] if len(nodes) <= _MOST_NAMED else []
+    axes.set(xticks=range(len(labels)), yticks=range(len(labels)), xticklabels=labels, yticklabels=labels)
+    axes.set(xlabel="nodes, in clustered order", ylabel="nodes", frame_on=False)
+    axes.tick_params(length=0, labelsize=8 if len(labels) <= 20 else 5.5)
+    axes.tick_params("x", labelrotation=90)
 
-    which = f"all {len(nodes):,} nodes"
-    if len(nodes) < len(run.nodes):
-        which = f"the {len(nodes):,} best-connected of {len(run.nodes):,} nodes"
-    return (
-        f"The {'correlations' if signed else 'scores'} of {which}{'' if lost else ', kept or not'}, ordered by "
+    which = f"the {top:,} best-connected of {len(run.nodes):,}" if top < len(run.nodes) else f"all {len(nodes):,}"
+    caption = (
+        f"The {'correlations' if signed else 'scores'} of {which} nodes{'' if lost else ', kept or not'}, ordered by "
         f"{linkage} linkage. The numbered bars are modules, "
         + (f"from the run {modules.name}." if modules else "cut from that tree.")
-        + " A pair shows the higher of its two directions." * (run.directed and not signed)
-        + f" Shown as 0: {counted(missing, 'pair')} with no score." * bool(missing and not lost)
-        + f" Blank: {counted(missing, 'pair')} that the run did not keep; `edgewise rerun` scores them again." * lost
     )
+    if run.directed and not signed:
+        caption += " A pair shows the higher of its two directions."
+    if lost:
+        return f"{caption} Blank: {counted(missing, 'pair')} that the run did not keep; `edgewise rerun` scores them."
+    return f"{caption} Shown as 0: {counted(missing, 'pair')} with no score." if missing else caption
 
 
 def _mark_modules(axes: Axes, numbers: np.ndarray, outline: str) -> None:
@@ -92,13 +90,3 @@ def _mark_modules(axes: Axes, numbers: np.ndarray, outline: str) -> None:
             axes.add_patch(Rectangle((start - 0.5, start - 0.5), width, width, fill=False, ec=outline, lw=0.6))
             if width >= _NUMBERED_SHARE * size:
                 axes.text(start - 0.5 + width / 2, 1.05, str(number), ha="center", va="bottom", fontsize=7, **above)
-
-
-def _name_nodes(axes: Axes, names: list[str]) -> None:
-    labels = [plain(name, 18) for name in names] if len(names) <= _MOST_NAMED else []
-    size = 8 if len(labels) <= 20 else 5.5
-    axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize=size)
-    axes.set_yticks(range(len(labels)), labels, fontsize=size)
-    axes.set(xlabel="nodes, in clustered order", ylabel="nodes")
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)

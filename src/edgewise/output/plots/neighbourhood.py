@@ -1,22 +1,17 @@
 """A node's neighbourhood on rings, where no label can cover another."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
 from edgewise.errors import EdgewiseError, counted
-from edgewise.output.plots.drawing import BLUE, GREY, INK, ORANGE, RED, SKY, distinct
+from edgewise.output.plots.drawing import BLUE, GREY, INK, ORANGE, RED, SKY, Axes, distinct
 from edgewise.output.plots.findings import findings_of
 from edgewise.runs.neighbours import Walk, check_nodes, edges_around
 from edgewise.runs.run import Run
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _USUAL_TOP = {1: 30, 2: 6}
 _MOST_NODES = 300
@@ -40,15 +35,14 @@ def neighbourhood(
     size, labels = 8 if len(places) <= 50 else 6, distinct(places, 18)
     box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": GREY, "linewidth": 0.5}
     for name, place in places.items():
-        outer, angle = abs(place) > 0.99, np.degrees(np.angle(place))
         axes.plot(place.real, place.imag, "o", color=ORANGE if name == centre else SKY, markersize=6, zorder=3)
-        if outer:
-            left = abs(angle) > 90
+        if abs(place) > 0.99:  # On the outer ring, a label points away from the centre.
+            left = abs(angle := np.degrees(np.angle(place))) > 90
             turned = {"rotation": angle + 180 * left, "rotation_mode": "anchor", "ha": "right" if left else "left"}
             axes.text(1.07 * place.real, 1.07 * place.imag, labels[name], va="center", fontsize=size, **turned)
         else:
             axes.text(place.real, place.imag, labels[name], ha="center", va="center", fontsize=size, bbox=box)
-    reach = 1.1 / (1 - 0.0035 * size * min(max(map(len, labels.values())), 24))  # room for the labels
+    reach = 1.1 / (1 - 0.0035 * size * min(max(map(len, labels.values())), 24))  # This leaves room for labels.
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     axes.set_axis_off()
     return (

@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from edgewise.contract.pairs import Triangle
+from edgewise.contract.scorer import Edges
 from edgewise.data.arrow import plain_text
 from edgewise.data.pair_keys import pair_keys
-from edgewise.output.outgoing import Outgoing
+from edgewise.errors import counted
+from edgewise.output.outgoing import ENDS, is_number, text_ends
 from edgewise.output.plots.findings import findings_of
 from edgewise.runs.run import Run
 from edgewise.runs.views import ends_of
@@ -28,38 +30,33 @@ _THRESHOLDS_COUNTED = 1000
 class Excerpt:
     name: str
     run: Run | None
+    meaning: Edges
     total: int
     """How many edges there are, on the page or not."""
     edges: pa.Table
     """Best first, with ids at the ends."""
     priority: np.ndarray
     """If the page is too large, the edges with the highest of these go first."""
-    is_strongest: np.ndarray
-    """Marks the edges than which no better one is left out."""
+    strongest: int
+    """How many of the first edges are the best of all, with none left out between them."""
+    leading: int
+    """How many edges the explorer may open with."""
     degrees: pd.Series
     """By id, counting all the edges."""
-    found: int
-    """How many edges are findings, and not merely pairs that were kept."""
     counts: Sequence[Sequence[float]]
     """For some thresholds, rising: the threshold, and how many of all the edges reach it and exceed it."""
 
-    def __len__(self) -> int:
-        return len(self.edges)
-
-    @property
-    def strongest(self) -> int:
-        return int(self.is_strongest.sum())
-
-    @property
-    def leading(self) -> int:
-        """How many edges the explorer may open with."""
-        return min(max(self.found, _FEWEST_LEADING), len(self))
-
     def shrunk(self, share: float) -> "Excerpt":
-        keep = np.zeros(len(self), bool)
-        keep[np.argsort(self.priority, kind="stable")[: int(len(self) * share)]] = True
-        unbroken = self.is_strongest & np.logical_and.accumulate(keep)
-        return replace(self, edges=self.edges.filter(keep), priority=self.priority[keep], is_strongest=unbroken[keep])
+        kept = np.sort(np.argsort(self.priority, kind="stable")[: int(len(self.edges) * share)])
+        strongest = min(self.strongest, int(np.count_nonzero(kept == np.arange(len(kept)))))
+        return replace(self, edges=self.edges.take(kept), priority=self.priority[kept], strongest=strongest)
+
+    def extent(self) -> str:
+        nodes = len({node for end in ENDS for node in self.edges[end].to_pylist()})
+        linked = int(np.count_nonzero(self.degrees))
+        some = f"some at {'each' if nodes == linked else f'{nodes:,}'} of its {counted(linked, 'node')}"
+        which = f"the strongest {self.strongest:,}, and {some}" if self.strongest else some
+        return f"This page holds {len(self.edges):,} of the {self.total:,} edges of {self.name}: {which}."
 
 
 def of_runs(runs: Sequence[Run]) -> list[Excerpt]:
@@ -72,33 +69,30 @@ def of_runs(runs: Sequence[Run]) -> list[Excerpt]:
 
 
 def _of_run(run: Run, count: int) -> Excerpt:
-    edges, size = run.strongest(count + 1), len(run.node_table)
-    degrees = np.zeros(size, np.int64)
-    for batch in run.batches(["source", "target"]):
-        source, target = ends_of(batch)
-        degrees += np.bincount(source, minlength=size) + np.bincount(target[target != source], minlength=size)
-    strongest, priority = len(edges), np.arange(len(edges)) / max(count, 1)
-    limit, each = run.rank(edges[-1:]), _MOST_PER_NODE
+    edges, found = run.strongest(count + 1), findings_of(run)
+    strongest, limit, each = len(edges), run.rank(edges[-1:]), _MOST_PER_NODE
     if len(run) > count:
         # Unless p-values tell them apart, the first of the edges that tie at the limit are no better than the rest.
         ranks = np.nan_to_num(run.rank(edges), nan=-np.inf)
         strongest = count if "pvalue" in run.columns else int(np.count_nonzero(ranks > ranks[-1]))
-        each = int(np.clip((2 * count - strongest) // np.count_nonzero(degrees), 1, _MOST_PER_NODE))
+        each = int(np.clip((2 * count - strongest) // np.count_nonzero(found.kept_degrees), 1, _MOST_PER_NODE))
         edges = _with_best_of_nodes(run, edges[:strongest], each)
-        priority = np.append(priority[:strongest], np.full(len(edges) - strongest, np.inf))
+    # An edge's place is the number of better ones at the end that has fewer.
+    ends, rows = pd.Series(np.column_stack(ends_of(edges)).ravel()), np.arange(len(edges))
+    places = np.asarray(ends.groupby(ends).cumcount()).reshape(-1, 2).min(axis=1)
     # Each node's best edge outlasts all but the very strongest.
-    places = _places_at_nodes(edges)
-    priority = np.minimum(priority, np.where(places < each, _STRONGEST_KEPT_FIRST + places / each, np.inf))
-    keep = np.isfinite(priority)
+    by_rank = np.where(rows < strongest, rows / max(count, 1), np.inf)
+    priority = np.minimum(by_rank, np.where(places < each, _STRONGEST_KEPT_FIRST + places / each, np.inf))
     return Excerpt(
         name=run.name,
         run=run,
+        meaning=run.record.edges,
         total=len(run),
-        edges=plain_text(run.with_ids(edges.filter(keep))),
-        priority=priority[keep],
-        is_strongest=np.arange(keep.sum()) < strongest,
-        degrees=pd.Series(degrees, run.nodes),
-        found=findings_of(run).count,
+        edges=plain_text(run.with_ids(edges.filter(np.isfinite(priority)))),
+        priority=priority[np.isfinite(priority)],
+        strongest=strongest,
+        leading=max(found.count, _FEWEST_LEADING),
+        degrees=pd.Series(found.kept_degrees, run.nodes),
         counts=_counts(lambda: map(run.rank, run.batches([run.record.edges.rank_by])), limit),
     )
 
@@ -126,12 +120,6 @@ def _without_ties(run: Run, edges: pa.Table) -> tuple[np.ndarray, np.ndarray, np
     return source, target, (ranks.view(np.int64) ^ hashed).view(np.float64)
 
 
-def _places_at_nodes(edges: pa.Table) -> np.ndarray:
-    """For edges given best first: how many better ones there are at the end that has fewer."""
-    ends = pd.Series(np.column_stack(ends_of(edges)).ravel())
-    return np.asarray(ends.groupby(ends).cumcount()).reshape(-1, 2).min(axis=1)
-
-
 def _counts(batches: Callable[[], Iterable[np.ndarray]], also: Iterable[float] = ()) -> list[list[float]]:
     """The thresholds are round numbers, as a reader would type, spread over the ranks that occur."""
     sample = np.unique(np.concatenate([[], *(ranks[:: len(ranks) // 20_000 + 1] for ranks in batches())]))
@@ -145,39 +133,21 @@ def _counts(batches: Callable[[], Iterable[np.ndarray]], also: Iterable[float] =
     return [list(row) for row in zip(thresholds.tolist(), *counts.tolist(), strict=True)]
 
 
-def of_rows(rows: Outgoing) -> Iterator[Excerpt]:
+def of_table(table: pa.Table, runs: Sequence[Run]) -> Iterator[Excerpt]:
     """A table of edges, parted by its column `run` if it has one. A neighbourhood keeps its nearest edges."""
-    rows.node_ids()  # refuses a table without the two ends
-    table = pa.concat_tables(map(plain_text, rows))
-    for end in ("source", "target"):
-        table = table.set_column(table.column_names.index(end), end, table[end].cast(pa.string()))
-    runs = {run.name: run for run in rows.runs}
+    table, named = text_ends(plain_text(table)), {run.name: run for run in runs}
     names = table["run"].cast(pa.string()).fill_null("") if runs else pa.repeat("result", len(table))
-    distinct = pc.unique(names).to_pylist()
+    numbers, distinct = {one.name for one in table.schema if is_number(one.type)}, pc.unique(names).to_pylist()
     for name in distinct:
-        edges, run = table.filter(pc.equal(names, name)), runs.get(name)
-        others = edges["target"].filter(pc.not_equal(edges["source"], edges["target"]))
-        degrees = pa.chunked_array([*edges["source"].chunks, *others.chunks], pa.string()).to_pandas().value_counts()
-        order = np.argsort(-(ranks := _ranks(run, edges)), kind="stable")
-        hops = np.asarray(edges["hop"])[order] if _is_number(edges, "hop") else np.zeros(len(edges))
-        total, everything = len(edges), np.ones(len(edges), bool)
-        whole = Excerpt(name, run, total, edges.take(order), hops, everything, degrees, total, _counts([ranks].copy))
+        edges, run = table.filter(pc.equal(names, name)), named.get(name)
+        meaning, total = run.record.edges if run else Edges("LINKED_TO", directed=False, score=""), len(edges)
+        # The table may lack the column by which its run ranks.
+        rank_by = meaning.rank_by if meaning.rank_by in numbers else "score"
+        meaning = replace(meaning, rank_by=rank_by, weighted=meaning.weighted and rank_by in numbers)
+        ranks = meaning.rank(np.asarray(edges[rank_by], np.float64)) if meaning.weighted else np.zeros(total)
+        edges = edges.take(np.argsort(-ranks, kind="stable"))
+        source, target = (edges[end].to_pandas() for end in ENDS)
+        degrees = pd.concat([source, target[target != source]]).value_counts()
+        hops = np.asarray(edges["hop"]) if "hop" in numbers else np.zeros(total)
+        whole = Excerpt(name, run, meaning, total, edges, hops, total, total, degrees, _counts([ranks].copy))
         yield whole.shrunk(min(MOST_EDGES / len(distinct) / total, 1))
-
-
-def _is_number(edges: pa.Table, column: str) -> bool:
-    kind = edges[column].type if column in edges.column_names else pa.null()
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
-
-
-def ranking_column(run: Run | None, edges: pa.Table) -> str | None:
-    wanted = ("score",) if run is None else (run.record.edges.rank_by, "score") * run.record.edges.weighted
-    return next((name for name in wanted if _is_number(edges, name)), None)
-
-
-def _ranks(run: Run | None, edges: pa.Table) -> np.ndarray:
-    column = ranking_column(run, edges)
-    if run and column == run.record.edges.rank_by:
-        return run.rank(edges)
-    scores = np.asarray(edges[column], np.float64) if column else np.zeros(len(edges))
-    return run.record.edges.strength(scores) if run else scores

@@ -1,253 +1,225 @@
 """What a run asked, what it found and whether that is significant: the first screen of its page."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import math
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from edgewise.analysis.membership import grouped_by
 from edgewise.engine.selection import DEFAULT_FDR
 from edgewise.errors import counted
-from edgewise.output.plots.findings import findings_of, is_tested, sign_column
-from edgewise.output.report import words
+from edgewise.output.outgoing import is_text
+from edgewise.output.plots.findings import findings_of, sign_column
 from edgewise.output.report.excerpt import Excerpt
-from edgewise.output.report.words import listing, number, pairs, rule
+from edgewise.output.report.words import called, listing, pairs, rule
 from edgewise.runs.conversion import annotated
 from edgewise.runs.run import Run
-from edgewise.runs.views import is_imported, origin_of
+from edgewise.runs.views import is_imported
 
-_EDGES_NAMED, _BUSIEST_NAMED, TABLE_ROWS = 5, 3, 40
+_EDGES_NAMED, _BUSIEST_NAMED = 5, 3
 _STRONGER = "Stronger, but with a note"
+_LABEL = re.compile(r"(gene[ _]?)?(symbol|name)|preferred_name", re.IGNORECASE)
 
 Edge = dict[str, Any]
-Labels = Mapping[str, str]
 
 
-@dataclass(frozen=True)
+def label_column(annotations: pa.Table) -> str | None:
+    """The annotation that holds the nodes' symbols or names."""
+    texts = (one.name for one in annotations.schema if is_text(one.type) or pa.types.is_dictionary(one.type))
+    return next(filter(_LABEL.fullmatch, texts), None)
+
+
+def _number(value: float) -> str:
+    """Four digits, and more just below 1, so that a probability is not rounded up to certainty."""
+    digits = 1 - math.floor(math.log10(1 - abs(value))) if 0.999 < abs(value) < 1 else 4
+    return f"{value:.{digits}g}"
+
+
 class Lead:
-    name: str
-    headline: str
-    question: str = ""
-    sentences: list[str] = field(default_factory=list)
-    named: list[str] = field(default_factory=list)
-    """A line for each edge that deserves one."""
-    shown_edges: list[tuple[str, Edge]] = field(default_factory=list)
-    """The edges that get a plot of their own, each with its title."""
-    tables: list[tuple[str, int, str]] = field(default_factory=list)
-    """The name, the number of rows and the first rows as HTML."""
-    notes: list[str] = field(default_factory=list)
+    """The attributes are what the template shows of a run. A run of `modules` has no excerpt."""
 
+    def __init__(self, run: Run, excerpt: Excerpt | None, annotations: pa.Table | None) -> None:
+        self.run, self.found, self.meaning, self.sign = run, findings_of(run), run.record.edges, sign_column(run)
+        # The steps lead from the run that made these edges, through any filters and renamings, to this one.
+        self.steps = [run]
+        while self.steps[0].record.kind in ("filtered", "renamed"):
+            self.steps.insert(0, self.steps[0].parents[0][1])
+        self.scan, described = self.steps[0], annotated(run.nodes if annotations else [], annotations)
+        labels = zip(run.nodes, described[name].to_pylist(), strict=True) if (name := label_column(described)) else ()
+        self.labels = {node: f"{label} ({node})" for node, label in labels if label and label != node}
+        self.tables = {name: table for name in self.scan.record.shown_tables if len(table := self.scan.table(name))}
+        earlier = [f"In {one.name}: {note}" for one in self.steps[:-1] for note in one.notes if note not in run.notes]
+        self.notes = run.notes + earlier
+        self.beside: list[dict[str, Any]] = []
+        self.gallery: list[dict[str, Any]] = []
+        self.omitted: list[str] = []
+        if excerpt is None:
+            modules = counted(int(np.count_nonzero(self.found.in_degrees)), "module")
+            self.headline = f"{counted(len(run), 'node')} of {(grouped_by(run) or run).name} form {modules}."
+            return
+        self.question, self.headline = self.meaning.question or self._question(), self._headline()
+        self.sentences = [*self._selection(), *self._certainty(), *self._signs(), *self._busiest()]
+        self.strongest = excerpt.edges[: excerpt.strongest]
+        best = list(self._best(excerpt))
+        self.plotted = [(title, edge) for title, edge in best if title != _STRONGER]
+        if self.found.tested:
+            significant = self.strongest.filter(np.asarray(self.strongest["qvalue"]) <= DEFAULT_FDR)[:_EDGES_NAMED]
+            best += [("", edge) for edge in significant.to_pylist() if all(edge != one for _, one in best)]
+        self.named = [self._line(title, edge) for title, edge in best[:_EDGES_NAMED]]
 
-def lead_of(run: Run, excerpt: Excerpt | None, annotations: pa.Table | None) -> Lead:
-    """A run of `modules` has no excerpt."""
-    labels, steps = _labels(run, annotations), _steps(run)
-    tables = {name: table for name in steps[0].record.shown_tables if len(table := steps[0].table(name))}
-    shown = [(name, len(table), _html(table.head(TABLE_ROWS), labels)) for name, table in tables.items()]
-    inherited = [f"In {step.name}: {note}" for step in steps[:-1] for note in step.notes if note not in run.notes]
-    notes = run.notes + inherited
-    if excerpt is None:
-        modules = counted(int(np.count_nonzero(findings_of(run).in_degrees)), "module")
-        headline = f"{counted(len(run), 'node')} of {(grouped_by(run) or run).name} form {modules}."
-        return Lead(run.name, headline, tables=shown, notes=notes)
-    best, strongest = list(_best(run, excerpt)), excerpt.edges[: excerpt.strongest]
-    significant = strongest.filter(np.asarray(strongest["qvalue"]) <= DEFAULT_FDR) if is_tested(run) else strongest[:0]
-    further = [("", edge) for edge in significant[:_EDGES_NAMED].to_pylist() if all(edge != one for _, one in best)]
-    named = [_line(run, title, edge, labels) for title, edge in best + further][:_EDGES_NAMED]
-    sentences = [*_selection(run), *_certainty(run), *_signs(run), *_busiest(run, labels)]
-    plotted = [(title, edge) for title, edge in best if title != _STRONGER]
-    return Lead(run.name, _headline(run), _question(run), sentences, named, plotted, shown, notes)
+    def html(self, table: Any) -> str:
+        cells = table.astype(object).map(self._cell, na_action="ignore").fillna("")
+        return cells.to_html(index=False, border=0, justify="left")
 
-
-def _steps(run: Run) -> list[Run]:
-    """From the run that made these edges, through any filters and renamings, to this one."""
-    return [run] if run is origin_of(run) else [*_steps(run.parents[0][1]), run]
-
-
-def _labels(run: Run, annotations: pa.Table | None) -> Labels:
-    described = annotated(run.nodes if annotations else [], annotations)
-    column = words.label_column(described)
-    labelled = zip(run.nodes, described[column].to_pylist(), strict=True) if column else ()
-    return {node: f"{label} ({node})" for node, label in labelled if label and label != node}
-
-
-def _html(table: pd.DataFrame, labels: Labels) -> str:
-    def cell(value: Any) -> str:
+    def _cell(self, value: Any) -> str:
+        """A node's id, or a value from one of the tables."""
         if isinstance(value, float):
-            return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else number(value)
-        return labels.get(value, value) if isinstance(value, str) else str(value)
+            return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else _number(value)
+        return self.labels.get(value, value) if isinstance(value, str) else str(value)
 
-    return table.astype(object).map(cell, na_action="ignore").fillna("").to_html(index=False, border=0, justify="left")
+    def _question(self) -> str:
+        verbs = (name.lower().replace("_", " ") for name in self.meaning.relationships)
+        link = " or ".join(verb if verb.split(" ")[0].endswith("s") else f"is {verb}" for verb in verbs)
+        options = self.scan.record.parameters
+        about = "".join(f" The {name} is {options[name]}." for name in ("trait", "outcome") if options.get(name))
+        return f"An edge means that one node {link} another.{about}"
 
+    def _headline(self) -> str:
+        run, found, scan = self.run, self.found, self.scan
+        if not run.record.pairs:
+            return "No pairs."
+        if not len(run):
+            return f"None of the {pairs(run, run.record.pairs)} passed the rule ({rule(run)})."
+        if not found.count:
+            return f"None of the {pairs(run, len(run))}{'' if run.complete else ' kept'} has {found.criterion}."
+        total, among = pairs(run, scan.record.pairs), f"among {counted(int(np.count_nonzero(found.degrees)), 'node')}"
+        if is_imported(run):
+            return f"The network lists {counted(found.count, 'edge')} {among}."
+        if found.by_rank and found.count == len(run) == scan.record.pairs:
+            return f"Scored {total}, {among}."
+        if found.by_rank:
+            kept = total if len(run) == scan.record.pairs else f"the {len(run):,} kept of {total}"
+            return f"Of {kept}, the strongest {found.count:,} have {found.criterion}, {among}."
+        criterion, basis = found.criterion or self._limits(), f"out of {total}"
+        if scan.record.layout == "listed" and scan.parents:  # Its pairs were chosen from others, and may be no tests.
+            basis = f"made from {listing(called(parent) for _, parent in scan.parents)}"
+        return f"Found {counted(found.count, 'edge')}{f' with {criterion}' if criterion else ''} {among}, {basis}."
 
-def _question(run: Run) -> str:
-    edges, scan = run.record.edges, origin_of(run)
-    if edges.question:
-        return edges.question
-    verbs = (name.lower().replace("_", " ") for name in edges.relationships)
-    link = " or ".join(verb if verb.split(" ")[0].endswith("s") else f"is {verb}" for verb in verbs)
-    about = [f" The {name} is {value}." for name in ("trait", "outcome") if (value := scan.record.parameters.get(name))]
-    return f"An edge means that one node {link} another.{''.join(about)}"
+    def _limits(self) -> str:
+        """The run's rule, if it only limits the score or the q-value."""
+        selection = self.run.record.selection
+        return rule(self.run) if selection and set(selection) <= {"fdr", "min_score"} else ""
 
+    def _selection(self) -> Iterator[str]:
+        """Where the edges came from, and each rule that they passed on the way."""
+        run, found = self.run, self.found
+        if not len(run):
+            yield "That does not show that there is no effect. Score with --top 5 to see the best pairs there are."
+            return
+        if is_imported(run):
+            yield f"It was read from {self.scan.record.datasets[0].name}."
+        yield f"Score: {self.meaning.score}." if self.meaning.weighted else "Its edges have no scores."
+        for step in self.steps:
+            if len(step) < step.record.pairs and (len(self.steps) > 1 or found.count < len(run) or not self._limits()):
+                yield f"{step.name} kept {len(step):,} of {pairs(run, step.record.pairs)} ({rule(step)})."
+        if found.unscored:
+            lack = "p-value" if self.meaning.rank_by == "pvalue" else "score"
+            yield f"There is no {lack} for {found.unscored:,} of the {pairs(run, len(run))} kept."
 
-def _headline(run: Run) -> str:
-    record, found, scan = run.record, findings_of(run), origin_of(run)
-    if not len(run):
-        return f"None of the {pairs(run, record.pairs)} passed the rule ({rule(run)})." if record.pairs else "No pairs."
-    total = pairs(run, scan.record.pairs)
-    if not found.count:
-        return f"None of the {pairs(run, len(run))}{'' if run.complete else ' kept'} has {found.which}."
-    among = f"among {counted(int(np.count_nonzero(found.degrees)), 'node')}"
-    if is_imported(run):
-        return f"The network lists {counted(found.count, 'edge')} {among}."
-    if found.by_rank and found.count == len(run) == scan.record.pairs:
-        return f"Scored {total}, {among}."
-    if found.by_rank:
-        kept = total if len(run) == scan.record.pairs else f"the {len(run):,} kept of {total}"
-        return f"Of {kept}, the strongest {found.count:,} have {found.which}, {among}."
-    verdict = f"with {found.which}" if found.which else f"with {rule(run)}" if _is_limited(run) else ""
-    basis = f"out of {total}"
-    if scan.record.layout == "listed" and scan.parents:  # its pairs were chosen from others, and may be no tests
-        basis = f"made from {listing(words.called(parent) for _, parent in scan.parents)}"
-    return f"Found {counted(found.count, 'edge')} {verdict}".strip() + f" {among}, {basis}."
-
-
-def _is_limited(run: Run) -> bool:
-    return bool(run.record.selection) and set(run.record.selection) <= {"fdr", "min_score"}
-
-
-def _selection(run: Run) -> list[str]:
-    """Where the edges came from, and each rule that they passed on the way."""
-    found, sentences = findings_of(run), []
-    if not len(run):
-        return ["That does not show that there is no effect. Score with --top 5 to see the best pairs there are."]
-    if is_imported(run):
-        sentences.append(f"It was read from {origin_of(run).record.datasets[0].name}.")
-    sentences.append(f"Score: {run.record.edges.score}." if run.record.edges.weighted else "Its edges have no scores.")
-    for step in (steps := _steps(run)):
-        if len(step) < step.record.pairs and (len(steps) > 1 or found.count < len(run) or not _is_limited(run)):
-            sentences.append(f"{step.name} kept {len(step):,} of {pairs(run, step.record.pairs)} ({rule(step)}).")
-    if found.unscored:
-        lack = "p-value" if run.record.edges.rank_by == "pvalue" else "score"
-        sentences.append(f"There is no {lack} for {found.unscored:,} of the {pairs(run, len(run))} kept.")
-    return sentences
-
-
-def _certainty(run: Run) -> list[str]:
-    """A q-value speaks of all the tests that reach it, and not of a part that was chosen in some other way."""
-    found, steps = findings_of(run), _steps(run)
-    if not len(run) or is_imported(run):
-        return []
-    if not is_tested(run):
-        untested = "pvalue" not in run.columns and "included" not in run.columns
-        return ["No statistical test was made, so none of these is known to be significant."] * untested
-    if found.highest_qvalue is None:
-        return []
-    if found.count == 1:
-        return [f"The edge {'is' if found.significant else 'is not'} significant at q ≤ {DEFAULT_FDR:g}."]
-    if run.record.edges.correction and not any({"top", "min_score"} & set(one.record.selection) for one in steps):
-        false = found.highest_qvalue * found.count
-        about = "less than one" if false < 0.95 else f"about {false:,.0f}"
-        return [f"By their q-values, expect {about} of the {found.count:,} to be false."]
-    reach = "all" if found.significant == found.count else f"{found.significant:,}" if found.significant else "none"
-    return [f"Of these {found.count:,}, {reach} reach q ≤ {DEFAULT_FDR:g}."]
-
-
-def _sign_words(run: Run, sign: int, noun: str = "") -> str:
-    """As in "positive score (synergy)"."""
-    meanings = run.record.edges.signs
-    return f"{'positive' if sign > 0 else 'negative'}{noun}" + (f" ({meanings[sign > 0]})" if meanings else "")
-
-
-def _signs(run: Run) -> list[str]:
-    found = findings_of(run)
-    if found.count < 2 or not (run.record.edges.signs or found.negative):
-        return []
-    counts = {_sign_words(run, 1): found.positive, _sign_words(run, -1): found.negative}
-    counts["0 or without a finite value"] = found.count - found.positive - found.negative
-    parts = listing(f"{kind} for {count:,}" for kind, count in counts.items() if count)
-    return [f"Of the {found.count:,}, the {sign_column(run).replace('_', ' ')} is {parts}."]
-
-
-def _busiest(run: Run, labels: Labels) -> list[str]:
-    found = findings_of(run)
-    degrees = found.out_degrees if run.directed else found.degrees
-    order = np.argsort(-degrees, kind="stable")
-    busiest = [at for at in order[:_BUSIEST_NAMED] if degrees[at] > 1]
-    named = [f"{labels.get(run.nodes[at], run.nodes[at])} with {degrees[at]:,}" for at in busiest]
-    if tied := len(busiest) and np.count_nonzero(degrees[order[len(busiest) :]] == degrees[busiest[-1]]):
-        named.append(f"{counted(int(tied), 'more node')} with as many")
-    return [f"The most edges {'lead from' if run.directed else 'meet at'} {listing(named)}."] if busiest else []
-
-
-def _best(run: Run, excerpt: Excerpt) -> Iterator[tuple[str, Edge]]:
-    """The strongest edge with its title or, where the sign has a meaning, the strongest of each sign."""
-    meaning, found, column = run.record.edges, findings_of(run), sign_column(run)
-    if not meaning.weighted or len(run) == found.unscored:
-        return
-    if is_tested(run) and not found.count:
-        yield from (("Closest to significance", edge) for edge in excerpt.edges[:1].to_pylist())
-    # A significant edge without a finite estimate has no sign, and might outrank the best of both.
-    unsigned = found.count - found.negative - found.positive if meaning.rank_by == "pvalue" else 0
-    for sign in (1, -1) if (meaning.signs or (meaning.magnitude and found.negative)) and not unsigned else (0,):
-        if not (edges := _first_two(run, excerpt, sign)):
-            continue
-        kind = _sign_words(run, sign, f" {column.replace('_', ' ')}") if sign else "edge"
-        title = f"{'Most significant' if meaning.rank_by == 'pvalue' else 'Strongest'} {kind}"
-        # With no test to vouch for it, a score that carries a note may be an artefact.
-        doubtful = edges[0].get("note") and not (is_tested(run) or is_imported(run))
-        if doubtful and (plain := _first_two(run, excerpt, sign, without_note=True)):
-            yield from [(f"{title} without a note", plain[0]), (_STRONGER, edges[0])]
+    def _certainty(self) -> Iterator[str]:
+        """A q-value speaks of all the tests that reach it, and not of a part that was chosen in some other way."""
+        run, found, rules = self.run, self.found, {name for step in self.steps for name in step.record.selection}
+        if np.isnan(found.highest_qvalue):
+            if len(run) and not (found.tested or is_imported(run) or {"pvalue", "included"} & set(run.columns)):
+                yield "No statistical test was made, so none of these is known to be significant."
+        elif found.count == 1:
+            yield f"The edge {'is' if found.significant else 'is not'} significant at q ≤ {DEFAULT_FDR:g}."
+        elif self.meaning.correction and not rules & {"top", "min_score"}:
+            false = found.highest_qvalue * found.count
+            about = "less than one" if false < 0.95 else f"about {false:,.0f}"
+            yield f"By their q-values, expect {about} of the {found.count:,} to be false."
         else:
-            ranks = [(edge[meaning.rank_by], edge.get("pvalue")) for edge in edges]
-            yield title + ", one of several that tie" * (ranks[:1] == ranks[1:]), edges[0]
+            reach = {0: "none", found.count: "all"}.get(found.significant, f"{found.significant:,}")
+            yield f"Of these {found.count:,}, {reach} reach q ≤ {DEFAULT_FDR:g}."
 
+    def _sign_words(self, sign: int, noun: str = "") -> str:
+        """As in "positive score (synergy)"."""
+        meanings = self.meaning.signs
+        return f"{'positive' if sign > 0 else 'negative'}{noun}" + (f" ({meanings[sign > 0]})" if meanings else "")
 
-def _first_two(run: Run, excerpt: Excerpt, sign: int, without_note: bool = False) -> list[Edge]:
-    """The best edges of a sign (0 for any). The run is read only if the page's strongest edges are too few to tell."""
-    found = findings_of(run)
+    def _signs(self) -> Iterator[str]:
+        found = self.found
+        if found.count > 1 and (self.meaning.signs or found.negative):
+            counts = {self._sign_words(1): found.positive, self._sign_words(-1): found.negative}
+            counts["0 or without a finite value"] = found.count - found.positive - found.negative
+            parts = listing(f"{kind} for {count:,}" for kind, count in counts.items() if count)
+            yield f"Of the {found.count:,}, the {self.sign.replace('_', ' ')} is {parts}."
 
-    def best(edges: pa.Table) -> pa.Table:
-        keep = found.among(edges) if is_tested(run) else ~np.isnan(run.rank(edges))
-        if sign:
-            keep = keep & (sign * np.asarray(edges[sign_column(run)], np.float64) > 0)
-        edges = edges.filter(keep & np.asarray(edges["note"].is_null()) if without_note else keep)
-        return edges.take(run.best_first(edges)[:2])
+    def _busiest(self) -> Iterator[str]:
+        degrees = self.found.out_degrees if self.run.directed else self.found.degrees
+        order = np.argsort(-degrees, kind="stable")
+        if busiest := [at for at in order[:_BUSIEST_NAMED] if degrees[at] > 1]:
+            named = [f"{self._cell(self.run.nodes[at])} with {degrees[at]:,}" for at in busiest]
+            if tied := np.count_nonzero(degrees[order[len(busiest) :]] == degrees[busiest[-1]]):
+                named.append(f"{counted(int(tied), 'more node')} with as many")
+            yield f"The most edges {'lead from' if self.run.directed else 'meet at'} {listing(named)}."
 
-    edges = best(excerpt.edges[: excerpt.strongest])
-    expected = {0: found.count, 1: found.positive, -1: found.negative}[sign] if is_tested(run) else 2
-    if len(edges) < min(expected, 2) and excerpt.strongest < len(run):
-        edges = run.with_ids(best(pa.concat_tables(map(best, run.batches()))))
-    return edges.to_pylist()
+    def _best(self, excerpt: Excerpt) -> Iterator[tuple[str, Edge]]:
+        """The strongest edge with its title or, where the sign has a meaning, the strongest of each sign."""
+        meaning, found = self.meaning, self.found
+        if not meaning.weighted or len(self.run) == found.unscored:
+            return
+        if found.tested and not found.count:
+            yield from (("Closest to significance", edge) for edge in excerpt.edges[:1].to_pylist())
+        # A significant edge without a finite estimate has no sign, and might outrank the best of both.
+        unsigned = meaning.rank_by == "pvalue" and found.count > found.negative + found.positive
+        for sign in (1, -1) if (meaning.signs or (meaning.magnitude and found.negative)) and not unsigned else (0,):
+            if not (edges := self._first_two(sign)):
+                continue
+            kind = self._sign_words(sign, f" {self.sign.replace('_', ' ')}") if sign else "edge"
+            title = f"{'Most significant' if meaning.rank_by == 'pvalue' else 'Strongest'} {kind}"
+            # With no test to vouch for it, a score that carries a note may be an artefact.
+            doubtful = edges[0].get("note") and not (found.tested or is_imported(self.run))
+            if doubtful and (plain := self._first_two(sign, without_note=True)):
+                yield from [(f"{title} without a note", plain[0]), (_STRONGER, edges[0])]
+            else:
+                ranks = [(edge[meaning.rank_by], edge.get("pvalue")) for edge in edges]
+                yield f"{title}, one of several that tie" if ranks[:1] == ranks[1:] else title, edges[0]
 
+    def _first_two(self, sign: int, without_note: bool = False) -> list[Edge]:
+        """The best edges of a sign (0 for any). The run is read only if the page's strongest are too few to tell."""
+        run, found = self.run, self.found
 
-def _line(run: Run, title: str, edge: Edge, labels: Labels) -> str:
-    """Keys such as level_a and level_b belong to the two ends, and stand beside them."""
-    meaning, column = run.record.edges, sign_column(run)
-    keys = {key: edge[key] for key in meaning.keys if edge.get(key) is not None}
-    source, target = (
-        labels.get(edge[end], edge[end]) + "".join(f" ({key[:-2]} {keys[key]})" for key in keys if key.endswith(side))
-        for end, side in (("source", "_a"), ("target", "_b"))
-    )
-    where = [f"{key.replace('_', ' ')} {value}" for key, value in keys.items() if not key.endswith(("_a", "_b"))]
-    values = {edge[name]: name for name in ("score", column) if edge[name] is not None}
-    numbers = [f"{name} {number(value)}" for value, name in values.items()]
-    for name in ("pvalue", "qvalue"):
-        if isinstance(edge.get(name), float):
-            numbers.append(f"{name[0]} = {edge[name]:.2g}" if edge[name] else f"{name[0]} ≈ 0")
-    sign = meaning.signs[edge[column] > 0] if meaning.signs and edge[column] else ""
-    facts = filter(None, [", ".join(where), ", ".join(numbers), sign * (sign not in title), edge.get("note")])
-    return f"{title}{title and ': '}{source} {'→' if run.directed else 'with'} {target} ({'; '.join(facts)})"
+        def best(edges: pa.Table) -> pa.Table:
+            keep = found.among(edges) if found.tested else ~np.isnan(run.rank(edges))
+            if sign:
+                keep = keep & (sign * np.asarray(edges[self.sign], np.float64) > 0)
+            edges = edges.filter(keep & np.asarray(edges["note"].is_null()) if without_note else keep)
+            return edges.take(run.best_first(edges)[:2])
 
+        edges = best(self.strongest)
+        expected = {0: found.count, 1: found.positive, -1: found.negative}[sign] if found.tested else 2
+        if len(edges) < min(expected, 2) and len(self.strongest) < len(run):
+            edges = run.with_ids(best(pa.concat_tables(map(best, run.batches()))))
+        return edges.to_pylist()
 
-def extent(excerpt: Excerpt) -> str:
-    """What the page leaves out of a run, if anything."""
-    if len(excerpt) == excerpt.total:
-        return ""
-    nodes = len({node for end in ("source", "target") for node in excerpt.edges[end].to_pylist()})
-    linked = int(np.count_nonzero(excerpt.degrees))
-    some = f"some at {'each' if nodes == linked else f'{nodes:,}'} of its {counted(linked, 'node')}"
-    which = f"the strongest {excerpt.strongest:,}, and {some}" if excerpt.strongest else some
-    return f"This page holds {len(excerpt):,} of the {excerpt.total:,} edges of {excerpt.name}: {which}."
+    def _line(self, title: str, edge: Edge) -> str:
+        """Keys such as level_a and level_b belong to the two ends, and stand beside them."""
+        keys = {key: edge[key] for key in self.meaning.keys if edge.get(key) is not None}
+        source, target = (
+            self._cell(edge[end]) + "".join(f" ({key[:-2]} {keys[key]})" for key in keys if key.endswith(side))
+            for end, side in (("source", "_a"), ("target", "_b"))
+        )
+        where = [f"{key.replace('_', ' ')} {value}" for key, value in keys.items() if not key.endswith(("_a", "_b"))]
+        values = {edge[name]: name for name in ("score", self.sign) if edge[name] is not None}
+        numbers = [f"{name} {_number(value)}" for value, name in values.items()]
+        for name in ("pvalue", "qvalue"):
+            if isinstance(edge.get(name), float):
+                numbers.append(f"{name[0]} = {edge[name]:.2g}" if edge[name] else f"{name[0]} ≈ 0")
+        sign = self.meaning.signs[edge[self.sign] > 0] if self.meaning.signs and edge[self.sign] else ""
+        facts = filter(None, [", ".join(where), ", ".join(numbers), "" if sign in title else sign, edge.get("note")])
+        line = f"{source} {'→' if self.run.directed else 'with'} {target} ({'; '.join(facts)})"
+        return f"{title}: {line}" if title else line

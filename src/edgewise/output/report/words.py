@@ -1,35 +1,22 @@
-"""Phrases that the parts of a page share."""
+"""Runs in words: the phrases that the parts of a page share, and its methods section."""
 
-import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-import pyarrow as pa
-
+from edgewise.analysis.membership import grouped_by
 from edgewise.errors import counted
-from edgewise.output.outgoing import is_text
-from edgewise.runs.record import DatasetRecord
 from edgewise.runs.run import Run
 from edgewise.runs.views import is_imported, origin_of
 
-_LABEL = re.compile(r"(gene[ _]?)?(symbol|name)|preferred_name", re.IGNORECASE)
+_BH_PAPER = (
+    "Benjamini and Hochberg 1995. Controlling the false discovery rate: a practical and powerful approach to multiple "
+    "testing. Journal of the Royal Statistical Society B 57:289-300."
+)
 
 
 def listing(items: Iterable[str]) -> str:
     *first, last = list(items) or [""]
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def number(value: float) -> str:
-    """Four digits, and more just below 1, so that a probability is not rounded up to certainty."""
-    digits = 1 - math.floor(math.log10(1 - abs(value))) if 0.999 < abs(value) < 1 else 4
-    return f"{value:.{digits}g}"
-
-
-def label_column(annotations: pa.Table) -> str | None:
-    """The annotation that holds the nodes' symbols or names."""
-    texts = (one.name for one in annotations.schema if is_text(one.type) or pa.types.is_dictionary(one.type))
-    return next(filter(_LABEL.fullmatch, texts), None)
 
 
 def rule(run: Run) -> str:
@@ -41,17 +28,6 @@ def pairs(run: Run, count: int) -> str:
     return counted(count, "comparison" if run.record.edges.keys else "pair")
 
 
-def inputs(run: Run) -> str:
-    def described(dataset: DatasetRecord) -> str:
-        size = counted(dataset.rows, "row")
-        if dataset.kind == "matrix":
-            size = f"{dataset.rows:,} \N{MULTIPLICATION SIGN} {dataset.columns:,}"
-        return f"{dataset.name} ({size if dataset.name == dataset.role else f'{dataset.role}, {size}'})"
-
-    parents = [f"{called(parent)}" + f" ({role})" * (not role.startswith("run")) for role, parent in run.parents]
-    return listing([*map(described, run.record.datasets), *parents])
-
-
 def called(run: Run) -> str:
     unnamed = run.record.kind == "imported" and run.name == run.record.default_name
     return run.record.datasets[0].name if unnamed else f"the network {run.name}"
@@ -60,4 +36,65 @@ def called(run: Run) -> str:
 def origin(run: Run) -> str:
     source = origin_of(run)
     made = "Imported" if is_imported(run) else f"Scored by {source.record.scorer}"
-    return f"{made} from {inputs(source)}, on {source.record.created[:10]}."
+    return f"{made} from {listing(_inputs(source))}, on {source.record.created[:10]}."
+
+
+def _inputs(run: Run) -> Iterator[str]:
+    for one in run.record.datasets:
+        shape = f"{one.rows:,} \N{MULTIPLICATION SIGN} {one.columns:,}"
+        size = shape if one.kind == "matrix" else counted(one.rows, "row")
+        yield f"{one.name} ({size})" if one.name == one.role else f"{one.name} ({one.role}, {size})"
+    for role, parent in run.parents:
+        yield called(parent) if role.startswith("run") else f"{called(parent)} ({role})"
+
+
+def methods(runs: Sequence[Run]) -> tuple[list[str], list[str]]:
+    """A paragraph for each step behind these runs, in the order of the work, and the references that they number."""
+    steps = {one.fingerprint: one for run in runs for one in reversed(run.lineage())}
+    numbers: dict[str, int] = {}
+
+    def cite(reference: str) -> str:
+        return f" [{numbers.setdefault(reference, len(numbers) + 1)}]" if reference else ""
+
+    return [" ".join(filter(None, _sentences(run, cite))) for run in steps.values()], list(numbers)
+
+
+def _sentences(run: Run, cite: Callable[[str], str]) -> list[str]:
+    record, edges = run.record, run.record.edges
+    if record.kind == "imported":
+        named = "" if run.name == record.default_name else f", called {run.name} here,"
+        read = f"A network of {counted(len(run), 'edge')}{named} was read from {record.datasets[0].name}."
+        return [read, edges.method if edges.weighted else ""]
+    if record.kind == "filtered":
+        kept = f"{len(run):,} passed the rule ({rule(run)}) and formed the network {run.name}"
+        return [f"Of the {counted(record.pairs, 'edge')} of {called(run.parents[0][1])}, {kept}."]
+    if record.kind == "renamed":
+        mapped = f"{called(run.parents[0][1])} were mapped with {listing(one.name for one in record.datasets)}"
+        return [f"The ids of {mapped}, which gave the {counted(len(run), 'edge')} of {run.name}."]
+    software = f"the method {record.scorer}{cite(record.citation)} in edgewise {record.software['edgewise']}"
+    made = f"made from {listing(_inputs(run))} by {software}."
+    # A run that restates its parent's edges may have its parent's words too.
+    method = edges.method if all(edges.method != parent.record.edges.method for _, parent in run.parents) else ""
+    if grouped_by(run):
+        notes = [re.sub(r" \(--[a-z-]+\)", "", note) for note in run.notes]
+        return [f"The modules {run.name} were {made}", method, *notes]
+    sentences = [f"The network {run.name} was {made}", method or _options(run)]
+    if not method and edges.weighted:
+        sentences.append(f"The score of a pair was its {edges.score}.")
+    if edges.correction:
+        how = "An edge's q-value is the mean posterior probability of error among the edges at least as good"
+        if edges.correction == "bh":
+            how = f"The q-values are those of Benjamini and Hochberg{cite(_BH_PAPER)}, over all the pairs tested"
+        sentences.append(f"{how}, with the p-values weighted {edges.weighting}." if edges.weighting else f"{how}.")
+    kept = "all were kept" if record.kept == record.pairs else f"{record.kept:,} passed the rule ({rule(run)})"
+    return [*sentences, f"Of {pairs(run, record.pairs)}, {kept}."]
+
+
+def _options(run: Run) -> str:
+    """For a scorer that does not describe its method."""
+    given = []
+    for name, value in run.record.parameters.items():
+        if value is not False and value not in (None, [], ()):
+            shown = listing(map(str, value)) if isinstance(value, list | tuple) else value
+            given.append(f"{name.replace('_', ' ')} {'turned on' if value is True else f'set to {shown}'}")
+    return f"It was run with {listing(given)}." if given else ""

@@ -1,8 +1,6 @@
 """Running one call of a scorer again and again, with its inputs or the division of the work altered."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,40 +13,34 @@ from edgewise.contract.inputs import Inputs
 from edgewise.contract.parameters import Selection
 from edgewise.contract.scorer import Plan, Scorer
 from edgewise.data.arrow import to_pandas
+from edgewise.data.dataset import Dataset
 from edgewise.engine.scan import Scan
+from edgewise.plugin.testing.altered import Order
 from edgewise.workspace.call import Call
 
 _ALL = Selection(all=True)
 
 
-@dataclass(frozen=True)
 class Trial:
-    scorer: Scorer[Any]
-    arguments: Mapping[str, Any]
-    rtol: float
-    atol: float
+    """A scorer with its parsed inputs, its plan for them, and the edges that any other way must give too."""
 
-    @cached_property
-    def call(self) -> Call:
-        return Call.parse(Workspace(None), self.scorer, self.arguments, _ALL, Context(1).threads)
+    def __init__(self, scorer: Scorer[Any], arguments: Mapping[str, Any], rtol: float, atol: float) -> None:
+        self.scorer, self.rtol, self.atol = scorer, rtol, atol
+        self.call = Call.parse(Workspace(None), scorer, arguments, _ALL, Context(1).threads)
+        self.digests = self.input_digests()
+        self.plan = self.planned()
+        self.baseline = self.scan(self.plan)
 
-    @cached_property
-    def plan(self) -> Plan:
-        return self.prepared().plan
+    def input_digests(self) -> dict[str, str]:
+        return {role: value.digest() for role, value in self.call.inputs.items() if isinstance(value, Dataset)}
 
-    @cached_property
-    def baseline(self) -> pd.DataFrame:
-        return self.scan(self.plan)
-
-    def prepared(self, inputs: Inputs | None = None, threads: int = 1) -> Prepared:
-        inputs = Inputs(self.call.inputs) if inputs is None else inputs
-        return Prepared.of(self.scorer, inputs, self.call.parameters, Context(threads))
+    def planned(self, changed: Mapping[str, Any] = {}, threads: int = 1) -> Plan:
+        """With some of the inputs changed."""
+        inputs = Inputs({**self.call.inputs, **changed})
+        return Prepared.of(self.scorer, inputs, self.call.parameters, Context(threads)).plan
 
     def scan(self, plan: Plan, threads: int = 1, selection: Selection = _ALL, whole: bool = False) -> pd.DataFrame:
-        """The edges by their ids, in an order that depends on nothing but the ids and the keys.
-
-        With `whole`, every block is scored even if the scorer has a short cut.
-        """
+        """The edges by their ids, sorted. With `whole`, every block is scored even if the scorer has a short cut."""
         prepared = Prepared(self.scorer, plan)
         tables = Scan(prepared, selection, Context(threads), blocks=prepared.blocks() if whole else None).edges()
         frame = to_pandas(pa.concat_tables(tables))
@@ -61,20 +53,11 @@ class Trial:
         """The columns that tell one row from another."""
         return [name for name in ("source", "target", "relationship", *self.plan.edges.keys) if name in frame.columns]
 
-    def with_inputs(self, change: Callable[[Any], Any], role: str | None = None) -> pd.DataFrame:
-        """The edges once `change` has been applied to every input, or to one."""
-
-        def changed(value: Any) -> Any:
-            return [change(one) for one in value] if isinstance(value, list) else change(value)
-
-        inputs = {name: changed(one) if role in (None, name) else one for name, one in self.call.inputs.items()}
-        return self.scan(self.prepared(Inputs(inputs)).plan)
-
-    def in_blocks_of(self, rows: int) -> Plan:
-        return replace(self.plan, block_rows=rows)
+    def reordered(self, change: Callable[[Any, Order], Any], order: Order) -> pd.DataFrame:
+        return self.scan(self.planned({role: change(value, order) for role, value in self.call.inputs.items()}))
 
     def difference(self, found: pd.DataFrame, expected: pd.DataFrame | None = None, exact: bool = False) -> str | None:
-        """The first difference from the baseline, in words."""
+        """The first difference from the expected edges, by default the baseline, in words."""
         expected = self.baseline if expected is None else expected
         identity = self.identity(expected)
         if list(found.columns) != list(expected.columns):

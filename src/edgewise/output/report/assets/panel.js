@@ -31,7 +31,7 @@ function edgeDetails(state, run, row) {
   return [
     element("h3", {}, source, run.directed ? " → " : " – ", target, value ? `: ${run.signs[Number(value > 0)]}` : ""),
     facts(run.columns.map((column) => [column.name, valueAt(column, row), column.meaning])),
-    hint(score ? `Score: ${score}. ` : "", `${run.relationship} in ${run.name}. ${run.origin}`.replace(/^ in/, "In")),
+    hint(score ? `Score: ${score}. ` : "", run.origin),
   ];
 }
 

@@ -1,24 +1,42 @@
-"""Writing Excel workbooks in which text stays text."""
+"""Writing TSV, CSV, Parquet, and Excel workbooks in which text stays text."""
 
 import math
 from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
-import xlsxwriter
+import pyarrow.parquet as pq
 
 from edgewise.data.arrow import plain_text
+from edgewise.data.delimited import delimited_bytes
 from edgewise.errors import EdgewiseError
-from edgewise.output.outgoing import Outgoing
-from edgewise.output.text import cannot_hold, value_type
+from edgewise.output.outgoing import Outgoing, cannot_hold, is_number
 
-MOST_ROWS = 1_048_575
-_MOST_COLUMNS = 16_384
-_LONGEST_CELL = 32_767
+MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_575, 16_384, 32_767
+
+
+def _write_delimited(format: Literal["tsv", "csv"], rows: Outgoing, path: Path) -> None:
+    with pa.output_stream(path, compression="detect") as file:
+        file.writelines(delimited_bytes(rows, format))
+
+
+write_tsv, write_csv = partial(_write_delimited, "tsv"), partial(_write_delimited, "csv")
+
+
+def write_parquet(rows: Outgoing, path: Path) -> None:
+    rest = map(plain_text, rows)
+    first = next(rest)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], rest):
+            writer.write_table(table)
 
 
 def write_xlsx(rows: Outgoing, path: Path) -> None:
+    import xlsxwriter
+
     _check_fits(rows.count, MOST_ROWS, "rows")
     # Rows go to a scratch file as they come, so that memory does not grow with the table.
     with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
@@ -30,10 +48,8 @@ def write_xlsx(rows: Outgoing, path: Path) -> None:
 
 def _check_fits(count: int, most: int, what: str) -> None:
     if count > most:
-        raise EdgewiseError(
-            f"A worksheet holds {most:,} {what}, and there are {count:,}. Keep fewer with `edgewise filter`, "
-            "or write a .tsv or .parquet file."
-        )
+        cure = "Keep fewer with `edgewise filter`, or write a .tsv or .parquet file."
+        raise EdgewiseError(f"A worksheet holds {most:,} {what}, and there are {count:,}. {cure}")
 
 
 def _write_sheet(book: Any, name: str, tables: Iterable[pa.Table]) -> None:
@@ -55,13 +71,13 @@ def _write_sheet(book: Any, name: str, tables: Iterable[pa.Table]) -> None:
             (sheet.write_number if math.isfinite(number) else write_text)(row, column, number)
 
     sheet.freeze_panes(1, 0)
-    writers = {"string": write_text, "boolean": sheet.write_boolean}
     for table in map(plain_text, tables):
         _check_fits(table.num_columns, _MOST_COLUMNS, "columns")
         for column, heading in enumerate(() if row else table.column_names):
             sheet.set_column(column, column, min(max(len(heading) + 2, 14), 40))
             write_text(0, column, heading)
-        write = [writers.get(value_type(kind), write_number) for kind in table.schema.types]
+        writers = {pa.bool_(): sheet.write_boolean} | dict.fromkeys(filter(is_number, table.schema.types), write_number)
+        write = [writers.get(kind, write_text) for kind in table.schema.types]
         for cells in zip(*(column.to_pylist() for column in table.columns), strict=True):
             row += 1
             for column, cell in enumerate(cells):
