@@ -52,7 +52,7 @@ def test_degrees_of_a_test_that_kept_everything_count_its_discoveries():
     values = np.full((10, 10), 0.5)
     values[0, 1:4] = 1 - 1e-9
     axes = drawn(ew.score(Lookup(), table=lookup_matrix(values), layout="triangle", correction="bh"), "degrees")
-    assert axes.lines[0].get_xydata().tolist() == [[1, 4], [3, 1]]
+    assert {round(bar.get_center()[0]): bar.get_height() for bar in axes.patches} == {1: 3, 3: 1}
 
 
 def test_a_neighbourhood_names_the_best_neighbours(table):

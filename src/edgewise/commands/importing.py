@@ -7,11 +7,13 @@ from itertools import islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from edgewise.commands.query import question
 from edgewise.contract.context import Context
 from edgewise.contract.parameters import Selection
 from edgewise.core_scorers.importing import Import, ImportParameters
+from edgewise.data.ids import cell_text
 from edgewise.errors import EdgewiseError, some
 from edgewise.graph.cypher import Query, quoted
 from edgewise.runs.run import Run
@@ -94,7 +96,11 @@ def import_(
 def _rows_of(workspace: BaseWorkspace, cypher: str, param: list[str] | None) -> pd.DataFrame:
     """The driver takes thirty times longer over a row than over an item of a list, so the server is asked to pack the
     rows. Where it cannot, for their number, its memory or the form of the query, they come one by one."""
-    found, names = pd.DataFrame(), Query(cypher).column_names()
+    found, names = pd.DataFrame(), Query(cypher).column_names() or []
+
+    def unpacked(_: Sequence[str], parts: Iterable[Sequence[Any]]) -> pd.DataFrame:
+        return _edges(names, (row for (part,) in parts for row in part))
+
     if workspace.neo4j and names:
         packed = (
             f"CALL () {{ {cypher.rstrip().removesuffix(';')}\n}} "
@@ -103,9 +109,7 @@ def _rows_of(workspace: BaseWorkspace, cypher: str, param: list[str] | None) -> 
             "UNWIND range(0, size(rows), 100) AS at RETURN rows[at..at + 100] AS part"
         )
         with suppress(EdgewiseError):
-            found, notes = workspace._graph.ask(
-                question(packed, param), lambda _, parts: _edges(names, (row for (part,) in parts for row in part))
-            )
+            found, notes = workspace._graph.ask(question(packed, param), unpacked)
     if found.empty:
         found, notes = workspace._graph.ask(question(cypher, param), _edges)
     if found.empty:
@@ -122,10 +126,22 @@ def _edges(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> pd.DataFram
             f"The query returns {some(columns, 20)}, and a network needs the columns source and target. Name them as "
             "in RETURN g.symbol AS source, d.name AS target."
         )
-    chunks, rows = [], iter(rows)
+    chunks: dict[str, list[pa.Array]] = {name: [] for name in columns}
+    rows = iter(rows)
     while part := list(islice(rows, _ROWS_AT_ONCE)):
-        chunks.append(chunk := pd.DataFrame(list(map(tuple, part)), columns=columns, dtype=object).convert_dtypes())
-        for end in ("source", "target"):
-            if chunk[end].dtype == object and any(isinstance(cell, dict | list) for cell in chunk[end]):
-                raise EdgewiseError(f"The query returns whole nodes or lists as {end}. Return a property, as in n.id.")
-    return pd.concat(chunks, ignore_index=True) if chunks else pd.DataFrame()
+        for name, values in zip(columns, zip(*part, strict=True), strict=True):
+            types, is_end = set(map(type, values)) - {type(None)}, name in ("source", "target")
+            if is_end and types & {dict, list}:
+                raise EdgewiseError(f"The query returns whole nodes or lists as {name}. Return a property, as in n.id.")
+            plain = types == {str} or (not is_end and (types <= {int, float} or types == {bool}))
+            cells = values if plain else [None if one is None else cell_text(one) for one in values]
+            chunks[name].append(pa.array(cells))
+    return pd.DataFrame({name: _joined(parts) for name, parts in chunks.items() if parts})
+
+
+def _joined(parts: list[pa.Array]) -> pd.Series:
+    try:
+        column = pa.concat_tables([pa.table({"x": part}) for part in parts], promote_options="permissive")["x"]
+    except pa.ArrowException:  # Some are numbers and some text.
+        column = pa.chunked_array([part.cast(pa.string()) for part in parts])
+    return column.to_pandas(strings_to_categorical=True)

@@ -10,7 +10,7 @@ from edgewise.output.plots.findings import findings_of
 from edgewise.runs.run import Run
 from edgewise.runs.views import every_pair, numbers_in
 
-_LINEAR_RANGE = 200
+_LINEAR_RANGE, _MOST_BARS = 200, 12
 
 
 def scores(run: Run, axes: Axes, *, column: str = "score", all_pairs: bool = False) -> str:
@@ -52,14 +52,22 @@ def degrees(run: Run, axes: Axes) -> str:
     if not found.count:
         raise EdgewiseError(f"The run {run.name} has no edge{which} to count.")
     series = {"outgoing": found.out_degrees, "incoming": found.in_degrees} if run.directed else {"": found.degrees}
-    for (name, degree), colour, marker in zip(series.items(), (BLUE, ORANGE), "os", strict=False):
-        values, nodes = np.unique(degree[degree > 0], return_counts=True)
-        size = 4 if len(values) < 60 else 0
-        axes.step(values, np.cumsum(nodes[::-1])[::-1], color=colour, label=name, marker=marker, markersize=size)
-    axes.set(xscale="log", yscale="log", xlabel="degree (log scale)", ylabel="nodes with at least this degree")
-    axes.set(xlim=(0.8, None), ylim=(0.8, None))
-    count_ticks(axes.xaxis)
-    count_ticks(axes.yaxis)
+    highest, width = max(3, *map(np.max, series.values())), 0.8 / len(series)
+    for at, (name, degree) in enumerate(series.items()):
+        (values, nodes), colour = np.unique(degree[degree > 0], return_counts=True), (BLUE, ORANGE)[at]
+        if highest <= _MOST_BARS:
+            axes.bar(values - 0.4 + (at + 0.5) * width, nodes, width, color=colour, label=name)
+        else:
+            size = 4 if len(values) < 60 else 0
+            axes.step(values, np.cumsum(nodes[::-1])[::-1], color=colour, label=name, marker="os"[at], markersize=size)
+    if highest <= _MOST_BARS:
+        axes.set(xlabel="degree", ylabel="nodes", xticks=range(1, highest + 1), xlim=(0.4, highest + 0.6))
+        axes.locator_params(axis="y", integer=True)
+    else:
+        axes.set(xscale="log", yscale="log", xlabel="degree (log scale)", ylabel="nodes with at least this degree")
+        axes.set(xlim=(0.8, None), ylim=(0.8, None))
+        count_ticks(axes.xaxis)
+        count_ticks(axes.yaxis)
     if run.directed:
         legend_above(axes)
     linked = f"Of {counted(len(found.degrees), 'node')}, {np.count_nonzero(found.degrees):,} have at least one."

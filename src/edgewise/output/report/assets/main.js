@@ -1,6 +1,6 @@
 // Joining the controls to the state, and opening the page.
 
-const ROOMS = [110, 85, 66, 52, 40, 30, 22], SMALLEST_ZOOM = 0.8;
+const ROOMS = [110, 85, 66, 52, 40, 30, 22], SMALLEST_ZOOM = 0.8, SUGGESTIONS = 12;
 let unfolded = null;  // while printing, the parts that are otherwise folded
 
 function render() {
@@ -28,6 +28,10 @@ fillChoice("label", ["id", ...textAnnotations.map((column) => column.name)], (la
 fillChoice("table-run", page.runs.map((run) => run.name), (table) => go({table, sort: null, falling: null, start: null}));
 byId("thin").onchange = ({target}) => redraw({thin: Number(target.checked)});
 byId("table-filter").oninput = ({target}) => go({filter: target.value || null, start: null}, "filter");
+byId("search").oninput = ({target}) => {
+  const found = target.value ? nodesMatching(state, target.value).nodes.slice(0, SUGGESTIONS) : [];
+  byId("suggestions").replaceChildren(...found.map((node) => element("option", {value: page.nodes[node]}, nameOf(state, node))));
+};
 byId("search-form").onsubmit = (event) => {
   event.preventDefault();
   const text = byId("search").value, {exact, nodes} = nodesMatching(state, text);
