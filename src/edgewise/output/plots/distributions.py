@@ -52,7 +52,7 @@ def degrees(run: Run, axes: Axes) -> str:
     if not found.count:
         raise EdgewiseError(f"The run {run.name} has no edge{which} to count.")
     series = {"outgoing": found.out_degrees, "incoming": found.in_degrees} if run.directed else {"": found.degrees}
-    highest, width = max(3, *map(np.max, series.values())), 0.8 / len(series)
+    highest, width = int(np.max([*series.values()], initial=3)), 0.8 / len(series)
     for at, (name, degree) in enumerate(series.items()):
         (values, nodes), colour = np.unique(degree[degree > 0], return_counts=True), (BLUE, ORANGE)[at]
         if highest <= _MOST_BARS:

@@ -53,7 +53,8 @@ def check_scorer(
     for name in skip:
         if name not in CHECKS:
             raise unknown("check named", name, CHECKS)
-    trial, faults = Trial(as_scorer(scorer), arguments, rtol, atol), []
+    trial = Trial(as_scorer(scorer), arguments, rtol, atol)
+    faults: list[str] = []
     if not trial.baseline["score"].notna().any():
         raise ScorerFault(f"The scorer {trial.scorer.name} gives no score on these inputs, so nothing can be checked.")
     for name in [name for name in CHECKS if name not in skip]:
