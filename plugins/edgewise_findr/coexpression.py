@@ -7,7 +7,16 @@ from typing import Literal
 import numpy as np
 
 from edgewise.plugin import Block, Context, EdgewiseError, Grid, Inputs, Note, Plan, Scorer, Scores, Triangle
-from edgewise.plugin.expression import COVARIATES, EXPRESSION, Cohort, Products, Variables, tempered, untempered
+from edgewise.plugin.expression import (
+    COVARIATES,
+    EXPRESSION,
+    Cohort,
+    DependenceParameters,
+    Products,
+    Variables,
+    tempered,
+    untempered,
+)
 from edgewise_findr import study
 from edgewise_findr.frames import Frames
 from edgewise_findr.likelihood import CORRELATION
@@ -23,7 +32,7 @@ _SYMMETRISED = {
 }
 
 
-class CoexpressionParameters(study.FindrParameters):
+class CoexpressionParameters(DependenceParameters, study.FindrParameters):
     combination: Literal["none", "prod", "mean", "anti"] = "none"
     """How to join P, the probability of A to B, with P', that of B to A. none: P. prod: P P'. mean: (P + P') / 2.
     anti: (P + 1 - P') / 2. With prod and mean the edges have no direction."""
@@ -35,6 +44,8 @@ class State:
     weighting: Weighting | None
     products: Products
     combination: str
+    counted: float
+    """The share of the samples that the tests count."""
     fits: tuple[tuple[Curve, int], ...] = ()
     """To symmetrise: each gene's curve as a source, and its degrees of freedom."""
 
@@ -46,6 +57,7 @@ class State:
         else:
             frames = Frames.of(covariates, sources.with_gaps(rows), None)
             r = self.products.corrected(frames.project(targets, covariates)[:, 0], rows)
+        frames = frames._replace(free=np.rint(frames.free * self.counted).astype(np.int64).clip(2))
         return Rows(self.scene, rows, frames, r[:, None], [CORRELATION])
 
 
@@ -93,7 +105,8 @@ class Coexpression(Scorer[CoexpressionParameters]):
             products = Products.of(sources, targets, context, together=together)
             rows = products.block_rows or rows
         weighting = Weighting.of(targets.ids) if qvalue == "weighted" and directed else None
-        state = State(Scene(pairs, targets, cohort.covariates, parameters.method), weighting, products, combination)
+        scene = Scene(pairs, targets, cohort.covariates, parameters.method)
+        state = State(scene, weighting, products, combination, parameters.share_counted(targets, context))
         if combination != "none":
             fits = context.map(partial(_fits, state), pairs.blocks(rows), "Fitting each gene")
             state = replace(state, fits=tuple(fit for part in fits for fit in part))

@@ -26,21 +26,18 @@ from edgewise.plugin import (
     Triangle,
     asserted_edges,
     counted,
-    covariate_basis,
     some,
 )
 from edgewise.plugin.expression import (
     COVARIATES,
     EXPRESSION,
     FEWEST_FREE,
-    MEASURED,
     Cohort,
     ExpressionInput,
     ExpressionParameters,
     Products,
-    recognise,
+    skewness,
     tempered,
-    usable_samples,
 )
 from edgewise.plugin.networks import PairIndex, file_facts, match_nodes
 from edgewise_priors.bayes_factor import FEWEST_SAMPLES, Curve, log_bayes_factor
@@ -139,14 +136,14 @@ class CorrelationEvidence(Scorer[CorrelationParameters]):
     parameters = CorrelationParameters
 
     def prepare(self, inputs: Inputs, parameters: CorrelationParameters, context: Context) -> Plan:
-        tables = [inputs.matrix(name) for name in MEASURED if name in inputs]
-        samples, covariates = usable_samples(inputs, parameters.normalise, context), inputs.get("covariates")
-        samples, basis = covariate_basis(covariates, samples, context.note)
-        if covariates and len(samples) < FEWEST_SAMPLES:
+        cohort, covariates = Cohort.usable(inputs, parameters.normalise, context), inputs.get("covariates")
+        cohort = cohort.within(cohort.samples, inputs, context)
+        tables, basis = list(cohort.counts), cohort.covariates
+        if covariates and len(cohort.samples) < FEWEST_SAMPLES:
             raise EdgewiseError(
                 f"{covariates.origin}: next to no sample has every covariate. Remove those with most gaps."
             )
-        correlations, skew, prepared = _correlations(tables, Cohort(samples, basis, parameters.normalise), context)
+        correlations, skew, prepared = _correlations(tables, cohort, context)
         if correlations.samples < FEWEST_SAMPLES:
             context.note(f"The covariates leave fewer than {FEWEST_SAMPLES} samples, which hold no evidence.")
             correlations.constant[:] = True
@@ -189,7 +186,7 @@ def _correlations(
     counts = {
         at: cohort.variables(table, context, compact=True)
         for at, table in enumerate(tables)
-        if cohort.free >= FEWEST_FREE and recognise(table, cohort.how)
+        if cohort.free >= FEWEST_FREE and cohort.counts[table]
     }
     starts = np.cumsum([0, *map(len, ids)])
     rows = {at: starts[at] + tables[at].positions(variables.ids) for at, variables in counts.items()}
@@ -206,7 +203,16 @@ def _correlations(
             values[rows[at]] = counts[at].with_gaps(slice(None))
         else:
             values[starts[at] : starts[at + 1]] = table.dense(samples=samples)
-    return Correlations(values, basis), skew, method
+    silent = [rows for rows in map(slice, starts, starts[1:]) if cohort.how != "none" and _often_zero(values[rows])]
+    correlations = Correlations(values, basis)
+    for rows in silent:
+        skew[rows] = skewness(correlations.values[rows])
+    return correlations, skew, method
+
+
+def _often_zero(values: np.ndarray) -> bool:
+    """As TPM with silent genes is. Those correlate strongly whenever a few values coincide, as rare counts do."""
+    return len(values) >= 100 and np.mean(values == 0) > 0.05 and not (values < 0).any()
 
 
 def _pairs(

@@ -38,11 +38,12 @@ from edgewise.plugin.expression import (
     COVARIATES,
     EXPRESSION,
     Cohort,
+    DependenceParameters,
     ExpressionParameters,
     ObsInput,
     Variables,
+    given_loading,
     normalise_alike,
-    usable_samples,
 )
 
 _VALUES_AT_A_TIME = 1 << 23
@@ -50,7 +51,7 @@ _SHOWN = 10
 _COPY = 1 - 1e-5
 
 
-class DifferentialParameters(ExpressionParameters):
+class DifferentialParameters(DependenceParameters, ExpressionParameters):
     compare: list[str] | None = None
     """The two groups to compare, the baseline first, such as ctrl,stim (default: the only two, in their order)."""
     seed: int = 0
@@ -72,6 +73,8 @@ class Group:
     variables: Variables
     covariates: int
     """Their rank, without the intercept."""
+    counted: float
+    """The share of the samples that the test counts."""
 
     def moments(self, block: Block) -> tuple[np.ndarray, ...]:
         """For each pair r, E[x^2 y^2] and n, on the samples that both have; and E[x^4] of the rows and the columns."""
@@ -91,7 +94,7 @@ class Group:
                 scale = (xx @ there.T - n * sum_x**2) * (here @ yy.T - n * sum_y**2)
                 scale = np.where(scale > 1e-9, scale, np.nan)
                 r[:], joint[:] = (r - n * sum_x * sum_y) / np.sqrt(scale), joint / scale
-            parts.append((r, joint * n, n - self.covariates, _kurtosis(columns, yy)))
+            parts.append((r, joint * n, (n - self.covariates) * self.counted, _kurtosis(columns, yy)))
         return *map(np.hstack, zip(*parts, strict=True)), _kurtosis(rows, xx)
 
 
@@ -132,9 +135,10 @@ class Differential(Scorer[DifferentialParameters]):
     parameters = DifferentialParameters
 
     def prepare(self, inputs: Inputs, parameters: DifferentialParameters, context: Context) -> Plan:
-        expression, how = inputs.matrix("expression"), parameters.normalise
-        members = _members(inputs.matrix("groups"), usable_samples(inputs, how, context), parameters.compare, context)
-        groups = [Cohort.of(inputs, how, context, own, f"The group {label}") for label, own in members.items()]
+        expression, cohort = inputs.matrix("expression"), Cohort.usable(inputs, parameters.normalise, context)
+        members = _members(inputs.matrix("groups"), cohort.samples, parameters.compare, context)
+        groups = [cohort.within(own, inputs, context, f"The group {label}") for label, own in members.items()]
+        groups = given_loading(groups, context)
         prepared = normalise_alike(expression, groups, context, parameters.seed)
         sources = len(ids := prepared[0].ids)
         if "sources" in inputs:
@@ -167,7 +171,10 @@ class Differential(Scorer[DifferentialParameters]):
             + "Counts were first thinned binomially to the same level in both groups. " * prepared[0].counts
             + "The two groups' correlations were compared by Fisher's z test, with variances from the fourth moments.",
         )
-        one, other = (Group(own, len(group.covariates) - 1) for own, group in zip(prepared, groups, strict=True))
+        one, other = (
+            Group(own, len(group.covariates) - 1, parameters.share_counted(own, context))
+            for own, group in zip(prepared, groups, strict=True)
+        )
         rows = int(np.clip(2 * _VALUES_AT_A_TIME // max(sizes), 16, 400)) if max(sizes) >= 2000 else None
         return Plan(State(one, other, sources), Triangle(prepared[0].ids, sources=sources), edges, block_rows=rows)
 

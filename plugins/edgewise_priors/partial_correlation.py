@@ -5,16 +5,31 @@ from typing import Literal
 
 import numpy as np
 
-from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Note, Plan, Scorer, Scores, Triangle, counted
+from edgewise.plugin import (
+    Block,
+    Context,
+    Edges,
+    EdgewiseError,
+    Inputs,
+    Matrix,
+    Note,
+    Plan,
+    Scorer,
+    Scores,
+    Triangle,
+    counted,
+)
 from edgewise.plugin.expression import (
     COVARIATES,
     EXPRESSION,
+    FEWEST_FREE,
     Cohort,
+    DependenceParameters,
     ExpressionParameters,
     Null,
     Products,
+    given_loading,
     tempered,
-    usable_samples,
 )
 from edgewise_priors.bayes_factor import Curve
 from edgewise_priors.precision import by_inverse, by_lasso
@@ -26,7 +41,7 @@ _SELECTION_POWER = 0.75
 """Neighbours that were chosen cost more than their degrees of freedom (a power of 0.25). Set by simulation."""
 
 
-class PartialParameters(ExpressionParameters):
+class PartialParameters(DependenceParameters, ExpressionParameters):
     shrinkage: Literal["auto", "lasso", "none"] = "auto"
     """none: invert the correlation matrix. lasso: condition each variable on the neighbours that the lasso chooses.
     auto: the lasso, unless there are three times as many samples as variables."""
@@ -57,9 +72,12 @@ class PartialCorrelation(Scorer[PartialParameters]):
     parameters = PartialParameters
 
     def prepare(self, inputs: Inputs, parameters: PartialParameters, context: Context) -> Plan:
-        cohort = Cohort.of(inputs, parameters.normalise, context, _complete_samples(inputs, parameters, context))
-        variables, free = cohort.variables(inputs["expression"], context, compact=True), cohort.free
-        size, origin = len(variables.ids), inputs.matrix("expression").origin
+        expression, cohort = inputs.matrix("expression"), Cohort.usable(inputs, parameters.normalise, context)
+        cohort = cohort.within(_complete(expression, cohort.samples, context), inputs, context, expression.origin)
+        [cohort] = given_loading([cohort], context)
+        variables = cohort.variables(expression, context, compact=True)
+        free = max(round(cohort.free * parameters.share_counted(variables, context)), FEWEST_FREE)
+        size, origin = len(variables.ids), expression.origin
         if size < 2:
             raise EdgewiseError(f"{origin} has only one variable that varies. Give at least two.")
         context.require_memory(32 * size**2, f"Partial correlations of {size:,} variables", "Use the most variable.")
@@ -122,8 +140,7 @@ class PartialCorrelation(Scorer[PartialParameters]):
         return Scores(partial, log_p, columns={"log_bayes_factor": evidence}, note=untestable)
 
 
-def _complete_samples(inputs: Inputs, parameters: PartialParameters, context: Context) -> list[str]:
-    expression, samples = inputs.matrix("expression"), usable_samples(inputs, parameters.normalise, context)
+def _complete(expression: Matrix, samples: list[str], context: Context) -> list[str]:
     if not expression.is_sparse or np.isnan(expression.values.data.sum()):
         gaps = np.isnan(expression.dense(samples=samples))
         complete = ~gaps[~gaps.all(axis=1)].any(axis=0)

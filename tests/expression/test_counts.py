@@ -8,8 +8,9 @@ from scipy import stats
 
 import edgewise as ew
 from edgewise.contract.context import Context
+from edgewise.contract.inputs import Inputs
 from edgewise.data.matrix import Matrix
-from edgewise.expression.counts import Expression
+from edgewise.expression.cohort import Cohort
 from edgewise.expression.groups import _thinned
 from edgewise.expression.products import tempered, untempered
 from edgewise.expression.recognition import recognise
@@ -20,6 +21,16 @@ from tests.support import shared
 
 def matrix(frame):
     return Matrix(origin="x", values=frame.to_numpy(float).T.copy(), variables=list(frame), samples=list(frame.index))
+
+
+def kind_of(frame, how="auto"):
+    found = recognise(matrix(frame), how, Context(1))
+    return found and found.kind
+
+
+def expression_of(frame, how="auto"):
+    inputs, context = Inputs(expression=matrix(frame)), Context(1)
+    return Cohort.of(inputs, how, context).read(inputs["expression"], context)
 
 
 def per_total(frame, total=1e4):
@@ -54,19 +65,21 @@ def test_what_is_recognised(cells):
         ((8 + noise).round(1), None),
         ((8 + noise).round(), None),
         (noise.rank(), None),
-        (cells.clip(upper=1), "counts scaled by gene"),
+        ((cells**0.5).round(2), "square roots of counts"),
         (cells.iloc[:, :10], None),
     ]:
-        assert recognise(matrix(frame), "auto") == kind
-    assert recognise(matrix(cells), "none") is None
-    assert recognise(matrix(cells.iloc[:, :10]), "counts") == "counts"
+        assert kind_of(frame) == kind
+    with pytest.raises(ew.EdgewiseError, match="cannot be undone"):
+        kind_of(cells.clip(upper=1))
+    assert kind_of(cells, "none") is None
+    assert kind_of(cells.iloc[:, :10], "counts") == "counts"
 
 
 def test_residuals_follow_their_formula_at_the_true_depth():
     rng = np.random.default_rng(0)
     depth = np.exp(rng.normal(0, 0.5, 300))
     frame = named(rng.poisson(depth[:, None] * rng.gamma(4, 5, (300, 400))))
-    expression = Expression.of(matrix(frame), list(frame.index), "auto", Context(1))
+    expression = expression_of(frame)
     np.testing.assert_allclose(expression.depth.of_sample, depth / depth.mean(), rtol=0.12)
     x = frame.to_numpy(float).T
     mean = x.mean(axis=1, keepdims=True) * expression.depth.of_sample
@@ -106,7 +119,7 @@ SCALINGS = {
 @pytest.mark.parametrize("scaling", SCALINGS)
 def test_scaled_counts_are_recovered(cells, scaling):
     scaled = SCALINGS[scaling](cells, np.random.default_rng(0).uniform(0.5, 8, 300))
-    recovered = Expression.of(matrix(scaled), list(cells.index), "auto", Context(1)).read(slice(None))
+    recovered = expression_of(scaled).read(slice(None))
     assert np.mean(np.rint(recovered.T) == cells.to_numpy()) > 0.97
     false, found = errors(coexpression(scaled, fdr=0.05))
     assert false < 0.08 and found > 0.3
@@ -125,15 +138,9 @@ def test_scaled_counts_that_cannot_be_recovered_are_refused(cells):
 def test_z_scores_of_blood_cells_are_recovered():
     cells = anndata.read_h5ad(shared("data/pbmc/counts.h5ad")).to_df()
     scaled = SCALINGS["z-scores"](cells, None).iloc[:, ::3]
-    recovered = Expression.of(matrix(scaled), list(cells.index), "auto", Context(1)).read(slice(None)).T
+    recovered = expression_of(scaled).read(slice(None)).T
     expected = cells[scaled.columns].to_numpy()
     assert np.mean((np.rint(recovered) == expected)[expected > 0]) > 0.95
-
-
-def test_bulk_tpm_with_silent_genes_is_not_refused():
-    bulk = counts(1500, 300, np.repeat([6, -1], 150))
-    estimated = per_total(bulk * np.random.default_rng(0).lognormal(0, 0.3, bulk.shape), 1e6)
-    assert "Leave out the genes that are often 0" in coexpression(estimated, top=1).notes[0]
 
 
 def test_batches_and_gaps_make_no_false_edges():
@@ -177,7 +184,7 @@ def test_tempering_can_be_undone():
 @pytest.mark.parametrize(("count", "p"), [(1, 0.3), (3, 0.4), (200, 0.02), (200, 0.97), (5000, 0.3), (50, 1.0)])
 def test_thinning_is_binomial(count, p):
     frame = named(np.full((5000, 1), count))
-    own = Expression.of(matrix(frame), list(frame.index), "counts", Context(1))
+    own = expression_of(frame, "counts")
     kept = _thinned(own, replace(own, depth=replace(own.depth, share=p * own.depth.share)), 0).read(slice(None))[0]
     levels = np.unique(kept)
     assert abs((kept[:, None] <= levels).mean(axis=0) - stats.binom.cdf(levels, count, p)).max() < 0.025
@@ -250,8 +257,8 @@ def test_logarithms_give_the_network_of_their_counts(logged):
 
 
 def test_abundant_genes_are_told_by_their_least_counts_and_a_floor_is_no_count():
-    assert recognise(matrix(np.log2(counts(40, 300, 7.0) + 1).round(4)), "auto") == "logarithms of counts"
-    assert recognise(matrix(stabilised(counts(120, 800, 1.0)).round(4)), "auto") != "logarithms of counts"
+    assert kind_of(np.log2(counts(40, 300, 7.0) + 1).round(4)) == "logarithms of counts"
+    assert kind_of(stabilised(counts(120, 800, 1.0)).round(4)) != "logarithms of counts"
 
 
 @pytest.mark.parametrize("estimated", [0, 0.2])
@@ -259,4 +266,4 @@ def test_few_and_small_raw_counts_are_no_logarithms(estimated):
     rng = np.random.default_rng(0)
     values = (rng.random((100, 300)) < 0.0225) * rng.integers(2, 14, (100, 300))
     values = values - 0.3 * (values > 0) * (rng.random(values.shape) < estimated)
-    assert recognise(matrix(named(values)), "auto") == "counts"
+    assert kind_of(named(values)) == "counts"

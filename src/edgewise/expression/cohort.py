@@ -1,30 +1,23 @@
 """The samples that a scorer of expression can use, and its covariates over them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgewise.contract.context import Context
 from edgewise.contract.inputs import Inputs
+from edgewise.data.ids import positions
 from edgewise.data.matrix import Matrix
 from edgewise.data.samples import covariate_basis, shared_samples
 from edgewise.errors import EdgewiseError, counted
 from edgewise.expression.counts import Expression
-from edgewise.expression.recognition import Normalise, samples_with_counts
+from edgewise.expression.loading import Loading
+from edgewise.expression.recognition import Counts, Normalise, recognise
 from edgewise.expression.variables import FEWEST_FREE, Variables, variables_of
+from edgewise.expression.vectors import stretches
 
-MEASURED = ("expression", "layer2", "layer3", "layer4", "targets")
+_MEASURED = ("expression", "layer2", "layer3", "layer4", "targets")
 """The inputs that hold measurements, which may be counts."""
-
-
-def usable_samples(inputs: Inputs, how: Normalise, context: Context) -> list[str]:
-    """Those that every matrix has, and in which something was counted."""
-    measured: list[Matrix] = [inputs[name] for name in MEASURED if name in inputs]
-    described = [inputs[name] for name in ("genotypes", "groups", "covariates") if name in inputs]
-    samples = shared_samples([*measured, *described], context.note)
-    for matrix in measured:
-        samples = samples_with_counts(matrix, samples, how, context)
-    return samples
 
 
 @dataclass(frozen=True)
@@ -33,23 +26,38 @@ class Cohort:
     covariates: np.ndarray
     """Orthonormal rows over the samples: the intercept, and then the covariates."""
     how: Normalise
+    counts: dict[Matrix, Counts | None]
+    """What each table of measurements holds."""
     components: int = 0
     """How many of the covariates are principal components of the genotypes."""
 
     @classmethod
-    def of(
-        cls, inputs: Inputs, how: Normalise, context: Context, samples: list[str] | None = None, name: str = ""
-    ) -> "Cohort":
-        """All usable samples or these, less any that lack a covariate. An error calls them by `name`."""
-        samples = usable_samples(inputs, how, context) if samples is None else samples
+    def of(cls, inputs: Inputs, how: Normalise, context: Context, samples: list[str] | None = None) -> "Cohort":
+        """All usable samples or these, ready to be tested."""
+        cohort = cls.usable(inputs, how, context)
+        cohort = cohort.within(samples or cohort.samples, inputs, context, inputs["expression"].origin)
+        return given_loading([cohort], context)[0]
+
+    @classmethod
+    def usable(cls, inputs: Inputs, how: Normalise, context: Context) -> "Cohort":
+        """The samples that every matrix has, and in which something was counted. It has no covariates yet."""
+        counts = {inputs[name]: recognise(inputs[name], how, context) for name in _MEASURED if name in inputs}
+        described = [inputs[name] for name in ("genotypes", "groups", "covariates") if name in inputs]
+        samples = shared_samples([*counts, *described], context.note)
+        for matrix in filter(counts.get, counts):
+            samples = _not_empty(matrix, samples, context)
+        return cls(*covariate_basis(None, samples, context.note), how, counts)
+
+    def within(self, samples: list[str], inputs: Inputs, context: Context, name: str | None = None) -> "Cohort":
+        """These samples, less any that lack a covariate. Given a `name` to call them by, it refuses too few."""
         samples, basis = covariate_basis(inputs.get("covariates"), samples, context.note)
-        if len(samples) < len(basis) + FEWEST_FREE:
+        if name and len(samples) < len(basis) + FEWEST_FREE:
             cure = f", or fewer than {counted(len(basis) - 1, 'covariate column')}; a column of ids is no covariate"
             raise EdgewiseError(
-                f"{name or inputs['expression'].origin} has {counted(len(samples), 'usable sample')}, and "
-                f"{len(basis) + FEWEST_FREE} are needed. Give more samples{cure * (len(basis) > 1)}."
+                f"{name} has {counted(len(samples), 'usable sample')}, and {len(basis) + FEWEST_FREE} are needed. "
+                f"Give more samples{cure if len(basis) > 1 else ''}."
             )
-        return cls(samples, basis, how)
+        return replace(self, samples=samples, covariates=basis)
 
     @property
     def free(self) -> int:
@@ -58,12 +66,14 @@ class Cohort:
     @property
     def given(self) -> str:
         """Words for a methods section."""
-        parts = ["the covariates"] * (len(self.covariates) > 1 + self.components)
-        parts += [f"{counted(self.components, 'principal component')} of the genotypes"] * bool(self.components)
-        return f" given {' and '.join(parts)}" * bool(parts)
+        parts = ["the covariates"] if len(self.covariates) > 1 + self.components else []
+        if self.components:
+            parts.append(f"{counted(self.components, 'principal component')} of the genotypes")
+        return f" given {' and '.join(parts)}" if parts else ""
 
     def read(self, matrix: Matrix, context: Context) -> Expression:
-        return Expression.of(matrix, self.samples, self.how, context, self.covariates)
+        expression = Expression(matrix, self.samples, self.covariates, matrix.columns(self.samples))
+        return expression.as_counts(counts, context) if (counts := self.counts[matrix]) else expression
 
     def variables(
         self, matrix: Matrix, context: Context, rows: np.ndarray | None = None, *, compact: bool = False
@@ -72,4 +82,45 @@ class Cohort:
 
         With `compact`, large data are held in single precision, and very large data are not held but `Recomputed`.
         """
-        return variables_of(self.read(matrix, context), rows, self.covariates, context, compact)
+        return variables_of(self.read(matrix, context), context, rows, compact=compact)
+
+
+def given_loading(cohorts: list[Cohort], context: Context) -> list[Cohort]:
+    """Adds each table's `Loading` to the covariates of all the cohorts, if any of them shows it."""
+    for matrix, counts in cohorts[0].counts.items():
+        if counts or cohorts[0].how == "none":
+            continue
+        loadings = [Loading(matrix, cohort.samples, cohort.covariates) for cohort in cohorts]
+        if (shown := np.any([loading.shown() for loading in loadings], axis=0)).any():
+            context.note(
+                f"Nearly all {'genes' if shown[0] else 'silent genes'} of {matrix.name} rise and fall together, as "
+                "when samples differ in loading or depth, so that joined the covariates. --normalise none takes the "
+                "values as they are."
+            )
+            pairs = zip(cohorts, loadings, strict=True)
+            cohorts = [replace(cohort, covariates=loading.covariates(shown)) for cohort, loading in pairs]
+    return cohorts
+
+
+def without_depth(matrix: Matrix, how: Normalise, context: Context) -> Matrix:
+    """The residuals of counts, and any other values as they are. They are dense, and may be a view."""
+    cohort = Cohort.usable(Inputs(expression=matrix), how, context)
+    expression, genes, samples = cohort.read(matrix, context), len(matrix.variables), len(cohort.samples)
+    context.require_memory(16 * genes * samples, f"Reading {matrix.origin}", "Use fewer genes.")
+    if depth := expression.depth:
+        values = np.vstack([depth.residuals(expression.read(part)) for part in stretches(genes, samples)])
+    else:
+        values = np.ascontiguousarray(expression.read(slice(None)))
+    return Matrix(origin=matrix.origin, values=values, variables=matrix.variables, samples=cohort.samples)
+
+
+def _not_empty(matrix: Matrix, samples: list[str], context: Context) -> list[str]:
+    """Leaves out, with a note, the samples in which nothing was counted, such as empty droplets."""
+    filled = np.count_nonzero(matrix.dense(slice(None, None, len(matrix.variables) // 50 + 1)), axis=0) > 0
+    for part in stretches(len(matrix.variables), len(filled), 1 << 22):
+        if not filled.all():
+            filled[~filled] = abs(matrix.values[part][:, ~filled]).sum(axis=0) != 0
+    kept = [samples[at] for at in np.flatnonzero(filled[positions(samples, matrix.samples)]).tolist()]
+    if len(kept) < len(samples):
+        context.note(f"Left out {counted(len(samples) - len(kept), 'sample')} of {matrix.name} with no counts at all.")
+    return kept

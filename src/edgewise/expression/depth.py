@@ -16,7 +16,7 @@ import numpy as np
 
 from edgewise.contract.context import Context
 from edgewise.expression.normal_scores import normal_scores
-from edgewise.expression.vectors import standardise, stretches
+from edgewise.expression.vectors import independence, standardise, stretches
 from edgewise.kernels import kernel
 
 _USUAL_OVERDISPERSION, _LEAST_OVERDISPERSION = 0.3, 0.05
@@ -43,8 +43,9 @@ class Depth:
     """Less than 1 for a gene that rises with others, whose programme would otherwise pass for depth."""
 
     @classmethod
-    def of(cls, read: Read, genes: int, samples: int, covariates: np.ndarray | None, context: Context) -> "Depth":
+    def of(cls, read: Read, genes: int, covariates: np.ndarray, context: Context) -> "Depth":
         """A first estimate takes all genes to be independent and alike, and the second starts from it."""
+        samples = covariates.shape[1]
 
         def estimate(before: np.ndarray | None, independence: np.ndarray, covariates: np.ndarray | None) -> "Depth":
             share, overdispersion, weight = np.empty((3, genes))
@@ -81,12 +82,10 @@ class Depth:
             standardise(values)
             return values.astype(np.float32)
 
-        unit = np.concatenate(context.map(vectors, stretches(len(rows), samples)))
-        r = unit @ unit.T
-        alike = np.where(r > 3.5 / np.sqrt(len(some)), r, 0).sum(axis=1, dtype=np.float64).clip(1)
-        independence = np.full(len(share), 1 / np.median(alike))
-        independence[rows] = 1 / alike
-        return independence
+        measured = independence(np.concatenate(context.map(vectors, stretches(len(rows), samples))))
+        of_all = np.full(len(share), 1 / np.median(1 / measured))
+        of_all[rows] = measured
+        return of_all
 
     def residuals(self, counts: np.ndarray, covariates: np.ndarray | None = None) -> np.ndarray:
         model = _Model(counts, self.of_sample, covariates)

@@ -28,7 +28,7 @@ def normalise_alike(matrix: Matrix, groups: Sequence[Cohort], context: Context, 
         context.note("The counts were thinned at random (--seed) to each gene's level and depth in the lower group.")
     transforms, found = np.zeros(len(matrix.variables), int), {}
     for at in sorted(range(2), key=lambda at: (-len(groups[at].samples), min(groups[at].samples))):
-        found[at] = variables_of(expressions[at], None, groups[at].covariates, context, True, transforms)
+        found[at] = variables_of(expressions[at], context, transforms=transforms)
     if len(both := set(found[0].ids) & set(found[1].ids)) < 2:
         raise EdgewiseError(f"{matrix.origin}: fewer than two genes vary in both groups. Check the groups.")
     return [
@@ -45,7 +45,7 @@ def _thinned(own: Expression, other: Expression, seed: int) -> Expression:
     lower = np.minimum(depth, np.quantile(other.depth.of_sample, quantile, method="hazen"))
     of_gene, of_sample = np.minimum(other.depth.share / own.depth.share.clip(1e-300), 1), lower / depth.clip(1e-300)
 
-    def thin(rows: Any, counts: np.ndarray) -> np.ndarray:
+    def thin(counts: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
         """The draws follow from the ids, so that the order of a file changes nothing."""
         thinned = np.rint(counts)
         for gene, row in zip(np.arange(len(ids))[rows].tolist(), thinned, strict=True):

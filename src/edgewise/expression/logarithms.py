@@ -1,7 +1,8 @@
 """Recovering counts from their logarithms: log(count + k), alone or less a term for each sample, as voom gives."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -24,40 +25,32 @@ _LEAST_WHOLE = 0.3
 """Chance gives a quarter of this. It is low because programs such as RSEM estimate many of the counts."""
 
 
-@dataclass(frozen=True)
-class Logarithm:
-    base: float
-    """The natural logarithm of the base."""
-    pseudocount: float
-    zero: np.ndarray
-    """For each sample, what a count of 0 became."""
-
-    def counts(self, values: np.ndarray, columns: Any) -> np.ndarray:
-        above = values - (self.zero if columns is None else self.zero[columns]).astype(values.dtype)
-        counts = self.pseudocount * np.expm1(above * self.base)
-        counts[counts < _NEAR] = 0  # What rounding left of a zero would follow the depth once divided by it.
-        return counts
-
-
-def logarithm_of_counts(matrix: Matrix) -> Logarithm | None:
-    """The logarithm whose inverse gives whole numbers, if there is one."""
+def logarithm_of_counts(matrix: Matrix) -> Callable[..., np.ndarray] | None:
+    """The inverse of a logarithm, if one gives whole numbers."""
     samples, genes = matrix.shape
     some = np.arange(samples)[:: samples * min(genes, _GENES_INSPECTED) // _VALUES_INSPECTED + 1]
     values = matrix.values[:, some][:: genes // _GENES_INSPECTED + 1]
     values = np.asarray(values.toarray() if matrix.is_sparse else values, np.float64)
-    if not np.fmax.reduce(abs(values), axis=None, initial=0) < 50:
-        return None
-    if not (fractional := values % 1 > 0).any():
+    fractional = values % 1 > 0
+    if not fractional.any() or np.nanmax(abs(values)) >= 50:
         return None
     # Where each sample has several genes at its lowest value, that is its zero.
     by_sample = not matrix.is_sparse and ((values == np.fmin.reduce(values)).sum(axis=0) > 1).all()
     lowest = [np.fmin.reduce(matrix.values)] if by_sample else []
     for base, pseudocount in product(LOG_SCALES.values(), _PSEUDOCOUNTS):
         for zero in [np.full(samples, math.log(pseudocount) / base), *lowest]:
-            found = Logarithm(base, pseudocount, zero)
-            if not (values < zero[some] - 0.01).any() and _often_whole(found.counts(values, some), fractional):
-                return found
+            undo = partial(_counts, base, pseudocount, zero)
+            if not (values < zero[some] - 0.01).any() and _often_whole(undo(values, None, some), fractional):
+                return undo
     return None
+
+
+def _counts(base: float, pseudocount: float, zero: np.ndarray, values: np.ndarray, _: Any, columns: Any) -> np.ndarray:
+    """`zero` is what a count of 0 became in each sample."""
+    above = values - (zero if columns is None else zero[columns]).astype(values.dtype)
+    counts = pseudocount * np.expm1(above * base)
+    counts[counts < _NEAR] = 0  # What rounding left of a zero would follow the depth once divided by it.
+    return counts
 
 
 def _often_whole(counts: np.ndarray, fractional: np.ndarray) -> bool:

@@ -33,7 +33,7 @@ class Unscaling:
     logged: bool = False
     """Whether they were logged before they were scaled."""
 
-    def __call__(self, rows: Any, values: np.ndarray) -> np.ndarray:
+    def __call__(self, values: np.ndarray, rows: Any, columns: Any = None) -> np.ndarray:
         values = values - self.floor[rows, None]
         values = (np.expm1(values * self.base) if self.base else values) * self.scale[rows, None]
         return np.expm1(values) if self.logged else values
@@ -45,6 +45,12 @@ def smallest_positive(values: np.ndarray, axis: int = 0) -> np.ndarray:
         return np.fmin.reduce(values / (values > 0), axis=axis)
 
 
+def small_and_whole(counts: np.ndarray) -> bool:
+    """Whether most of the counts from 2 to 10 are whole numbers."""
+    counts = counts[(counts > 1.1) & (counts < 10.5)]
+    return bool(len(counts) >= 30 and np.mean(abs(counts - np.rint(counts)) < 0.1) > 0.8)
+
+
 def unscaling(matrix: Matrix, context: Context) -> Unscaling | None:
     """None if the counts cannot be recovered."""
     parts = stretches(len(matrix.variables), len(matrix.samples))
@@ -54,18 +60,19 @@ def unscaling(matrix: Matrix, context: Context) -> Unscaling | None:
         return np.array([floor[:, 0], np.fmax.reduce(values, 1), (values > floor).sum(1), (values == floor).sum(1)])
 
     floor, top, detected, zeros = np.hstack(context.map(extent, parts))
-    centred, rare = (floor < 0).any(), np.flatnonzero((detected > 0) & (detected <= _RARE * len(matrix.samples)))
+    centred = (floor < 0).any()
+    rare = np.flatnonzero((detected > 0) & (detected <= _RARE * len(matrix.samples)) & (centred | (floor == 0)))
     rare = rare[np.lexsort([np.array(matrix.names(rare), str), -detected[rare]])[:_MOST_RARE]]  # These tell most.
     for base in (0,) if centred or np.nanmax(top) > 50 else (0, math.log(2), 1, math.log(10)):
         found = Unscaling(floor * centred, base, np.ones(len(floor)))
-        if len(rare) >= _FEWEST_RARE and (terms := _sample_terms(found(rare, matrix.dense(rare)))):
+        if len(rare) >= _FEWEST_RARE and (terms := _sample_terms(found(matrix.dense(rare), rare))):
             break
     else:
         return None
     one, slope = terms
 
     def scales(part: slice) -> np.ndarray:
-        above = found(part, matrix.dense(part))
+        above = found(matrix.dense(part), part)
         return np.array([1 / smallest_positive(above / one, axis=1), np.nan_to_num(above).std(axis=1)])
 
     scale, spread = np.nan_to_num(np.hstack(context.map(scales, parts)))
@@ -99,11 +106,9 @@ def _sample_terms(values: np.ndarray) -> tuple[np.ndarray, float] | None:
     def beyond_two(slope: float) -> float:
         return np.nanmedian(np.expm1(slope * two) / np.expm1(slope * one)) - 2
 
-    low, high = 1e-6 / np.nanmax(two), 100 / np.nanmax(two)
+    low, high = 1e-6 / np.nanmax(two), 100 / np.nanmax([one, two])
     slope = brentq(beyond_two, low, high) if beyond_two(low) < -_SAME and beyond_two(high) > 0 else 0.0
-    counts = np.expm1(slope * scaled) / np.expm1(slope * one) if slope else scaled / one
-    counts = counts[(counts > 1.1) & (counts < 10.5)]
-    if len(counts) < 30 or np.mean(abs(counts - np.rint(counts)) < 0.1) < 0.8:
+    if not small_and_whole(np.expm1(slope * scaled) / np.expm1(slope * one) if slope else scaled / one):
         return None
     # Where no two genes agree, the lowest value may be no count of 1. Set low, it decides no gene's scale.
     return np.where((scaled < (1 + _SAME) * one).sum(axis=0) > 1, one, np.nanmin(one)), slope

@@ -30,7 +30,6 @@ class Recomputed:
     """Stands in for the array of all vectors, where that would be large. Indexing by rows computes them."""
 
     expression: Expression
-    covariates: np.ndarray
     rows: np.ndarray
     dtype: Any
     transforms: np.ndarray
@@ -38,7 +37,7 @@ class Recomputed:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.rows), self.covariates.shape[1]
+        return len(self.rows), len(self.expression.samples)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,7 +54,7 @@ class Recomputed:
 
         Returns their `skew` (NaN for a gene that cannot be tested), `lengths`, `incomplete` and `observed`.
         """
-        expression, covariates = self.expression, self.covariates
+        expression, covariates = self.expression, self.expression.covariates
         given = expression.read(slice(rows[0], rows[-1] + 1) if np.all(np.diff(rows) == 1) else rows)
         if expression.depth is None:
             scores = out if out.dtype == np.float64 else np.empty(out.shape)
@@ -133,10 +132,9 @@ class Variables:
 
 def variables_of(
     expression: Expression,
-    rows: np.ndarray | None,
-    covariates: np.ndarray,
     context: Context,
-    compact: bool,
+    rows: np.ndarray | None = None,
+    compact: bool = True,
     transforms: np.ndarray | None = None,
 ) -> Variables:
     """Calls that share `transforms`, zeros to begin with, treat each gene as the first of them did."""
@@ -148,7 +146,7 @@ def variables_of(
     held = not single or size <= _MOST_HELD
     dtype = np.dtype(np.float32 if single else np.float64)
     context.require_memory(held * dtype.itemsize * size, f"Normalising {matrix.origin}", "Use fewer genes or samples.")
-    source = Recomputed(expression, covariates, rows, dtype, transforms)
+    source = Recomputed(expression, rows, dtype, transforms)
     values: Any = np.empty(source.shape, dtype) if held else source
 
     def write(part: slice) -> tuple[np.ndarray, ...]:

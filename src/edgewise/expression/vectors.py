@@ -8,12 +8,19 @@ from edgewise.kernels import kernel
 
 NOTHING_LEFT = 1e-10
 """A share of a row's variation so small that only rounding is left."""
+MEDIAN_TO_SD = 1.4826
+"""From the median absolute deviation of a normal distribution."""
 
 
 def stretches(count: int, samples: int, values: int = 1 << 18) -> list[slice]:
     """Slices of `count` rows, each with about this many values."""
     step = max(8, values // max(samples, 1))
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def spread_rows(ids: list[str], most: int) -> np.ndarray:
+    """Some rows, evenly spaced in the order of the ids, so that the order of a file changes nothing."""
+    return np.argsort(ids)[:: (len(ids) - 1) // most + 1]
 
 
 class Moments(NamedTuple):
@@ -56,6 +63,12 @@ def _standardise(values: np.ndarray, means: np.ndarray, lengths: np.ndarray, ske
 def skewness(vectors: np.ndarray) -> np.ndarray:
     """Of centred rows of length 1."""
     return np.vecdot(vectors * vectors, vectors) * vectors.shape[-1] ** 0.5
+
+
+def independence(unit: np.ndarray) -> np.ndarray:
+    """For centred rows of length 1: one over the sum of each one's clear positive correlations."""
+    r = unit @ unit.T
+    return 1 / np.where(r > 3.5 / np.sqrt(unit.shape[1]), r, 0).sum(axis=1, dtype=np.float64).clip(1)
 
 
 def remove_covariates(values: np.ndarray, present: np.ndarray, covariates: np.ndarray) -> np.ndarray:

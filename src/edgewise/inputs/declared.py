@@ -47,7 +47,7 @@ class MatrixInput(Input):
     reading: ClassVar[tuple[str, ...]] = (*_MATRIX_OPTIONS, *_TABLE_OPTIONS, "header", "keep_dates")
 
     def resolved(self, value: Any, given: Mapping[str, Any]) -> Any:
-        """What to read for this argument, which may name a part of one of the call's others."""
+        """What to read for this argument, which may be None, or name a part of one of the call's others."""
         return value
 
     def read(self, value: Any, reading: Reading, parameters: Any) -> Dataset | Sheet:
@@ -152,10 +152,9 @@ def read_for_the_record(
     """`read_inputs`, and the options that choose samples as a run may record them: with numbers in place of ids."""
     parsed: dict[str, Any] = {}
     for one in declared:
-        if one.name in values:
-            value = values[one.name]
-            value = one.resolved(value, values) if isinstance(one, MatrixInput) else value
-            parsed[one.name] = value if isinstance(value, Dataset) else one.read(value, reading, parameters)
+        value = values.get(one.name)
+        if (value := one.resolved(value, values) if isinstance(one, MatrixInput) else value) is not None:
+            parsed[one.name] = value if isinstance(value, Dataset | Sheet) else one.read(value, reading, parameters)
             if reading.strip_versions and isinstance(table := parsed[one.name], Table) and table is not value:
                 _strip_versions(table)
     sheets = [sheet for sheet in parsed.values() if isinstance(sheet, Sheet)]
@@ -178,7 +177,7 @@ def read_for_the_record(
         if isinstance(one, MatrixInput) and isinstance(parsed.get(one.name), Sheet):
             parsed[one.name] = one.finish(parsed[one.name], reading)
     matrices = {name: one for name, one in parsed.items() if isinstance(one, Matrix)}
-    join_on_families([matrix for name, matrix in matrices.items() if matrix is not values[name]])
+    join_on_families([matrix for name, matrix in matrices.items() if matrix is not values.get(name)])
     for matrix in matrices.values() if nodes or tables else ():
         if any(name.startswith(("ENS", "NM_", "NP_")) for name in matrix.names(slice(50))):
             _check_versions_agree(matrix, others())

@@ -1,23 +1,23 @@
 """The preparation of expression, for a scorer that takes it. docs/methods/counts.md explains it."""
 
-from edgewise.expression.cohort import MEASURED, Cohort, usable_samples
-from edgewise.expression.counts import without_depth
+from edgewise.expression.cohort import Cohort, given_loading, without_depth
+from edgewise.expression.dependence import DependenceParameters
 from edgewise.expression.groups import normalise_alike
 from edgewise.expression.normal_scores import normal_scores
 from edgewise.expression.null_distribution import Null, critical_share, log_density
 from edgewise.expression.options import COVARIATES, EXPRESSION, ExpressionInput, ExpressionParameters, ObsInput
 from edgewise.expression.products import Products, tempered, untempered
-from edgewise.expression.recognition import recognise
 from edgewise.expression.variables import FEWEST_FREE, Variables
-from edgewise.expression.vectors import NOTHING_LEFT, remove_covariates, skewness, standardise, stretches
+from edgewise.expression.vectors import MEDIAN_TO_SD, NOTHING_LEFT, remove_covariates, skewness, standardise, stretches
 
 __all__ = [
     "COVARIATES",
     "EXPRESSION",
     "FEWEST_FREE",
-    "MEASURED",
+    "MEDIAN_TO_SD",
     "NOTHING_LEFT",
     "Cohort",
+    "DependenceParameters",
     "ExpressionInput",
     "ExpressionParameters",
     "Null",
@@ -25,16 +25,15 @@ __all__ = [
     "Products",
     "Variables",
     "critical_share",
+    "given_loading",
     "log_density",
     "normal_scores",
     "normalise_alike",
-    "recognise",
     "remove_covariates",
     "skewness",
     "standardise",
     "stretches",
     "tempered",
     "untempered",
-    "usable_samples",
     "without_depth",
 ]

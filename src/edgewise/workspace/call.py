@@ -100,7 +100,7 @@ class Call:
         files = {role: value for role, value in given.items() if role not in inputs}
         nodes = (node for _, run in parents for node in run.nodes)
         with ThreadPoolExecutor(1) as aside:  # parsing leaves a processor idle much of the time
-            checksums = {role: aside.submit(_checksum, value) for role, value in files.items()}
+            checksums = {role: aside.submit(_checksum, files.get(role)) for role in declared}
             parsed, recorded = read_for_the_record(scorer.inputs, files, reading, parameters, nodes)
         how |= {name: recorded[name] for name in how.keys() & recorded}
         parameters = parameters.model_copy(update={name: recorded[name] for name in options.keys() & recorded})
@@ -111,7 +111,7 @@ class Call:
         digests = dict(zip(parsed, threads.map(lambda dataset: dataset.digest(), parsed.values()), strict=True))
         datasets = [_describe(role, parsed[role], digests[role], checksums[role].result()) for role in parsed]
         inputs.update(parsed)
-        stated = {role: inputs[role] if role not in parsed else value for role, value in given.items()}
+        stated = {role: value if role in files else inputs[role] for role, value in given.items()}
         # The options for reading a network belong to the command that imported it.
         read = {name for role in (*parsed, *imported) for name in declared[role].reading}
         unused = [name for name in reading.model_dump(exclude_defaults=True, exclude={"id_map"}) if name not in read]

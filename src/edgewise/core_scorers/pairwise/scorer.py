@@ -22,7 +22,6 @@ from edgewise.core_scorers.pairwise.batched import score_batch
 from edgewise.core_scorers.pairwise.signature import EXPRESSION, WithExpression, options_of, summary_of
 from edgewise.core_scorers.pairwise.tiles import Tiles
 from edgewise.core_scorers.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
-from edgewise.data.matrix import Matrix
 from edgewise.errors import EdgewiseError, PluginError, unknown
 
 _NO_VALUE = Note("the function gave no value")
@@ -98,14 +97,9 @@ class PairScorer(Scorer[ProfileParameters]):
         if len(inputs.keys() & {"network", "profiles", "expression"}) != 1:
             raise EdgewiseError("Give either --network (an edge list or a run), --profiles (a matrix) or --expression.")
         if "expression" in inputs:
-            from edgewise.expression.counts import without_depth
-            from edgewise.expression.recognition import samples_with_counts
+            from edgewise.expression.cohort import without_depth
 
-            genes, how = inputs.matrix("expression"), parameters.normalise
-            samples = samples_with_counts(genes, genes.samples, how, context)
-            values = without_depth(genes, samples, how, context)
-            matrix = Matrix(origin=genes.origin, values=values, variables=genes.variables, samples=samples)
-            inputs = Inputs(inputs, profiles=matrix)
+            inputs = Inputs(inputs, profiles=without_depth(inputs.matrix("expression"), parameters.normalise, context))
         return read_profiles(inputs, parameters, context)
 
     def prepare(self, inputs: Inputs, parameters: ProfileParameters, context: Context) -> Plan:

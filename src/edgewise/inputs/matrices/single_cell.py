@@ -47,10 +47,11 @@ def read_cells(value: Any, role: str, layer: str | None = None, cells: Sequence[
     return sheet
 
 
-def read_obs(value: Any, origin: str, columns: Sequence[str]) -> Any:
-    """Some columns of an AnnData's table of cells."""
+def read_obs(value: Any, columns: Sequence[str] = ()) -> Any:
+    """An AnnData's table of cells, or some of its columns."""
     with _opened(value) as (data, load):
-        return _columns(load(data["obs"]), columns, origin)
+        obs = load(data["obs"])
+    return _columns(obs, columns, str(_path(value) or "expression")) if columns else obs
 
 
 def _columns(obs: Any, columns: Sequence[str], origin: str) -> Any:

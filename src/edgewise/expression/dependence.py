@@ -1,0 +1,76 @@
+"""Samples that are not independent: replicates, several samples of one donor, and time series.
+
+If the samples have the correlations C across genes, the variance of r between unrelated genes is raised by the factor
+sum(C^2) / n (Clifford, Richardson and Hemon 1989, Biometrics 45:123). Programmes that move many genes raise that sum
+too, and are no artefact. So it is taken only within groups of samples that are linked as neighbours.
+"""
+
+import numpy as np
+
+from edgewise.contract.context import Context
+from edgewise.contract.parameters import Parameters
+from edgewise.expression.variables import Variables
+from edgewise.expression.vectors import MEDIAN_TO_SD, spread_rows
+
+_FEWEST_GENES, _MOST_GENES = 100, 1000
+_FEWEST_SAMPLES, _MOST_SAMPLES = 8, 1500
+_RIDGE = 2
+_CLEAR, _LIKELY = 5, 3.5
+"""In standard deviations: the neighbours that show dependence, and those that then form the groups."""
+_LAG = 4
+
+
+class DependenceParameters(Parameters):
+    independent: bool = False
+    """Count every sample in the tests, even where the samples look like replicates or a time series."""
+
+    def share_counted(self, variables: Variables, context: Context) -> float:
+        """The share of the samples that a test may count, with a note unless it is 1."""
+        share = 1.0 if self.independent else _independent_share(variables)
+        if share < 1:
+            samples = variables.values.shape[1]
+            context.note(
+                f"The samples look like replicates or a time series, so the tests count {samples:,} of them as "
+                f"{share * samples:,.0f} (--independent counts all). Means of the replicates may find more."
+            )
+        return share
+
+
+def _independent_share(variables: Variables) -> float:
+    """The effective number of samples, as a share of all. It is 1 unless a quarter of them have neighbours."""
+    # A few coinciding counts of rare genes would link two cells.
+    rows, samples = np.flatnonzero(abs(variables.skew) < 1), variables.values.shape[1]
+    if len(rows) < _FEWEST_GENES or not _FEWEST_SAMPLES <= samples <= _MOST_SAMPLES:
+        return 1.0
+    unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _MOST_GENES)]]
+    alike = unit.T @ unit * samples / len(unit)
+    nearness, series = _nearness(alike), _in_series(alike)
+    if not series.any() and np.mean(nearness.max(axis=1) > _CLEAR) < 0.25:
+        return 1.0
+    from scipy.sparse.csgraph import connected_components
+
+    linked = series | (nearness > _LIKELY)
+    # Genes differ in how alike their replicates are, and the test must hold for those where they are most alike.
+    unit = unit[np.argsort(np.vecdot(unit @ (alike * linked), unit))[-len(unit) // 3 :]]
+    group = connected_components(linked)[1]
+    within = (unit.T @ unit * samples / len(unit))[group[:, None] == group]
+    inflation = np.sum(within**2 - 1 / len(unit)) / samples
+    # In one long series that sum holds the modules too, which the median pair does not.
+    spread = MEDIAN_TO_SD * np.arctanh(np.median(abs(unit @ unit.T)).clip(1e-9, 0.999))
+    return float(min(max(1 / inflation, (3 + spread**-2) / samples), 1))
+
+
+def _nearness(alike: np.ndarray) -> np.ndarray:
+    """How far two samples' partial correlation, given the others, stands out for both. A programme leaves none."""
+    precision = np.linalg.inv(alike + 1 + _RIDGE * np.eye(len(alike)))  # The 1 restores what centring took.
+    partial = -precision / np.sqrt(np.diag(precision))
+    partial -= np.median(partial, axis=1, keepdims=True)
+    partial /= MEDIAN_TO_SD * np.median(abs(partial), axis=1, keepdims=True) + 1e-12
+    return np.minimum(partial, partial.T)
+
+
+def _in_series(alike: np.ndarray) -> np.ndarray:
+    """Consecutive samples, if nearly each is more like the next than like a later one. Sorted groups are not so."""
+    near, far = np.diag(alike, 1), np.diag(alike, _LAG)
+    nearer = np.mean([near[: len(far)] > far, near[-len(far) :] > far])
+    return np.eye(len(alike), k=1, dtype=bool) & (nearer > max(0.75, 0.5 + 1.8 / len(far) ** 0.5))

@@ -1,0 +1,144 @@
+"""Genes that are unrelated but for three modules, measured in ways that make all of them correlate."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal, stats
+
+import edgewise as ew
+from tests.expression.simulation import counts, errors, named
+from tests.support import shared
+
+
+def with_modules(draw, genes=400):
+    values = draw(genes)
+    values[:, :60] = 0.7 * draw(3).repeat(20, axis=1) + 0.714 * values[:, :60]
+    return values
+
+
+def independent(rng, samples, genes=400):
+    return with_modules(lambda count: rng.normal(size=(samples, count)), genes)
+
+
+def replicates(rng, sizes, alike):
+    """`alike` is the correlation within a donor, or a function that draws one for each gene."""
+
+    def draw(count):
+        share = alike(count) if callable(alike) else alike
+        donors = rng.normal(size=(len(sizes), count)).repeat(sizes, axis=0)
+        return share**0.5 * donors + (1 - share) ** 0.5 * rng.normal(size=donors.shape)
+
+    return rng.permutation(with_modules(draw))
+
+
+def series(rng, samples, memory):
+    return signal.lfilter([1], [1, -memory], independent(rng, samples), axis=0)
+
+
+def sequenced(rng, samples, genes=800):
+    depth, level = rng.lognormal(0, 0.7, (samples, 1)), rng.lognormal(2, 2.5, genes).clip(max=5000)
+    level[:60] = 60
+    return rng.poisson(depth * level * np.exp(0.35 * independent(rng, samples, genes))), depth
+
+
+def tpm(rng, samples):
+    counted, depth = sequenced(rng, samples)
+    return counted * rng.uniform(0.7, 1, counted.shape) / rng.lognormal(0, 0.7, counted.shape[1]) / depth
+
+
+DEPENDENT = {
+    "technical replicates": (lambda rng: replicates(rng, [3] * 70, 0.95), 0.6),
+    "a few donors": (lambda rng: replicates(rng, [10] * 30, 0.3), 0.7),
+    "unequal replicates": (lambda rng: replicates(rng, rng.integers(1, 6, 80), 0.8), 0.5),
+    "unequal genes": (lambda rng: replicates(rng, [4] * 60, rng.random), 0.5),
+    "a time series": (lambda rng: series(rng, 200, 0.6), 0.6),
+    "noisy random walks": (lambda rng: series(rng, 60, 1) + rng.normal(0, 2, (60, 400)), 0),
+}
+LOADED = {
+    "intensities": (lambda rng: np.exp(8 + 0.5 * independent(rng, 100) + rng.normal(0, 0.4, (100, 1))), 0.8),
+    "a faint loading": (lambda rng: independent(rng, 300) + rng.normal(0, 0.25, (300, 1)), 0.95),
+    "square roots": (lambda rng: (sequenced(rng, 150)[0] ** 0.5).round(3), 0.7),
+    "Anscombe's transform": (lambda rng: 2 * (sequenced(rng, 150)[0] + 0.375) ** 0.5, 0.7),
+    "TPM with silent genes": (lambda rng: tpm(rng, 300), 0.9),
+}
+
+
+@pytest.mark.parametrize("kind", DEPENDENT | LOADED)
+def test_the_false_discovery_rate_of_coexpression_holds(kind):
+    draw, power = (DEPENDENT | LOADED)[kind]
+    run = ew.score("coexpression", expression=named(draw(np.random.default_rng(0))), fdr=0.05, combination="prod")
+    false, found = errors(run, 3) if len(run) else (0, 0)
+    assert false < 0.09 and found >= power
+
+
+@pytest.mark.parametrize("kind", ["technical replicates", "a time series", "intensities"])
+def test_nothing_false_is_direct_or_rewired(kind):
+    draw, rng = (DEPENDENT | LOADED)[kind][0], np.random.default_rng(1)
+    frame = named(np.vstack([draw(rng), draw(rng)]))
+    groups = named(np.arange(len(frame))[:, None] * 2 // len(frame), "arm")
+    assert len(ew.score("differential", expression=frame, groups=groups, fdr=0.05)) < 3
+    assert len(ew.score("partial-correlation", expression=frame.iloc[:, 60:], fdr=0.05)) < 3
+
+
+def test_loading_in_one_group_is_no_rewiring():
+    rng = np.random.default_rng(0)
+    frame = named(np.vstack([independent(rng, 100), independent(rng, 100) + rng.normal(size=(100, 1))]))
+    assert len(ew.score("differential", expression=frame, groups=named(np.arange(200)[:, None] // 100), fdr=0.05)) < 3
+
+
+def test_copies_count_once_unless_the_samples_are_called_independent():
+    frame = named(np.random.default_rng(0).normal(size=(40, 150)).repeat(3, axis=0))
+    for independent, samples in (False, 40), (True, 120):
+        edges = ew.score("coexpression", expression=frame, sources="g0", independent=independent).to_pandas()
+        t = edges.correlation * np.sqrt((samples - 2) / (1 - edges.correlation**2))
+        np.testing.assert_allclose(edges.pvalue, 2 * stats.t.sf(abs(t), samples - 2), atol=0.03)
+
+
+def test_programmes_and_conditions_are_no_artefacts():
+    rng = np.random.default_rng(0)
+    for structure in [
+        rng.normal(size=(60, 2)).repeat(150, axis=1),
+        rng.normal(size=(60, 5)) @ rng.normal(size=(5, 300)),
+        rng.normal(size=(3, 300)).repeat(20, axis=0),
+    ]:
+        assert not ew.score("coexpression", expression=named(structure + rng.normal(size=(60, 300))), top=1).notes
+
+
+@pytest.mark.parametrize(
+    ("file", "dependent"),
+    [
+        ("geuvadis/gene_expression", False),
+        ("yeast_cross/expression_glucose", False),
+        ("yeast_metabolic_cycle/expression", True),
+    ],
+)
+def test_of_real_studies_only_the_time_series_is_adjusted(file, dependent):
+    table = pd.read_csv(shared(f"data/{file}.tsv.gz"), sep="\t", index_col=0)
+    table = table.T if len(table) > table.shape[1] else table
+    notes = " ".join(ew.score("coexpression", expression=table, sources=[table.columns[0]]).notes)
+    assert ("time series" in notes) == dependent and "loading" not in notes
+
+
+def test_silent_genes_are_no_evidence():
+    run = ew.score("correlation-evidence", expression=named(tpm(np.random.default_rng(0), 300)), min_score=np.log(100))
+    false, found = errors(run, 3)
+    assert false < 0.15 and found > 0.8
+
+
+def test_the_donors_in_obs_are_adjusted_for(workspace, tmp_path):
+    rng = np.random.default_rng(1)
+    donor = rng.integers(6, size=2000)
+    frame = counts(2000, 200, 0, shift=rng.normal(0, 0.4, (6, 200))[donor])
+    obs = pd.DataFrame({"Donor ID": donor, "sample": frame.index, "mito": rng.random(2000)}, frame.index)
+    anndata.AnnData(frame.to_numpy(np.float32), obs, frame.T[[]]).write_h5ad(path := tmp_path / "cells.h5ad")
+    for covariates in None, "mito":
+        run = workspace.score("coexpression", expression=path, covariates=covariates, fdr=0.05)
+        false, found = errors(run)
+        assert false < 0.08 and found > 0.4 and "Adjusted for Donor ID of obs" in " ".join(run.notes)
+        assert len(workspace.rerun(run)) == len(run)
+    for covariates in "none", "mito,none":
+        assert errors(ew.score("coexpression", expression=path, covariates=covariates, fdr=0.05))[0] > 0.5
+    obs = obs.assign(arm=donor // 3)
+    cells = anndata.AnnData(frame.to_numpy(np.float32), obs, frame.T[[]])
+    assert len(ew.score("differential", expression=cells, groups="arm", fdr=0.05)) < 3
