@@ -137,8 +137,20 @@ def test_the_donors_in_obs_are_adjusted_for(workspace, tmp_path):
         false, found = errors(run)
         assert false < 0.08 and found > 0.4 and "Adjusted for Donor ID of obs" in " ".join(run.notes)
         assert len(workspace.rerun(run)) == len(run)
+    assert errors(ew.score("coexpression", expression=path, covariates="Donor ID", fdr=0.05))[0] < 0.08
     for covariates in "none", "mito,none":
         assert errors(ew.score("coexpression", expression=path, covariates=covariates, fdr=0.05))[0] > 0.5
     obs = obs.assign(arm=donor // 3)
     cells = anndata.AnnData(frame.to_numpy(np.float32), obs, frame.T[[]])
     assert len(ew.score("differential", expression=cells, groups="arm", fdr=0.05)) < 3
+
+
+def test_a_condition_outlasts_the_adjustment_for_its_donors():
+    rng = np.random.default_rng(2)
+    donor = rng.integers(12, size=2000)
+    response = np.outer(donor // 6, np.arange(200) < 20)
+    frame = counts(2000, 200, 0, modules=0, shift=rng.normal(0, 0.2, (12, 200))[donor] + 1.5 * response)
+    obs = pd.DataFrame({"donor": np.where(donor, donor, np.nan), "treatment": donor // 6}, frame.index)
+    run = ew.score("coexpression", expression=anndata.AnnData(frame.to_numpy(np.float32), obs, frame.T[[]]), fdr=0.05)
+    assert errors(run, 1)[1] > 0.8 and "donor of obs within each treatment" in " ".join(run.notes)
+    assert "Left out" not in " ".join(run.notes)

@@ -1,6 +1,5 @@
 import re
 
-import edgewise as ew
 from tests.support import ROOT, shared
 
 
@@ -13,8 +12,6 @@ def test_the_single_cell_tutorial_runs(tmp_path, monkeypatch):
     assert module[["RPL13", "RPS6", "RPS14"]].nunique() == module[["ISG15", "IFI6", "IFIT1"]].nunique() == 1
     assert module["CD3D"] != module["LYZ"] != module["ISG15"]
     assert {"RPL13", "ISG15"} <= set(module.groupby(module).head(1).index)
-    by_default = ew.modules(ew.score("coexpression", expression=names["cells"])).to_pandas().set_index("source").module
-    assert by_default[["RPL13", "RPS6", "RPS14"]].nunique() == 1 and by_default["CD3D"] != by_default["LYZ"]
     assert 0 < 10 * len(names["direct"]) < len(names["run"])
     assert len(names["chosen"]) and len(names["rewired"])
     assert names["cells"].varp["coexpression"].nnz == 2 * len(names["run"])

@@ -9,7 +9,7 @@ from edgewise.contract.inputs import Inputs
 from edgewise.data.ids import positions
 from edgewise.data.matrix import Matrix
 from edgewise.data.samples import covariate_basis, shared_samples
-from edgewise.errors import EdgewiseError, counted
+from edgewise.errors import EdgewiseError, counted, some
 from edgewise.expression.counts import Expression
 from edgewise.expression.loading import Loading
 from edgewise.expression.recognition import Counts, Normalise, recognise
@@ -50,7 +50,10 @@ class Cohort:
 
     def within(self, samples: list[str], inputs: Inputs, context: Context, name: str | None = None) -> "Cohort":
         """These samples, less any that lack a covariate. Given a `name` to call them by, it refuses too few."""
-        samples, basis = covariate_basis(inputs.get("covariates"), samples, context.note)
+        if covariates := inputs.get("covariates"):
+            size, cure = len(samples) * sum(map(len, covariates.levels.values())), "Give fewer --covariates, or none."
+            context.require_memory(32 * size, f"Adjusting for {some(covariates.variables)}", cure)
+        samples, basis = covariate_basis(covariates, samples, context.note)
         if name and len(samples) < len(basis) + FEWEST_FREE:
             cure = f", or fewer than {counted(len(basis) - 1, 'covariate column')}; a column of ids is no covariate"
             raise EdgewiseError(

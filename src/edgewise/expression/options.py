@@ -1,6 +1,5 @@
 """The inputs and options of every scorer that takes expression."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,19 +10,15 @@ from pydantic import Field, field_validator
 from edgewise.contract.parameters import Parameters
 from edgewise.contract.reading import Reading
 from edgewise.data.dataset import Dataset
-from edgewise.data.ids import is_heading_for
 from edgewise.data.matrix import Matrix
 from edgewise.errors import EdgewiseError
 from edgewise.expression.recognition import Normalise
 from edgewise.inputs.declared import MatrixInput
-from edgewise.inputs.matrices.reading import read_sheet
 from edgewise.inputs.matrices.sheet import Sheet
-from edgewise.inputs.matrices.single_cell import is_anndata, read_cells, read_obs
+from edgewise.inputs.matrices.single_cell import is_anndata, read_cells
 
 _LARGE = 1 << 24
 _CELLS_AT_A_TIME = 256
-_BATCH_WORDS = "donor patient subject individual ind mouse animal sample origident batch library lane plate replicate"
-_FEWEST_IN_BATCH = 10
 
 
 class ExpressionParameters(Parameters):
@@ -96,58 +91,4 @@ def _fits(values: np.ndarray, kind: Any) -> bool:
         return values.dtype == kind or all(np.array_equal(part.astype(kind), part) for part in parts)
 
 
-@dataclass(frozen=True)
-class ObsInput(MatrixInput):
-    """Facts about the samples: a table, or the names of columns in the `obs` of the AnnData given as expression."""
-
-    labels: bool = True
-
-    def resolved(self, value: Any, given: Mapping[str, Any]) -> Any:
-        names, expression = _names_in(value), given.get("expression")
-        if not names or not is_anndata(expression):
-            return value
-        return _with_text_labels(read_obs(expression, names))
-
-
-@dataclass(frozen=True)
-class CovariatesInput(ObsInput):
-    """The columns of `obs` that name the cells' donors or batches are added, unless one of the names is "none"."""
-
-    def resolved(self, value: Any, given: Mapping[str, Any]) -> Any:
-        names, expression = _names_in(value), given.get("expression")
-        if "none" in names:
-            return super().resolved([name for name in names if name != "none"] or None, given)
-        # To adjust for the donor would leave nothing of the genotypes.
-        if not is_anndata(expression) or "genotypes" in given or (value is not None and not names):
-            return super().resolved(value, given)
-        obs = read_obs(expression)
-        batches = [name for name in obs if name not in names and is_heading_for(str(name), _BATCH_WORDS)]
-        batches = [name for name in batches if 1 < obs[name].nunique() <= obs[name].count() / _FEWEST_IN_BATCH]
-        if not batches:
-            return super().resolved(value, given)
-        obs = read_obs(expression, names + batches).astype(dict.fromkeys(batches, "category"))
-        sheet = read_sheet(_with_text_labels(obs), self.name, Reading(), labels=True)
-        sheet.notes.append(
-            f"Adjusted for {' and '.join(batches)} of obs, since donors and batches make unrelated genes correlate. "
-            "To keep their differences, name none among the --covariates."
-        )
-        return sheet
-
-
-def _names_in(value: Any) -> list[str]:
-    names = value.split(",") if isinstance(value, str) and not os.path.exists(value) else value  # noqa: PTH110
-    named = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
-    return [name.strip() for name in names] if named else []
-
-
-def _with_text_labels(obs: Any) -> Any:
-    """Clusters and batches are often numbered, and are labels all the same."""
-    categories = {name: obs[name].cat for name in obs if obs[name].dtype == "category"}
-    for name, column in categories.items():
-        if any(str(label).lstrip("-")[:1].isdecimal() for label in column.categories):
-            obs = obs.assign(**{name: column.rename_categories(f"{name} {{}}".format)})
-    return obs
-
-
 EXPRESSION = ExpressionInput("expression", "Expression of genes in samples: a table, an AnnData or a 10x folder.")
-COVARIATES = CovariatesInput("covariates", "Numbers or labels to adjust for: a table, or columns of obs.", False)

@@ -108,7 +108,7 @@ def _sample_terms(values: np.ndarray) -> tuple[np.ndarray, float] | None:
 
     low, high = 1e-6 / np.nanmax(two), 100 / np.nanmax([one, two])
     slope = brentq(beyond_two, low, high) if beyond_two(low) < -_SAME and beyond_two(high) > 0 else 0.0
-    if not small_and_whole(np.expm1(slope * scaled) / np.expm1(slope * one) if slope else scaled / one):
+    if not small_and_whole(np.expm1((slope * scaled).clip(max=200)) / np.expm1(slope * one) if slope else scaled / one):
         return None
     # Where no two genes agree, the lowest value may be no count of 1. Set low, it decides no gene's scale.
     return np.where((scaled < (1 + _SAME) * one).sum(axis=0) > 1, one, np.nanmin(one)), slope

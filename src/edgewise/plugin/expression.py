@@ -5,8 +5,10 @@ from edgewise.expression.dependence import DependenceParameters
 from edgewise.expression.groups import normalise_alike
 from edgewise.expression.normal_scores import normal_scores
 from edgewise.expression.null_distribution import Null, critical_share, log_density
-from edgewise.expression.options import COVARIATES, EXPRESSION, ExpressionInput, ExpressionParameters, ObsInput
+from edgewise.expression.obs import COVARIATES, ObsInput
+from edgewise.expression.options import EXPRESSION, ExpressionInput, ExpressionParameters
 from edgewise.expression.products import Products, tempered, untempered
+from edgewise.expression.recognition import recognise
 from edgewise.expression.variables import FEWEST_FREE, Variables
 from edgewise.expression.vectors import MEDIAN_TO_SD, NOTHING_LEFT, remove_covariates, skewness, standardise, stretches
 
@@ -29,6 +31,7 @@ __all__ = [
     "log_density",
     "normal_scores",
     "normalise_alike",
+    "recognise",
     "remove_covariates",
     "skewness",
     "standardise",

@@ -47,11 +47,11 @@ def read_cells(value: Any, role: str, layer: str | None = None, cells: Sequence[
     return sheet
 
 
-def read_obs(value: Any, columns: Sequence[str] = ()) -> Any:
+def read_obs(value: Any, columns: Sequence[str] | None = None) -> Any:
     """An AnnData's table of cells, or some of its columns."""
     with _opened(value) as (data, load):
         obs = load(data["obs"])
-    return _columns(obs, columns, str(_path(value) or "expression")) if columns else obs
+    return obs if columns is None else _columns(obs, columns, str(_path(value) or "expression"))
 
 
 def _columns(obs: Any, columns: Sequence[str], origin: str) -> Any:
