@@ -203,10 +203,10 @@ def _correlations(
             values[rows[at]] = counts[at].with_gaps(slice(None))
         else:
             values[starts[at] : starts[at + 1]] = table.dense(samples=samples)
-    silent = [rows for rows in map(slice, starts, starts[1:]) if cohort.how != "none" and _often_zero(values[rows])]
+    silent = [part for part in map(slice, starts, starts[1:]) if cohort.how != "none" and _often_zero(values[part])]
     correlations = Correlations(values, basis)
-    for rows in silent:
-        skew[rows] = skewness(correlations.values[rows])
+    for part in silent:
+        skew[part] = skewness(correlations.values[part])
     return correlations, skew, method
 
 
