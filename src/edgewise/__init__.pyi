@@ -150,7 +150,7 @@ class Workspace(BaseWorkspace):
     def score(self, scorer: Literal["coexpression"], /, *, expression: Any, targets: Any = ..., sources: Any = ...,
         covariates: Any = ..., normalise: Literal["auto", "counts", "none"] | None = ..., layer: str | None = ...,
         cells: str | Sequence[str] | None = ..., method: Literal["hist", "kde", "moments"] | None = ...,
-        qvalue: Literal["weighted", "bh", "posterior"] | None = ...,
+        qvalue: Literal["weighted", "bh", "posterior"] | None = ..., independent: bool | None = ...,
         combination: Literal["none", "prod", "mean", "anti"] | None = ..., **options: Unpack[_Call3]) -> Run: ...
     @overload
     def score(self, scorer: Literal["association"], /, *, expression: Any, genotypes: Any, sources: Any = ...,
@@ -185,13 +185,13 @@ class Workspace(BaseWorkspace):
     @overload
     def score(self, scorer: Literal["partial-correlation"], /, *, expression: Any, covariates: Any = ...,
         normalise: Literal["auto", "counts", "none"] | None = ..., layer: str | None = ...,
-        cells: str | Sequence[str] | None = ..., shrinkage: Literal["auto", "lasso", "none"] | None = ...,
-        **options: Unpack[_Call3]) -> Run: ...
+        cells: str | Sequence[str] | None = ..., independent: bool | None = ...,
+        shrinkage: Literal["auto", "lasso", "none"] | None = ..., **options: Unpack[_Call3]) -> Run: ...
     @overload
     def score(self, scorer: Literal["differential"], /, *, expression: Any, groups: Any, covariates: Any = ...,
         sources: Any = ..., normalise: Literal["auto", "counts", "none"] | None = ..., layer: str | None = ...,
-        cells: str | Sequence[str] | None = ..., compare: str | Sequence[str] | None = ..., seed: int | None = ...,
-        **options: Unpack[_Call3]) -> Run: ...
+        cells: str | Sequence[str] | None = ..., independent: bool | None = ...,
+        compare: str | Sequence[str] | None = ..., seed: int | None = ..., **options: Unpack[_Call3]) -> Run: ...
     @overload
     def score(self, scorer: Literal["prior"], /, *, network: Any, evidence: Any = ..., reference: Any = ...,
         categories: Any = ..., expression: Any = ..., layer2: Any = ..., layer3: Any = ..., layer4: Any = ...,
