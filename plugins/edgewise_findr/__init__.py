@@ -26,10 +26,7 @@ def edgewise_plots() -> list[Plot]:
     scorers = ("coexpression", "association", "causal")
     return [
         Plot(
-            "loci",
-            "edgewise_findr.causal.loci_plot:loci",
-            "The loci with the most targets, and their likely genes.",
-            ("causal",),
+            "loci", "edgewise_findr.plots:loci", "The loci with the most targets, and their likely genes.", ("causal",)
         ),
         Plot("mixture", "edgewise_findr.plots:mixture", "One source's null and fitted mixture.", scorers),
     ]

@@ -5,44 +5,27 @@ from functools import partial
 
 import numpy as np
 
-from edgewise.plugin import (
-    Block,
-    Context,
-    EdgewiseError,
-    GenotypesInput,
-    Grid,
-    Inputs,
-    Matrix,
-    Note,
-    Plan,
-    Scorer,
-    Scores,
-    counted,
-    some,
-)
+from edgewise.plugin import Block, Context, GenotypesInput, Grid, Inputs, Matrix, Note, Plan, Scorer, Scores
 from edgewise.plugin.expression import COVARIATES, EXPRESSION, Cohort
 from edgewise.plugin.genetics import Genome, MarkerMap
 from edgewise_findr import study
 from edgewise_findr.ancestry import given_ancestry, spread_of
 from edgewise_findr.frames import Frames
-from edgewise_findr.instruments import Instruments, classify
+from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE
 from edgewise_findr.pvalues import PValues, Weighting
-from edgewise_findr.rows import Rows, Scene
-
-_AT_A_TIME = 256
+from edgewise_findr.rows import Rows, Study
 
 
-@dataclass(frozen=True)
-class State:
-    scene: Scene
+@dataclass
+class State(Study):
     weighting: Weighting | None
     instruments: Instruments
     variants: np.ndarray
 
     def rows(self, rows: slice) -> Rows:
-        frames = Frames.of(self.scene.covariates, None, self.instruments.contrasts(self.variants[rows]))
-        return Rows(self.scene, rows, frames, frames.project(self.scene.targets, self.scene.covariates), [LINKAGE])
+        frames = Frames.of(self.covariates, None, self.instruments.contrasts(self.variants[rows]))
+        return Rows(self, rows, frames, frames.project(self.targets, self.covariates), [LINKAGE])
 
 
 class AssociationParameters(study.InstrumentParameters):
@@ -80,33 +63,22 @@ class Association(Scorer[AssociationParameters]):
     parameters = AssociationParameters
 
     def prepare(self, inputs: Inputs, parameters: AssociationParameters, context: Context) -> Plan:
-        genotypes, qvalue = inputs.matrix("genotypes"), study.choose_qvalue(parameters, True, "")
+        genotypes, qvalue = inputs.matrix("genotypes"), study.choose_qvalue(parameters, True, context)
         cohort = Cohort.of(inputs, parameters.normalise, context)
         if parameters.ancestry:
             cohort = given_ancestry(inputs, cohort, _map_of(genotypes, cohort.samples), context)
         variants = study.chosen_rows(inputs, genotypes.variables, genotypes.name, context)
-        instruments = classify(genotypes, variants, cohort.samples, parameters.instrument, context)
-
-        def testable(start: int) -> np.ndarray:
-            return Frames.of(cohort.covariates, None, instruments.contrasts(variants[start : start + _AT_A_TIME])).sound
-
-        usable = np.concatenate(context.map(testable, range(0, len(variants), _AT_A_TIME)))
-        if not usable.all():
-            names = some(genotypes.variables[row] for row in variants[~usable])
-            why = "monomorphic, explained by the covariates, or with too few samples for its groups"
-            if not usable.any():
-                raise EdgewiseError(f"{genotypes.origin}: every variant ({names}) is {why}. Check its values.")
-            context.note(f"Left out {counted(int((~usable).sum()), 'variant')} as {why}: {names}.")
+        instruments = Instruments(genotypes, variants, cohort.samples, parameters.instrument, context)
+        variants = instruments.testable(variants, cohort.covariates, context)
         targets = cohort.variables(inputs["expression"], context, compact=True)
         study.note_few_targets(targets, False, context)
-        pairs = Grid(genotypes.names(variants[usable]), targets.ids, self_pairs=True)
-        scene = Scene(pairs, targets, cohort.covariates, parameters.method)
-        state = State(scene, Weighting.of(targets.ids) if qvalue == "weighted" else None, instruments, variants[usable])
+        pairs = Grid(genotypes.names(variants), targets.ids, self_pairs=True)
+        weighting = Weighting.of(targets.ids) if qvalue == "weighted" else None
+        state = State(pairs, targets, cohort.covariates, parameters.method, weighting, instruments, variants)
         edges = study.edges(
             "ASSOCIATED_WITH",
             True,
             qvalue,
-            context,
             columns={"r2": "the share of the gene's variance that the variant explains"},
             notes=(study.UNTESTABLE, Note("the groups determine the gene's expression exactly")),
             question="Which genes differ in expression between the groups of each variant?",

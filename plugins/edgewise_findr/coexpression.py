@@ -22,7 +22,7 @@ from edgewise_findr.frames import Frames
 from edgewise_findr.likelihood import CORRELATION
 from edgewise_findr.posterior import Curve, by_source
 from edgewise_findr.pvalues import PValues, Weighting
-from edgewise_findr.rows import Rows, Scene
+from edgewise_findr.rows import Rows, Study
 
 _MOST_SOURCES_HELD = 256
 _SYMMETRISED = {
@@ -38,9 +38,8 @@ class CoexpressionParameters(DependenceParameters, study.FindrParameters):
     anti: (P + 1 - P') / 2. With prod and mean the edges have no direction."""
 
 
-@dataclass(frozen=True)
-class State:
-    scene: Scene
+@dataclass
+class State(Study):
     weighting: Weighting | None
     products: Products
     combination: str
@@ -50,7 +49,7 @@ class State:
     """To symmetrise: each gene's curve as a source, and its degrees of freedom."""
 
     def rows(self, rows: slice) -> Rows:
-        covariates, sources, targets = self.scene.covariates, self.products.sources, self.scene.targets
+        covariates, sources, targets = self.covariates, self.products.sources, self.targets
         if _products_suffice(sources, targets):
             r = tempered(self.products.block(rows), sources.skew[rows, None], targets.skew)
             frames = Frames.plain(len(r), covariates.shape[1] - len(covariates))
@@ -58,7 +57,7 @@ class State:
             frames = Frames.of(covariates, sources.with_gaps(rows), None)
             r = self.products.corrected(frames.project(targets, covariates)[:, 0], rows)
         frames = frames._replace(free=np.rint(frames.free * self.counted).astype(np.int64).clip(2))
-        return Rows(self.scene, rows, frames, r[:, None], [CORRELATION])
+        return Rows(self, rows, frames, r[:, None], [CORRELATION])
 
 
 def _products_suffice(sources: Variables, targets: Variables) -> bool:
@@ -87,7 +86,7 @@ class Coexpression(Scorer[CoexpressionParameters]):
                 f"--combination {combination} needs every gene as a source: drop --sources and --targets."
             )
         directed = combination in ("none", "anti")
-        qvalue = study.choose_qvalue(parameters, combination != "anti", combination)
+        qvalue = study.choose_qvalue(parameters, combination != "anti", context)
         cohort = Cohort.of(inputs, parameters.normalise, context)
         chosen = study.chosen_rows(inputs, expression.variables, expression.name, context)
         targets = sources = cohort.variables(inputs.get("targets", expression), context, compact=True)
@@ -105,17 +104,16 @@ class Coexpression(Scorer[CoexpressionParameters]):
             products = Products.of(sources, targets, context, together=together)
             rows = products.block_rows or rows
         weighting = Weighting.of(targets.ids) if qvalue == "weighted" and directed else None
-        scene = Scene(pairs, targets, cohort.covariates, parameters.method)
-        state = State(scene, weighting, products, combination, parameters.share_counted(targets, context))
+        counted = parameters.share_counted(targets, context)
+        state = State(pairs, targets, cohort.covariates, parameters.method, weighting, products, combination, counted)
         if combination != "none":
             fits = context.map(partial(_fits, state), pairs.blocks(rows), "Fitting each gene")
-            state = replace(state, fits=tuple(fit for part in fits for fit in part))
+            state.fits = tuple(fit for part in fits for fit in part)
         values = "residuals" if targets.counts else "normal scores"
         edges = study.edges(
             "COEXPRESSED_WITH",
             directed,
             qvalue,
-            context,
             columns={"correlation": f"of the {values}, given the covariates"},
             notes=(study.UNTESTABLE, Note("the two genes rank the samples alike, so one may be a copy of the other")),
             question="Which genes rise and fall together across the samples?",

@@ -145,38 +145,22 @@ def _heuristic_sort(source: np.ndarray, target: np.ndarray, weight: np.ndarray, 
 
 
 def _greedy_insertion(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: int) -> np.ndarray:
-    own, other = np.append(source, target), np.append(target, source)
-    by_node = np.argsort(own, kind="stable")
-    starts = np.searchsorted(own[by_node], np.arange(nodes + 1))
-    position = np.argsort(_insertion_order(starts, other[by_node], np.append(weight, -weight)[by_node]))
-    return position[source] < position[target]
-
-
-@kernel
-def _insertion_order(starts: np.ndarray, partners: np.ndarray, outflow: np.ndarray) -> np.ndarray:
-    nodes = len(starts) - 1
-    order, gain_before, moved = np.arange(nodes), np.zeros(nodes), True
+    own, other, outflow = np.append(source, target), np.append(target, source), np.append(weight, -weight)
+    edges_of = np.split(np.argsort(own, kind="stable"), np.cumsum(np.bincount(own, minlength=nodes))[:-1])
+    order, moved = np.arange(nodes), True
     while moved:
         moved = False
         for position in range(nodes):
-            node = order[position]
-            for edge in range(starts[node], starts[node + 1]):
-                gain_before[partners[edge]] += outflow[edge]
-            best, best_gain = position, 0.0
-            for step in (-1, 1):
-                gain = 0.0
-                for other in range(position + step, -1 if step < 0 else nodes, step):
-                    gain -= step * gain_before[order[other]]
-                    if gain > best_gain + 1e-10:  # so that rounding cannot move nodes for ever
-                        best, best_gain = other, gain
-            for edge in range(starts[node], starts[node + 1]):
-                gain_before[partners[edge]] = 0
-            step = 1 if best > position else -1
-            for other in range(position, best, step):
-                order[other] = order[other + step]
-            order[best] = node
-            moved |= best != position
-    return order
+            edges = edges_of[node := order[position]]
+            gain_before = np.bincount(other[edges], outflow[edges], nodes)[order]
+            # The gain of staying, of each place before, and of each place after. The nearest of equal places wins.
+            gains = np.concatenate([[0], gain_before[:position][::-1].cumsum(), -gain_before[position + 1 :].cumsum()])
+            if best := int(np.argmax(gains >= gains.max() - 1e-10)):
+                order, moved = (
+                    np.insert(np.delete(order, position), position - best if best <= position else best, node),
+                    True,
+                )
+    return np.argsort(order)[source] < np.argsort(order)[target]
 
 
 _METHODS = {"greedy-edges": _greedy_edges, "heuristic-sort": _heuristic_sort, "greedy-insertion": _greedy_insertion}

@@ -7,7 +7,7 @@ the leading axes.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -62,12 +62,8 @@ class HiddenFactors:
         axes, loadings = axes[:size], np.ascontiguousarray(loadings[:, :size], np.float64)
         factors = cls(axes, loadings, loadings.T @ loadings, min(count, len(axes)), wanted != "auto", free)
         if wanted:
-            context.note(factors._effect(order, values))
+            context.note(factors._effect(evenly_spread(order, _GENES_COMPARED), values))
         return factors
-
-    def with_loadings_of(self, values: np.ndarray, context: Context) -> "HiddenFactors":
-        """With exact loadings, for axes that were found in single precision."""
-        return replace(self, loadings=_loadings(values, self.axes, context))
 
     @property
     def common(self) -> np.ndarray:
@@ -114,23 +110,24 @@ class HiddenFactors:
         explained = self.loadings @ factors.T
         return np.sqrt((1 - np.einsum("ij,ij->i", explained, explained)).clip(1e-12))
 
-    def _effect(self, order: np.ndarray, values: np.ndarray) -> str:
+    def _effect(self, sampled: np.ndarray, values: np.ndarray) -> str:
+        """What the factors do to the correlations of a sample of the genes."""
         if not self.count:
-            if len(values) < _GENES_FOR_EACH:
-                return f"Used no hidden factors: they cannot be told from under {_GENES_FOR_EACH} genes."
-            return "Used no hidden factors: none stands out from the noise."
-        some = evenly_spread(order, _GENES_COMPARED)
+            few = f"they cannot be told from under {_GENES_FOR_EACH} genes"
+            return (
+                f"Used no hidden factors: {few if len(values) < _GENES_FOR_EACH else 'none stands out from the noise'}."
+            )
         loadings, lengths = self.loadings[:, : self.count], self.lengths(self.common)
-        before = values[some] @ values.T
-        after = (before - loadings[some] @ loadings.T) / (lengths[some, None] * lengths)
-        shares = [
-            ((r**2 > critical_share(_LINKED, 1, free - 1)).sum() - len(some)) / (r.size - len(some))
-            for r, free in ((before, self.free), (after, self.free - self.count))
-        ]
+        raw = values[sampled] @ values.T
+        adjusted = (raw - loadings[sampled] @ loadings.T) / (lengths[sampled, None] * lengths)
+        before, after = (
+            ((r**2 > critical_share(_LINKED, 1, free - 1)).sum() - len(r)) / (r.size - len(r))
+            for r, free in ((raw, self.free), (adjusted, self.free - self.count))
+        )
         return (
             f"Used {counted(self.count, 'hidden factor')}, with {1 - np.mean(lengths**2):.0%} of the variance of "
-            f"expression. The gene pairs that correlate at p < {_LINKED} fell from about {shares[0]:.0%} to "
-            f"{shares[1]:.0%}; --hidden-factors 0 turns this off."
+            f"expression. The gene pairs that correlate at p < {_LINKED} fell from about {before:.0%} to "
+            f"{after:.0%}; --hidden-factors 0 turns this off."
         )
 
 
@@ -139,7 +136,7 @@ def unit_residuals(values: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
     if np.isnan(values).any():
         values = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
     left = values - values @ nuisance.T @ nuisance
-    before, after = (np.einsum("ij,ij->i", one, one) for one in (values, left))
+    before, after = np.vecdot(values, values), np.vecdot(left, left)
     left *= (np.where(after > 1e-14 * before, after, np.inf) ** -0.5)[:, None]
     return left
 
@@ -173,25 +170,14 @@ def _principal_axes(
     basis, loadings = covariates, []
     for _ in range(_PASSES):
         sums = context.map(lambda part: part[0].T @ part[1], zip(np.array_split(weights, _PARTS), parts, strict=True))
-        if not len(block := _orthonormal(np.array(sums, np.float64).sum(axis=0), basis)):
-            break
-        basis, weights = np.vstack([basis, block]), _loadings(values, block, context)
+        block = np.linalg.qr(np.vstack([basis, np.sum(sums, axis=0, dtype=np.float64)]).T)[0].T[len(basis) :]
+        basis, weights = np.vstack([basis, block]), loadings_on(block, values, context)
         loadings.append(weights)
     stacked = np.hstack(loadings)
-    combinations = np.linalg.eigh((stacked.T @ stacked).astype(np.float64))[1].T[::-1][:count]
+    combinations = np.linalg.eigh((stacked.T @ stacked).astype(np.float64))[1].T[::-1][: min(count, len(values))]
     return combinations @ basis[len(covariates) :], stacked @ combinations.T.astype(values.dtype)
 
 
-def _loadings(values: np.ndarray, axes: np.ndarray, context: Context) -> np.ndarray:
+def loadings_on(axes: np.ndarray, values: np.ndarray, context: Context) -> np.ndarray:
     columns = axes.T.astype(values.dtype)
     return np.vstack(context.map(lambda part: part @ columns, np.array_split(values, _PARTS)))
-
-
-def _orthonormal(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Orthonormal rows for what the block adds to the basis."""
-    block = block / np.linalg.norm(block, axis=1, keepdims=True).clip(1e-300)
-    for _ in range(2):  # The second round removes what rounding left of the first.
-        block = block - block @ basis.T @ basis
-        squares, combinations = np.linalg.eigh(block @ block.T)
-        block = (combinations[:, squares > 1e-9] / np.sqrt(squares[squares > 1e-9])).T @ block
-    return block

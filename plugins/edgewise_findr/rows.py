@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edgewise.kernels import kernel
-from edgewise.kernels.bits import list_marked
-from edgewise.plugin import Grid, pooled
+from edgewise.plugin import Grid
 from edgewise.plugin.expression import Variables
 from edgewise_findr.frames import Frames
 from edgewise_findr.likelihood import CERTAIN, explain, null_of
@@ -19,8 +17,8 @@ UNTESTABLE, DETERMINED = 1, 2
 """Positions among the scorers' notes."""
 
 
-@dataclass(frozen=True)
-class Scene:
+@dataclass
+class Study:
     """The part of a scorer's state that all three have."""
 
     pairs: Grid
@@ -36,7 +34,7 @@ class Rows:
 
     def __init__(
         self,
-        scene: Scene,
+        study: Study,
         rows: slice | np.ndarray,
         frames: Frames,
         projections: np.ndarray,
@@ -44,12 +42,12 @@ class Rows:
         note: np.ndarray | None = None,
     ) -> None:
         """The `tests` that are sure to be needed are done in one pass. `note` has the caller's own notes."""
-        self.method, self.frames, self.projections = scene.method, frames, projections
+        self.method, self.frames, self.projections = study.method, frames, projections
         self.note = np.zeros(projections.shape[::2], np.uint8) if note is None else note
         self.null = cache(partial(null_of, frames=frames))
         shares, notable = explain(tests := list(set(tests)), frames, projections)
         self._shares, self.notable = dict(zip(tests, shares, strict=True)), np.flatnonzero(notable)
-        own, (sources, targets) = scene.pairs.own_column[rows], self.ends(self.notable)
+        own, (sources, targets) = study.pairs.own_column[rows], self.ends(self.notable)
         explained = np.square(projections[sources, :, targets], dtype=np.float64).sum(axis=1)
         odd = ~(explained < CERTAIN) & (targets != own[sources])
         sources, targets, untestable = sources[odd], targets[odd], np.isnan(explained[odd])
@@ -65,9 +63,8 @@ class Rows:
         for shares in self._shares.values():
             shares[sources, targets] = np.nan
 
-    def ends(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        sources = cells // self.note.shape[1]
-        return sources, cells - sources * self.note.shape[1]
+    def ends(self, cells: np.ndarray) -> tuple[np.ndarray, ...]:
+        return np.divmod(cells, self.note.shape[1])
 
     def shares(self, test: int) -> np.ndarray:
         if test not in self._shares:
@@ -75,12 +72,12 @@ class Rows:
         return self._shares[test]
 
     def passing(self, tests: Sequence[int], log_p: Any, *, noted: bool = False) -> np.ndarray:
-        """The cells that pass one test or two at a level, which may differ by source. Those with a note are left out,
-        unless they are asked for.
-        """
-        least = [self.null(test).share_at(log_p) for test in tests]
-        first, second, cells = self.shares(tests[0]), self.shares(tests[-1]), pooled(self.note.size, np.intp)
-        return cells[: _list_passing(first, second, least[0], least[-1], self.note, noted, cells)].copy()
+        """The cells that pass all the tests at a level, which may differ by source. `noted` admits noted ones."""
+        limits = [self.null(test).share_at(log_p) for test in tests]
+        cells = np.flatnonzero(self.shares(tests[0]) >= limits[0][:, None])
+        for test, limit in zip(tests[1:], limits[1:], strict=True):
+            cells = cells[self.shares(test).take(cells) >= limit.repeat(self.count(cells))]
+        return cells if noted else cells[self.note.take(cells) == 0]
 
     def without_note(self) -> np.ndarray:
         """How many targets of each source have none."""
@@ -101,33 +98,9 @@ class Rows:
         wanted = np.flatnonzero(np.diff(np.searchsorted(sources, np.arange(len(self.note) + 1))))
         return self.posteriors(test, wanted)(sources, self.share(test, sources, targets))
 
-    def pvalue(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return np.exp(self.null(test)[sources].log_tail(self.share(test, sources, targets)))
-
     def correlation(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.along(self.frames.loadings, sources, targets).clip(-1, 1)
 
     def along(self, loadings: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Each target's correlation with a combination of its source's vectors."""
         return np.einsum("ij,ij->i", loadings[sources], self.projections[sources, :, targets])
-
-
-@kernel
-def _list_passing(
-    first: np.ndarray,
-    second: np.ndarray,
-    least: np.ndarray,
-    second_least: np.ndarray,
-    note: np.ndarray,
-    noted: bool,
-    cells: np.ndarray,
-) -> int:
-    count, marks = 0, np.empty(note.shape[1], np.bool_)
-    for source in range(len(note)):
-        one, other, notes, limits = first[source], second[source], note[source], (least[source], second_least[source])
-        for at in range(len(marks)):
-            marks[at] = (one[at] >= limits[0]) & (other[at] >= limits[1]) & (noted | (notes[at] == 0))
-        for _ in range(list_marked(marks, cells[count:])):
-            cells[count] += source * len(marks)
-            count += 1
-    return count

@@ -38,26 +38,23 @@ class InstrumentParameters(FindrParameters):
     and whole numbers are discrete, fractions from 0 to 2 are dosages, and anything else is continuous."""
 
 
-def choose_qvalue(parameters: FindrParameters, has_pvalue: bool, combination: str) -> str:
-    if not has_pvalue and parameters.qvalue not in (None, "posterior"):
-        raise EdgewiseError(
-            f"--combination {combination} has no p-value, so --qvalue {parameters.qvalue} does not apply. Leave it out."
-        )
-    return parameters.qvalue or ("weighted" if has_pvalue else "posterior")
-
-
-def edges(relationship: str, directed: bool, qvalue: str, context: Context, **described: Any) -> Edges:
+def choose_qvalue(parameters: FindrParameters, has_pvalue: bool, context: Context) -> str:
+    qvalue = parameters.qvalue or ("weighted" if has_pvalue else "posterior")
     if qvalue == "posterior":
         context.note("The q-values are posterior estimates, and the true share of false edges may be higher.")
-    return Edges(
-        relationship,
-        directed,
-        "posterior probability",
-        correction="posterior" if qvalue == "posterior" else "bh",
-        bounds=(0, 1),
-        weighting="by each source's signal in the other half of the targets" * (qvalue == "weighted" and directed),
-        **described,
-    )
+    elif not has_pvalue:
+        combination = parameters.model_dump()["combination"]
+        raise EdgewiseError(
+            f"--combination {combination} has no p-value, so --qvalue {qvalue} does not apply. Leave it out."
+        )
+    return qvalue
+
+
+def edges(relationship: str, directed: bool, qvalue: str, **described: Any) -> Edges:
+    if qvalue == "weighted" and directed:
+        described["weighting"] = "by each source's signal in the other half of the targets"
+    correction: Literal["posterior", "bh"] = "posterior" if qvalue == "posterior" else "bh"
+    return Edges(relationship, directed, "posterior probability", correction=correction, bounds=(0, 1), **described)
 
 
 def chosen_rows(inputs: Inputs, ids: Sequence[str], origin: str, context: Context) -> np.ndarray:

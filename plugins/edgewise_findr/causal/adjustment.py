@@ -4,104 +4,112 @@ The targets are never adjusted themselves. A source's vectors are orthogonal to 
 target only need dividing by the length that the factors leave of it.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from edgewise.plugin import Context
 from edgewise.plugin.expression import Variables
+from edgewise_findr.causal.sources import Sources
 from edgewise_findr.frames import Frames
-from edgewise_findr.hidden_factors import HiddenFactors, unit_residuals
+from edgewise_findr.hidden_factors import HiddenFactors
+from edgewise_findr.rows import Rows
 
 COMMON = 0
+_AT_A_TIME = 32
 
 
-@dataclass(frozen=True)
 class Adjustment:
-    covariates: np.ndarray
-    factors: HiddenFactors
-    sets: list[np.ndarray]
-    """Sets of factors, as combinations of the axes. The first is `COMMON` to most loci."""
-    set_of: np.ndarray
-    """Each source's set."""
-    total_set_of: np.ndarray
-    """Each source's set for its locus's total effect, which leaves in whatever factors the locus moves."""
+    """`sets` holds sets of factors, as combinations of the axes. The first is `COMMON` to most loci.
 
-    @classmethod
-    def of(
-        cls,
-        factors: HiddenFactors,
+    `set_of` has each source's set, and `total_set_of` that for its locus's total effect, which leaves in whatever
+    factors the locus moves.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
         targets: Variables,
         covariates: np.ndarray,
-        variants: np.ndarray,
-        values: np.ndarray,
+        factors: HiddenFactors,
         loci: int,
         context: Context,
-    ) -> "Adjustment":
-        """`variants` and `values` are the rows and genotypes of the sources' instruments."""
-        if not factors.count:
-            return cls(covariates, factors, [factors.common], *np.zeros((2, len(variants)), np.intp))
-        _, first, variant_of = np.unique(variants, return_index=True, return_inverse=True)
-        instruments = unit_residuals(values[first], covariates)
-        on_axes = instruments @ factors.axes.T
+    ) -> None:
+        _, first, variant_of = np.unique(sources.variants, return_index=True, return_inverse=True)
+        on_axes = sources.directions[first] @ factors.axes.T
         hotspots = np.flatnonzero(factors.involvement(on_axes, loci) > 1)
 
-        def own_factors(some: np.ndarray) -> list[np.ndarray]:
-            return list(map(factors.of_locus, instruments[some].astype(targets.values.dtype) @ targets.values.T))
+        def own_factors(start: int) -> list[np.ndarray]:
+            instruments = sources.directions[first[hotspots[start : start + _AT_A_TIME]]]
+            return list(map(factors.of_locus, instruments.astype(targets.values.dtype) @ targets.values.T))
 
-        sets = [
-            one for part in context.map(own_factors, np.split(hotspots, range(32, len(hotspots), 32))) for one in part
-        ]
-        sets += [factors.unmoved(own, on_axes[variant]) for own, variant in zip(sets, hotspots, strict=True)]
-        set_of = np.zeros((2, len(first)), np.intp)
-        set_of[:, hotspots] = 1 + np.arange(len(sets)).reshape(2, -1)
+        own = [one for part in context.map(own_factors, range(0, len(hotspots), _AT_A_TIME)) for one in part]
+        self.sets = [factors.common, *own, *map(factors.unmoved, own, on_axes[hotspots])]
+        set_of = np.full((2, len(first)), COMMON)
+        set_of[:, hotspots] = np.arange(1, len(self.sets)).reshape(2, -1)
+        self.set_of, self.total_set_of = set_of[:, variant_of]
+        self.sources, self.covariates, self.factors = sources, covariates, factors
+        self.common_lengths = factors.lengths(factors.common)
         if len(hotspots):
             context.note(
                 f"{len(hotspots):,} of the {len(first):,} instruments move a factor themselves, so their factors come "
                 "from the genes that are not linked to them."
             )
-        return cls(covariates, factors, [factors.common, *sets], *set_of[:, variant_of])
 
     def nuisance(self, which: int) -> np.ndarray:
         """Orthonormal rows: the covariates and one set of factors."""
         return np.vstack([self.covariates, self.sets[which] @ self.factors.axes])
 
-    @cached_property
-    def common_lengths(self) -> np.ndarray:
-        return self.factors.lengths(self.sets[COMMON])
-
-    def applied(self, set_of: np.ndarray, sources: np.ndarray, contrasts: np.ndarray) -> "Adjusted":
-        """To some sources, each with the given set."""
-        used, which = np.unique(set_of, return_inverse=True)
-        parts, own = [], np.empty(len(sources))
-        for at, nuisance in enumerate(map(self.nuisance, used)):
-            parts.append(Frames.of(nuisance, sources[which == at], contrasts[which == at]))
-            own[which == at] = np.sqrt(1 - ((np.nan_to_num(sources[which == at]) @ nuisance.T) ** 2).sum(axis=1))
-        frames = Frames.joined(parts, np.argsort(np.argsort(which, kind="stable")))
-        lengths = [self.common_lengths if one == COMMON else self.factors.lengths(self.sets[one]) for one in used]
-        counts = np.array([len(self.sets[one]) for one in set_of])
-        return Adjusted(frames, self.covariates, counts, own, np.array(lengths), which)
+    def lengths(self, which: int) -> np.ndarray:
+        """What one set of factors leaves of each target."""
+        return self.common_lengths if which == COMMON else self.factors.lengths(self.sets[which])
 
 
-@dataclass(frozen=True)
-class Adjusted:
-    """A block of sources."""
+class AdjustedBlock:
+    """Some sources, each freed of its set of factors. With `total`, the factors that its locus moves are left in."""
 
-    frames: Frames
-    covariates: np.ndarray
-    factors: np.ndarray
-    """How many each source has."""
-    own_lengths: np.ndarray
-    """What they leave of it."""
-    lengths: np.ndarray
-    """Sets of factors by targets: what they leave of each."""
-    set_of: np.ndarray
+    def __init__(self, adjustment: Adjustment, rows: slice | np.ndarray, total: bool = False) -> None:
+        self.sources, self.rows, self.covariates = adjustment.sources, rows, adjustment.covariates
+        used, self.set_of = np.unique(
+            (adjustment.total_set_of if total else adjustment.set_of)[rows], return_inverse=True
+        )
+        expression, contrasts = self.sources.expression[rows], self.sources.contrasts[rows]
+        parts, self.own_lengths = [], np.empty(len(expression))
+        for at, nuisance in enumerate(map(adjustment.nuisance, used)):
+            own = self.set_of == at
+            parts.append(Frames.of(nuisance, expression[own], contrasts[own]))
+            self.own_lengths[own] = np.sqrt(1 - ((np.nan_to_num(expression[own]) @ nuisance.T) ** 2).sum(axis=1))
+        self.frames = Frames.joined(parts, np.argsort(np.argsort(self.set_of, kind="stable")))
+        self.target_lengths = np.array([adjustment.lengths(one) for one in used])
+        self.factor_counts = np.array([len(adjustment.sets[one]) for one in used])[self.set_of]
 
     def project(self, targets: Variables, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The partial correlation of every vector with every target, or with those at `columns` if they are taken."""
-        projections = self.frames._replace(free=self.frames.free + self.factors).project(targets, self.covariates)
-        scales = (1 / self.lengths[:, columns]).astype(projections.dtype)
-        for source in np.flatnonzero(self.factors).tolist():
+        projections = self.frames._replace(free=self.frames.free + self.factor_counts).project(targets, self.covariates)
+        scales = (1 / self.target_lengths[:, columns]).astype(projections.dtype)
+        for source in np.flatnonzero(self.factor_counts).tolist():
             projections[source] *= scales[self.set_of[source]]
         return projections
+
+    def effects(
+        self, rows: Rows, lengths: np.ndarray, sources: np.ndarray, targets: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """The effect of A on B by the instrumental-variable ratio cov(E, B) / cov(E, A), and its standard error.
+
+        Unlike the correlation of A and B, it keeps its sign when something unmeasured moves both. E is the count of
+        an allele. For labels, which have no order, it is A's mean in each group, which is two-stage least squares.
+        `lengths` is what the covariates leave of each target.
+        """
+        frames, genotypes = self.frames, np.nan_to_num(self.sources.genotypes[self.rows])
+        e = np.where(
+            self.sources.labelled[self.rows, None], frames.loadings, np.vecdot(frames.vectors, genotypes[:, None])
+        )
+        e[:, -1] = 0  # The last vector is the part of A that the instrument leaves.
+        e /= np.linalg.norm(e, axis=1, keepdims=True).clip(1e-300)
+        e_with_a = np.vecdot(e, frames.loadings)[sources]
+        e_with_a[abs(e_with_a) < 1e-12] = np.nan
+        effect = rows.along(e, sources, targets) / e_with_a
+        residual = 1 - 2 * effect * rows.correlation(sources, targets) + effect**2
+        se = np.sqrt(residual.clip(0) / (frames.free[sources] - 1)) / abs(e_with_a)
+        # So far both genes had length 1, after the covariates and factors.
+        scale = self.target_lengths[self.set_of[sources], targets] * lengths[targets]
+        scale /= (self.own_lengths * self.sources.lengths[self.rows])[sources]
+        return {"effect": effect * scale, "se": se * scale}

@@ -1,14 +1,14 @@
 """Loci: sources whose instruments are linked, and the targets that are linked to them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from edgewise.kernels.heap import id_order
 from edgewise.plugin import Context
-from edgewise.plugin.expression import critical_share
+from edgewise.plugin.expression import Variables, critical_share
+from edgewise_findr.causal.exclusions import Exclusions
+from edgewise_findr.causal.sources import Sources
 from edgewise_findr.likelihood import LINKAGE
 from edgewise_findr.rows import Rows
 
@@ -21,37 +21,20 @@ _CLEAR = 0.0001
 _AT_A_TIME = 256
 
 
-@dataclass(frozen=True)
 class Loci:
-    names: tuple[str, ...]
-    """A locus is named after its lead variant."""
-    leads: np.ndarray
-    """For each locus, a source with that variant."""
-    locus_of: np.ndarray
-    """For each source."""
-    linked: list[np.ndarray]
-    """For each locus, the others with which it is in looser linkage."""
-    signal: np.ndarray
-    """For each locus that has any such, or several variants: the strength of its effects in trans."""
+    """From the instrument with the most effect in trans down, each leads a locus and takes in those with r2 above 0.5.
 
-    @classmethod
-    def of(
-        cls,
-        sources: list[str],
-        variants: list[str],
-        instruments: np.ndarray,
-        correlations: Callable[[np.ndarray], np.ndarray],
-        context: Context,
-    ) -> "Loci":
-        """From the instrument with the most effect in trans down, each takes in those with r2 above one half.
+    For each locus, `names` has its lead variant, `leads` a source with that variant, `linked` the loci in looser
+    linkage with it, and `signal` the strength of its effects in trans. `locus_of` has an entry for each source.
+    """
 
-        `instruments` has a centred row of length 1 for each source. `correlations` gives those of some of them with
-        the targets, and 0 with the targets in cis.
-        """
-        by_id = np.argsort(id_order(sources))
+    def __init__(
+        self, sources: Sources, variants: list[str], targets: Variables, exclusions: Exclusions, context: Context
+    ) -> None:
+        by_id = np.argsort(id_order(sources.ids))
         names, first, variant_of = np.unique(np.array(variants, object)[by_id], return_index=True, return_inverse=True)
-        first, samples = by_id[first], instruments.shape[1]
-        values = instruments[first].astype(np.float32)
+        first, samples = by_id[first], sources.directions.shape[1]
+        values = sources.directions[first].astype(np.float32)
 
         def neighbours_from(start: int) -> np.ndarray:
             r2 = (values[start : start + _AT_A_TIME] @ values.T) ** 2
@@ -60,13 +43,18 @@ class Loci:
             return np.array([start + one, other, r2[one, other] > _SAME_LOCUS + 1e-5])
 
         def signal_of(some: np.ndarray) -> np.ndarray:
-            """The targets' log-likelihood ratios, summed so far as they are clear of chance."""
+            """The log-likelihood ratios of the targets in trans, summed so far as they are clear of chance."""
+            r = (
+                sources.directions[some].astype(targets.values.dtype)
+                @ targets.values.T
+                * (exclusions.in_cis(some) == 0)
+            )
             chance = math.log1p(-critical_share(_CLEAR, 1, samples - 2))
-            return (chance - np.log((1 - correlations(first[some]) ** 2).clip(1e-6))).clip(0).sum(axis=1)
+            return (chance - np.log((1 - r**2).clip(1e-6))).clip(0).sum(axis=1)
 
         one, other, tight = np.hstack(context.map(neighbours_from, range(0, len(first), _AT_A_TIME)))
         rivals, signal = np.unique(one[one != other]), np.zeros(len(first))
-        signal[rivals] = np.concatenate(context.map(signal_of, np.split(rivals, range(64, len(rivals), 64)))).round(3)
+        signal[rivals] = np.hstack(context.map(signal_of, np.split(first[rivals], range(64, len(rivals), 64)))).round(3)
         lead_of, bounds = np.arange(len(first)), np.searchsorted(one, np.arange(len(first) + 1))
         waiting = np.isin(lead_of, rivals)
         for lead in rivals[np.argsort(-signal[rivals], kind="stable")].tolist():
@@ -76,8 +64,9 @@ class Loci:
                 waiting[near] = False
         leads, locus_of = np.unique(lead_of, return_inverse=True)
         between = (lead_of[one] == one) & (lead_of[other] == other) & (one != other)
-        linked = np.split(locus_of[other[between]], np.searchsorted(one[between], leads[1:]))
-        return cls(tuple(names[leads]), first[leads], locus_of[variant_of][np.argsort(by_id)], linked, signal[leads])
+        self.linked = np.split(locus_of[other[between]], np.searchsorted(one[between], leads[1:]))
+        self.names, self.leads, self.signal = names[leads], first[leads], signal[leads]
+        self.locus_of = locus_of[variant_of][np.argsort(by_id)]
 
 
 def linked_targets(rows: Rows, names: np.ndarray) -> np.ndarray:

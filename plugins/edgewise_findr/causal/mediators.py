@@ -26,83 +26,73 @@ _MOST_POOLED = 50
 _CLOSER_SHARE = 0.1
 _SUBSTANTIAL = 0.5
 
-Columns = dict[str, np.ndarray]
-"""A table. There is one for each hotspot, and a DataFrame would cost more than its arithmetic."""
-
 
 @dataclass(frozen=True)
 class Mediation:
     loci: Loci
-    sources: np.ndarray
-    instruments: np.ndarray
-    own_column: np.ndarray
-    """These three have a row for each source."""
-    targets: Variables
     adjustment: Adjustment
+    targets: Variables
+    own_column: np.ndarray
+    """Each source's place among the targets, or -1."""
 
     def analyse(self, linked: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """From the rows of `linked_targets`: a table of the loci's targets, and one of their genes."""
-        links, found, plain = self._significant(linked), [], []
-        bounds = np.searchsorted(links["locus"], np.arange(len(self.loci.names) + 1))
-        every, sets = links["target"], self.adjustment.set_of[self.loci.leads]
-        order = np.argsort(-self.loci.signal, kind="stable")
+        """From the rows of `linked_targets`: a table of the loci's targets, and one of their genes.
+
+        Until the end these are record arrays, since a DataFrame for each hotspot would cost more than its arithmetic.
+        """
+        links, loci, found, plain = self._significant(linked), self.loci, [], []
+        of_locus = np.split(links, np.searchsorted(links["locus"], np.arange(1, len(loci.names))))
         targets: dict[int, np.ndarray] = {}
-        for locus in order[np.diff(bounds)[order] > 0].tolist():
-            own = slice(bounds[locus], bounds[locus + 1])
+        for locus in sorted(np.unique(links["locus"]).tolist(), key=lambda one: -loci.signal[one]):
             # A stronger locus shows through at those that are loosely linked to it, unless it is held fixed.
-            stronger = [one for one in self.loci.linked[locus].tolist() if one in targets]
-            stronger = [one for one in stronger if np.isin(every[own], targets[one]).any()]
-            rivals = sorted(stronger, key=lambda one: -self.loci.signal[one])[:_MOST_RIVALS]
-            if rivals or sets[locus] != COMMON:
-                found.append(self._pooled(_rows(links, own), self.loci.leads[locus], self.loci.leads[rivals]))
-                targets[locus] = found[-1][0]["target"]
+            own, lead = of_locus[locus], loci.leads[locus]
+            stronger = [
+                one for one in loci.linked[locus] if one in targets and np.isin(own["target"], targets[one]).any()
+            ]
+            rivals = sorted(stronger, key=lambda one: -loci.signal[one])[:_MOST_RIVALS]
+            if rivals or self.adjustment.set_of[lead] != COMMON:
+                own, genes = self._pooled(own, lead, loci.leads[rivals])
+                found.append((own, genes))
             else:
                 plain.append(locus)
-                targets[locus] = every[own]
-        found.append(self._pooled(_rows(links, np.isin(links["locus"], plain)), None, np.zeros(0, np.intp)))
-        linked_table, genes = map(_stacked, zip(*found, strict=True))
-        return linked_table.drop(columns="tested"), _judged(genes, len(self.sources))
+            targets[locus] = own["target"]
+        found.append(self._pooled(links[np.isin(links["locus"], plain)], None, np.zeros(0, np.intp)))
+        link_table, gene_table = (pd.DataFrame(np.concatenate(parts)) for parts in zip(*found, strict=True))
+        return link_table.drop(columns="tested"), _judged(gene_table, len(loci.locus_of))
 
-    def _significant(self, linked: np.ndarray) -> Columns:
-        """The links of the loci whose Simes p-value passes Benjamini-Hochberg among all loci."""
+    def _significant(self, linked: np.ndarray) -> np.ndarray:
+        """The links of the loci whose Simes p-value passes Benjamini-Hochberg among all loci, by locus and p-value."""
         source, target, log_p, tested = linked.T
         locus, target = self.loci.locus_of[source.astype(np.intp)], target.astype(np.intp)
         member_of = np.full(len(self.targets.ids) + 1, -1)
         member_of[self.own_column] = self.loci.locus_of
-        links = pd.DataFrame({"locus": locus, "target": target, "pvalue": np.exp(log_p), "tested": tested})
-        links = links[member_of[target] != locus].sort_values(["locus", "pvalue"], kind="stable")
-        by_locus = links.groupby("locus")
-        simes = (links["pvalue"] * links["tested"] / (by_locus.cumcount() + 1)).groupby(links["locus"]).min()
-        ordered = np.sort(simes)
-        limit = ordered[ordered <= FDR * np.arange(1, len(ordered) + 1) / len(self.loci.names)].max(initial=-1)
-        return {
-            name: np.array(column) for name, column in links[links["locus"].isin(simes.index[simes <= limit])].items()
-        }
+        links = _records(locus=locus, target=target, pvalue=np.exp(log_p), tested=tested, correlation=0 * tested)
+        links = np.sort(links[member_of[target] != locus], order=["locus", "pvalue"])
+        simes = np.ones(len(self.loci.names))
+        np.minimum.at(simes, links["locus"], links["pvalue"] * links["tested"] / _ranks(links["locus"]))
+        return links[np.isin(links["locus"], np.argsort(simes)[: _discoveries(np.sort(simes), len(simes))])]
 
     def _nuisance(self, which: int, rivals: np.ndarray) -> np.ndarray:
         nuisance = self.adjustment.nuisance(which)
         for rival in rivals:
-            nuisance = np.vstack([nuisance, unit_residuals(self.instruments[[rival]], nuisance)])
+            nuisance = np.vstack([nuisance, unit_residuals(self.adjustment.sources.genotypes[[rival]], nuisance)])
         return nuisance
 
-    def _pooled(self, links: Columns, lead: int | None, rivals: np.ndarray) -> tuple[Columns, Columns]:
+    def _pooled(self, links: np.ndarray, lead: int | None, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For the locus of one lead source, or with None for any loci that have the common factors."""
         total, nuisance = (
             self._nuisance(COMMON if lead is None else sets[lead], rivals)
             for sets in (self.adjustment.total_set_of, self.adjustment.set_of)
         )
         loci, owner = np.unique(links["locus"], return_inverse=True)
-        variants, values = self.instruments[self.loci.leads[loci]], self.targets.values
-        r = _correlations(values, links["target"], owner, unit_residuals(variants, total), total)
-        links = links | {"correlation": r}
+        variants, values = self.adjustment.sources.genotypes[self.loci.leads[loci]], self.targets.values
+        links["correlation"] = r = _correlations(values, links["target"], owner, unit_residuals(variants, total), total)
         if len(rivals):
             links["pvalue"] = np.exp(Null.of(1, total.shape[1] - len(total) - 1).log_tail(r * r))
-            links = _rows(links, np.argsort(links["pvalue"], kind="stable"))
-            expected = links["pvalue"] * links["tested"]
-            passing = np.flatnonzero(expected <= FDR * np.arange(1, len(r) + 1))
-            links = _rows(links, slice(passing.max(initial=-1) + 1 if expected[0] * len(self.loci.names) <= 1 else 0))
-        place = np.arange(len(links["locus"])) - np.searchsorted(links["locus"], links["locus"])
-        pooled = _rows(links, place < _MOST_POOLED)
+            links = links[np.argsort(links["pvalue"], kind="stable")]
+            beyond_chance = links["pvalue"][0] * links["tested"][0] * len(self.loci.names) <= 1
+            links = links[: _discoveries(links["pvalue"], links["tested"]) if beyond_chance else 0]
+        pooled = links[_ranks(links["locus"]) <= _MOST_POOLED]
         weights = pooled["correlation"] / (1 - pooled["correlation"] ** 2)
         traits, bounds = np.empty(variants.shape), np.searchsorted(pooled["locus"], np.append(loci, np.inf))
         for trait, own in zip(traits, map(slice, bounds, bounds[1:]), strict=True):
@@ -111,18 +101,17 @@ class Mediation:
         members = np.flatnonzero(np.isin(self.loci.locus_of, links["locus"]))
         owner, leads = np.searchsorted(loci, self.loci.locus_of[members]), unit_residuals(variants, nuisance)
         genes = self._evidence(members, unit_residuals(traits, nuisance)[owner], leads[owner], nuisance)
-        genes["closer"] = np.zeros(len(members))
         if lead is not None and len(weights) > 1:
             given, parts = np.vstack([nuisance, leads]), weights[:, None] * values[pooled["target"]]
             with_the_rest = np.vecdot(unit_residuals(parts, given), unit_residuals(traits - parts, given))
             genes["closer"] = (with_the_rest > abs(genes["correlation"][:, None])).mean(axis=1)
         return links, genes
 
-    def _evidence(self, members: np.ndarray, trait: np.ndarray, lead: np.ndarray, nuisance: np.ndarray) -> Columns:
+    def _evidence(self, members: np.ndarray, trait: np.ndarray, lead: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
         """The regression of each member's pooled trait on the member, given the genotypes."""
-        gene = unit_residuals(self.sources[members], nuisance)
+        gene = unit_residuals(self.adjustment.sources.expression[members], nuisance)
         # The gene's own instrument is held fixed too, or a lead that tags it poorly would count as evidence.
-        own = _without(unit_residuals(self.instruments[members], nuisance), lead)
+        own = _without(unit_residuals(self.adjustment.sources.genotypes[members], nuisance), lead)
         length = np.linalg.norm(own, axis=1)
         own /= np.where(length > 1e-5, length, np.inf)[:, None]
         free = (nuisance.shape[1] - len(nuisance) - 2 - (length > 1e-5)).clip(1)
@@ -132,9 +121,9 @@ class Mediation:
         r = (np.sign(ratio) * np.vecdot(gene, trait) / np.sqrt(spreads[0] * spreads[1])).clip(-1 + 1e-12, 1 - 1e-12)
         statistic, scale = r * np.sqrt(free / (1 - r * r)), abs(ratio) * np.sqrt(spreads[0] / spreads[1])
         tail = np.exp(Null.of(1, free).log_tail(r * r)) / 2
-        found = {"locus": self.loci.locus_of[members], "source": members, "correlation": r, "statistic": statistic}
-        found |= {"pvalue": np.where(r > 0, tail, 1 - tail), "tail": tail, "mediated": r * scale}
-        return found | {"mediated_se": scale * np.sqrt((1 - r * r) / free)}
+        test = {"correlation": r, "statistic": statistic, "pvalue": np.where(r > 0, tail, 1 - tail), "tail": tail}
+        share = {"mediated": r * scale, "mediated_se": scale * np.sqrt((1 - r * r) / free)}
+        return _records(locus=self.loci.locus_of[members], source=members, **test, **share, closer=np.zeros(len(r)))
 
 
 def _judged(genes: pd.DataFrame, sources: int) -> pd.DataFrame:
@@ -152,12 +141,19 @@ def _judged(genes: pd.DataFrame, sources: int) -> pd.DataFrame:
     )
 
 
-def _rows(table: Columns, rows: np.ndarray | slice) -> Columns:
-    return {name: column[rows] for name, column in table.items()}
+def _records(**columns: np.ndarray) -> np.ndarray:
+    fields = [(name, column.dtype) for name, column in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), fields))
 
 
-def _stacked(tables: tuple[Columns, ...]) -> pd.DataFrame:
-    return pd.DataFrame({name: np.concatenate([table[name] for table in tables]) for name in tables[0]})
+def _ranks(loci: np.ndarray) -> np.ndarray:
+    """Of sorted links within their locus, from 1."""
+    return np.arange(1, len(loci) + 1) - np.searchsorted(loci, loci)
+
+
+def _discoveries(rising: np.ndarray, tests: np.ndarray | int) -> int:
+    """How many of these p-values pass Benjamini-Hochberg."""
+    return np.flatnonzero(rising * tests <= FDR * np.arange(1, len(rising) + 1)).max(initial=-1) + 1
 
 
 def _without(values: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from edgewise.plugin import Context, Edges, GenotypesInput, Note, counted
+from edgewise.plugin import Edges, GenotypesInput, Note, counted
 from edgewise.plugin.expression import COVARIATES, EXPRESSION
 from edgewise.plugin.genetics import PrerequisiteInput
 from edgewise_findr import study
-from edgewise_findr.causal.instrument_choice import read_eqtls
+from edgewise_findr.causal.sources import read_eqtls
 from edgewise_findr.eqtl.scorer import POSITIONS, EqtlParameters
 from edgewise_findr.likelihood import LINKAGE, MEDIATION, PLEIOTROPY, RELEVANCE
 
@@ -74,13 +74,7 @@ class CausalParameters(study.InstrumentParameters, EqtlParameters):
 
 
 def describe_edges(
-    parameters: CausalParameters,
-    labels: dict[str, tuple[str, ...]],
-    window: int,
-    factors: int,
-    preparation: str,
-    qvalue: str,
-    context: Context,
+    parameters: CausalParameters, qvalue: str, window: int, factors: int, preparation: str, **labels: tuple[str, ...]
 ) -> Edges:
     columns = {
         "effect": "of one standard deviation of the source, in those of the target: the instrumental-variable ratio",
@@ -109,21 +103,25 @@ def describe_edges(
     method = [
         preparation,
         "Each source's strongest cis-eQTL served as its instrument in the likelihood-ratio tests of findr.",
-        f"The tests were adjusted for up to {counted(factors, 'hidden factor')}: principal components of the genes "
-        "that the instrument does not affect." * bool(factors),
-        f"An edge's p-value tests that {tested}{', under their composite null' * parameters.composite}." * bool(tested),
-        "Targets near the instrument or linked to it were left out." * leave_out,
     ]
+    if factors:
+        method.append(f"The tests were adjusted for up to {counted(factors, 'hidden factor')}:")
+        method.append("principal components of the genes that the instrument does not affect.")
+    if tested:
+        method.append(
+            f"An edge's p-value tests that {tested}{', under their composite null' if parameters.composite else ''}."
+        )
+    if leave_out:
+        method.append("Targets near the instrument or linked to it were left out.")
     return study.edges(
         "REGULATES",
         True,
         qvalue,
-        context,
         columns=columns,
         labels=labels,
         notes=notes,
         question="Which genes regulate which, judged by what their eQTLs do to other genes?",
         signs=("repression", "activation"),
         sign_column="effect",
-        method=" ".join(filter(None, method)),
+        method=" ".join(method),
     )

@@ -102,12 +102,10 @@ class MarkerMap:
             windows = np.where(nearest <= self._reach(_LOOSE), np.maximum(windows, nearest), windows)
         return windows
 
-    def linked_stretches(self, places: Places, values: np.ndarray) -> Places:
-        """Widen the places of some variants to all of the chromosome that is linked to them, if linkage is long."""
-        if self._reach(_LOOSE) < _LONG_BASES:
-            return places
-        start, end = places.start.copy(), places.end.copy()
-        for chromosome, (positions, landmarks) in self._landmarks.items():
+    def linked_stretches(self, places: Places, values: np.ndarray, window: int) -> Places:
+        """Widen the places of some variants by the window and, if linkage is long, as far as it reaches from each."""
+        start, end = places.start - window, places.end + window
+        for chromosome, (positions, landmarks) in self._landmarks.items() if self._reach(_LOOSE) >= _LONG_BASES else ():
             on = np.flatnonzero(places.chromosome == chromosome)
             linked = len(self.samples) * Standardised.of(values[on]).r2(landmarks) > _LINKED
             on, linked = on[linked.any(axis=1)], linked[linked.any(axis=1)]

@@ -1,7 +1,7 @@
 """Reading where genes and variants lie: a table, a BioMart export, BED, GTF or GFF.
 
-Each becomes a table of `id`, `chromosome`, `start` and `end` (counted from 1, both ends included). The columns `name`,
-a second id such as the symbol, and `biotype` are there if the file has them.
+Each becomes a table of `id`, `chromosome`, `start` and `end` (counted from 1, both ends included). The column `name`,
+a second id such as the symbol, is there if the file has one.
 """
 
 import re
@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 
 from edgewise.contract.reading import Reading
@@ -30,7 +29,6 @@ _NAMES = ("gene_name", "symbol", "external_gene_name", "hgnc_symbol", "name")
 _CHROMOSOMES = ("chromosome", "chr", "chrom", "#chr", "#chrom", "chromosome_name", "Chromosome/scaffold name")
 _STARTS = ("position", "pos", "bp", "start", "Gene start (bp)", "start_position", "chromStart", "tss", "s1", "left")
 _ENDS = ("end", "Gene end (bp)", "end_position", "chromEnd", "stop", "s2", "right")
-_BIOTYPES = ("biotype", "gene_biotype", "gene_type")
 _ATTRIBUTE = re.compile(r'(\w+)(?: +"([^"]*)"|=([^;]*))')
 
 
@@ -50,9 +48,9 @@ def _read_table(source: TableSource, bed: bool) -> Table:
     first = source.header
     headless = not source.named and len(first) >= 4 and first[1].isdecimal() and first[2].isdecimal()
     headless = headless and (bed or not first[3].isdecimal())  # The gene lists of PLINK have this layout too.
-    others: dict[str, int | None] = {}
     if headless or (bed and len(first) >= 4):
         chromosome, start, end, identifier = range(4)
+        name = None
     else:
         chromosome, start = source.column(*_CHROMOSOMES, "seqname", "seqnames"), source.column(*_STARTS)
         end = start if (found := source.find(*_ENDS)) is None else found
@@ -60,10 +58,11 @@ def _read_table(source: TableSource, bed: bool) -> Table:
         if not spare:
             raise EdgewiseError(f"{source.origin} has positions but no ids. Add a column 'id'.")
         identifier = spare[0] if (found := source.find(*_IDS, "name")) is None else found
-        others = {"name": source.find(*_NAMES), "biotype": source.find(*_BIOTYPES)}
+        name = source.find(*_NAMES)
     columns: dict[str, tuple[int, Kind]] = {"id": (identifier, "text"), "chromosome": (chromosome, "text")}
     columns |= {"start": (start, "number"), "end": (end, "number")}
-    columns |= {name: (at, "text") for name, at in others.items() if at is not None and at != identifier}
+    if name is not None and name != identifier:
+        columns["name"] = (name, "text")
     table = source.read(columns, header=not headless)
     if bed:
         table.data = table.data.set_column(2, "start", pa.array(table.numbers("start") + 1))
@@ -89,28 +88,16 @@ def _read_features(path: Path) -> Table:
                 genes.append(cells)
             elif not genes and "gene_id" in cells[8]:
                 parts.append(cells)
-    rows = [row for cells in genes or parts if (row := _feature(cells))["id"]]
+    rows = [row for cells in genes or parts if (row := _feature(cells))[0]]
     if not rows:
         raise EdgewiseError(f"{path} has no gene with a gene_id or an ID. Give an annotation of genes.")
-    text = {
-        name: pa.array([row[name] for row in rows], pa.string()).dictionary_encode()
-        for name in ("id", "chromosome", "name", "biotype")
-    }
-    numbers = {name: np.array([row[name] for row in rows], np.float64) for name in ("start", "end")}
-    return Table(origin=str(path), data=pa.table(text | numbers))
+    columns = list(zip(*rows, strict=True))
+    data = [*(pa.array(text, pa.string()).dictionary_encode() for text in columns[:3]), *map(pa.array, columns[3:])]
+    return Table(origin=str(path), data=pa.table(data, names=["id", "chromosome", "name", "start", "end"]))
 
 
-def _feature(cells: list[str]) -> dict[str, Any]:
-    attributes = {key: quoted or unquote(plain) for key, quoted, plain in _ATTRIBUTE.findall(cells[8])}
-
-    def first_of(*keys: str) -> str | None:
-        return next((attributes[key] for key in keys if attributes.get(key)), None)
-
-    return {
-        "id": re.sub(r"^gene[:-]", "", first_of("gene_id", "locus_tag", "ID") or ""),
-        "chromosome": cells[0],
-        "start": int(cells[3]),
-        "end": int(cells[4]),
-        "name": first_of("gene_name", "gene", "Name"),
-        "biotype": "pseudogene" if cells[2] == "pseudogene" else first_of(*_BIOTYPES),
-    }
+def _feature(cells: list[str]) -> tuple[str, str, str | None, float, float]:
+    told = {key: quoted or unquote(plain) for key, quoted, plain in _ATTRIBUTE.findall(cells[8])}
+    identifier = re.sub(r"^gene[:-]", "", told.get("gene_id") or told.get("locus_tag") or told.get("ID", ""))
+    name = told.get("gene_name") or told.get("gene") or told.get("Name")
+    return identifier, cells[0], name, float(cells[3]), float(cells[4])

@@ -81,11 +81,9 @@ class Genome:
         listed = self._listed(ids)[0]
         return listed.filled(self._own(matrix, matrix.positions(ids))) if id(matrix) in self._own_places else listed
 
-    def describe(self, ids: Sequence[str], column: str) -> list[str]:
-        """The `name` or `biotype` of each gene; empty where the table has none."""
-        if self._table is None or column not in self._table:
-            return [""] * len(ids)
-        return np.array([*self._table.text(column, blank=True), ""], object)[self._listed(ids)[1]].tolist()
+    def symbols(self, ids: Sequence[str]) -> list[str | None]:
+        names = self._table.text("name", blank=True) if self._table is not None and "name" in self._table else []
+        return [names[row] or None if names and row >= 0 else None for row in self._listed(ids)[1]]
 
     def _own(self, matrix: Matrix, rows: np.ndarray | slice) -> Places:
         own = self._own_places.get(id(matrix))

@@ -12,10 +12,8 @@ from edgewise.expression import normal_scores as normalise
 from edgewise.plugin.expression import normal_scores
 from edgewise_findr.frames import Frames, contrasts_of
 from edgewise_findr.histogram import Histograms
-from edgewise_findr.kde import fit_density
 from edgewise_findr.likelihood import explain, null_of
-from edgewise_findr.moments import fit_mixture
-from edgewise_findr.posterior import null_share
+from edgewise_findr.posterior import KernelDensity, fit_mixture, null_share
 from tests.support import shared
 
 FOUR = ["WDR97", "RILP", "TTC39B", "RIMS2"]
@@ -102,7 +100,7 @@ def test_kernels_given_the_peers_null_share_and_moments(source, test):
     assert (mixture is not None) == (fit.moments_status == "fitted")
     if mixture:
         assert (mixture.a, mixture.b) == pytest.approx((fit.moments_a, fit.moments_b), rel=1e-6)
-    density = fit_density(shares, table, fit.pi0)
+    density = KernelDensity(shares, table, fit.pi0)
     assert density.bandwidth == pytest.approx(fit.kde_bandwidth, abs=1e-8)
     histogram = partial(Histograms(shares[None], np.arange(1), null_of(test, frames)), 0)
     curves = {"hist": histogram, "moments": mixture or histogram, "kde": density if fit.pi0 < 1 else np.zeros_like}

@@ -1,20 +1,42 @@
-"""The table of eQTLs, and choosing one instrument for each source from it."""
+"""The sources: from the table of eQTLs to one instrument for each gene."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from edgewise import Run
-from edgewise.plugin import Context, EdgewiseError, Matrix, Table, TableSource, counted, some
-from edgewise.plugin.expression import FEWEST_FREE, Variables, stretches
+from edgewise.plugin import Context, EdgewiseError, Inputs, Table, TableSource, counted, some
+from edgewise.plugin.expression import FEWEST_FREE, Cohort, Variables, stretches
 from edgewise.plugin.genetics import GENE_COLUMNS, VARIANT_COLUMNS
-from edgewise_findr.frames import Frames
+from edgewise_findr import study
+from edgewise_findr.frames import Frames, contrasts_of
+from edgewise_findr.hidden_factors import unit_residuals
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE, null_of
 
+Eqtls = dict[str, list[int]]
+"""For each measured gene, the rows of its variants in the genotypes, in the order of their ids."""
+
 _EQTL_FDR = 0.05
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Each field has an entry or a row for each gene that has an instrument."""
+
+    ids: list[str]
+    expression: np.ndarray
+    lengths: np.ndarray
+    """What the covariates leave of the expression."""
+    variants: np.ndarray
+    """The instrument's row in the genotypes."""
+    genotypes: np.ndarray
+    directions: np.ndarray
+    """The genotypes, freed of the covariates and of length 1."""
+    contrasts: np.ndarray
+    labelled: np.ndarray
 
 
 def read_eqtls(source: TableSource, parameters: Any) -> Table:
@@ -31,7 +53,7 @@ def read_eqtls(source: TableSource, parameters: Any) -> Table:
     return table
 
 
-def significant_eqtls(run: Run, context: Context) -> Table:
+def _significant_eqtls(run: Run, context: Context) -> Table:
     """The edges of a run, from variants to genes, as a table of eQTLs."""
     edges = run.to_arrow()
     if "qvalue" in edges.column_names and run.complete:
@@ -46,11 +68,11 @@ def significant_eqtls(run: Run, context: Context) -> Table:
     return Table(origin=f"The run {run.name}", data=data)
 
 
-def variants_by_gene(
-    table: Table, genotypes: Matrix, measured: Iterable[str], context: Context
-) -> dict[str, list[int]]:
-    """For each measured gene, the rows of its variants in the genotypes, in the order of their ids."""
-    variants, genes, known = table.text("variant"), table.text("gene"), set(measured)
+def eqtls_of(inputs: Inputs, context: Context) -> Eqtls:
+    given, genotypes = inputs["eqtls"], inputs.matrix("genotypes")
+    table = given if isinstance(given, Table) else _significant_eqtls(given, context)
+    known = {gene for role in ("expression", "targets") if role in inputs for gene in inputs[role].variables}
+    variants, genes = table.text("variant"), table.text("gene")
     if not known.intersection(genes) and known.intersection(variants):
         if table.facts.get("headed"):
             raise EdgewiseError(
@@ -60,12 +82,12 @@ def variants_by_gene(
         variants, genes = genes, variants
     pairs = sorted(set(zip(variants, genes, strict=True)))
     rows = genotypes.positions([variant for variant, _ in pairs]).tolist()
-    found, unknown_variants, unknown_genes = defaultdict(list), [], []
+    found, unusable = defaultdict(list), defaultdict(list)
     for (variant, gene), row in zip(pairs, rows, strict=True):
         if gene not in known:
-            unknown_genes.append(gene)
+            unusable["gene is not in the expression"].append(gene)
         elif row < 0:
-            unknown_variants.append(variant)
+            unusable["variant is not genotyped"].append(variant)
         else:
             found[gene].append(row)
     if not found:
@@ -74,25 +96,29 @@ def variants_by_gene(
             f"a gene of the expression ({some(sorted(known), 3)}). It has the variants {some(variants, 3)} and the "
             f"genes {some(genes, 3)}. Use the same ids, and head its columns 'variant' and 'gene'."
         )
-    for kind, names in (
-        ("gene is not in the expression", unknown_genes),
-        ("variant is not genotyped", unknown_variants),
-    ):
-        if names:
-            context.note(f"Left out {counted(len(names), 'eQTL')} whose {kind}: {some(dict.fromkeys(names))}.")
+    for why, names in unusable.items():
+        context.note(f"Left out {counted(len(names), 'eQTL')} whose {why}: {some(dict.fromkeys(names))}.")
     return found
 
 
+def candidate_sources(inputs: Inputs, eqtls: Eqtls, targets: Variables, cohort: Cohort, context: Context) -> Variables:
+    """The genes that have an eQTL and are wanted as sources."""
+    expression = inputs.matrix("expression")
+    if not (genes := [gene for gene in expression.variables if gene in eqtls]):
+        raise EdgewiseError(
+            f"No gene of {expression.origin} ({some(expression.variables, 3)}) has an eQTL. Check --eqtls."
+        )
+    wanted = {genes[row] for row in study.chosen_rows(inputs, genes, "the genes with an eQTL", context).tolist()}
+    if "targets" in inputs or wanted.isdisjoint(targets.ids):
+        return cohort.variables(expression, context, np.sort(expression.positions(list(wanted))))
+    return targets.take(np.flatnonzero([gene in wanted for gene in targets.ids]))
+
+
 def choose_instruments(
-    sources: Variables,
-    candidates: dict[str, list[int]],
-    instruments: Instruments,
-    covariates: np.ndarray,
-    factors: int,
-    context: Context,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The sources that have a usable variant, and the one most strongly associated with each."""
-    pairs = np.array([(source, row) for source, gene in enumerate(sources.ids) for row in candidates[gene]])
+    sources: Variables, eqtls: Eqtls, instruments: Instruments, covariates: np.ndarray, factors: int, context: Context
+) -> Sources:
+    """The sources that have a usable variant, each with the one that is most strongly associated with it."""
+    pairs = np.array([(source, row) for source, gene in enumerate(sources.ids) for row in eqtls[gene]])
 
     def judge(part: np.ndarray) -> np.ndarray:
         distinct, repeats = np.unique(part[:, 0], return_inverse=True)
@@ -114,4 +140,8 @@ def choose_instruments(
         # Rounded, so that variants in full linkage tie and the first by id wins on any machine.
         order = np.lexsort([log_p.round(7), pairs[:, 0]])
         pairs = pairs[order[np.unique(pairs[order, 0], return_index=True)[1]]]
-    return pairs[:, 0], pairs[:, 1]
+    chosen, variants = pairs.T
+    ids, genotypes = [sources.ids[row] for row in chosen.tolist()], instruments.values(variants)
+    codings = unit_residuals(genotypes, covariates), contrasts_of(genotypes, instruments.discrete[variants])
+    expression = sources.with_gaps(chosen), sources.lengths[chosen]
+    return Sources(ids, *expression, variants, genotypes, *codings, instruments.labelled[variants])
