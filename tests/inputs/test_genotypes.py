@@ -247,8 +247,9 @@ def test_hapmap(write):
     assert_array_equal(matrix.dense(), [[0, 1, 2, NA], [2, 1, NA, 0], [0, 1, 2, NA], [2, 2, 1, NA]])
     assert list(matrix.annotations.to_pylist()[0].values()) == ["23", 1, "C", "T"]
     assert "left out 1 marker with more than two alleles" in matrix.notes[0]
-    with pytest.raises(EdgewiseError, match="line 2, column 'b': 'het' is no genotype"):
-        read(write("x.hmp.txt", text.replace("CT", "het")))
+    for stray in ("het", "XX"):
+        with pytest.raises(EdgewiseError, match=f"line 2, column 'b': '{stray}' is no genotype"):
+            read(write("x.hmp.txt", text.replace("CT", stray)))
 
 
 @pytest.mark.parametrize(

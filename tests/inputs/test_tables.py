@@ -186,7 +186,7 @@ def test_a_wide_matrix_reads_as_pandas_wrote_it(options, write, monkeypatch):
         matrix = read(one)
         assert (matrix.samples, matrix.variables) == (list(one.index), list(one.columns))
         np.testing.assert_array_equal(matrix.values.T, one)
-    with pytest.raises(ew.EdgewiseError, match="line 72: 1 cells"):
+    with pytest.raises(ew.EdgewiseError, match="line 72: 1 cell where"):
         read(frame, "s70\n")
     for cell, problem in (("high", "not a number"), (np.inf, "infinite")):
         spoilt = frame.astype({"g7": object})

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from edgewise.data.arrow import plain_text
+from edgewise.data.arrow import Column, plain_text
 
 # Spreadsheets open a CSV file on a double click, and would run a cell that starts like this.
 _FORMULA = r"^([=@]|[+-].*[(|!])"
@@ -19,9 +19,8 @@ def delimited_bytes(tables: Iterable[pa.Table], format: Literal["tsv", "csv"]) -
     delimiter = "\t" if format == "tsv" else ","
     for index, table in enumerate(tables):
         if format == "csv":
-            table = pa.table(
-                [_guarded(column) for column in table.columns], _guarded(pa.array(table.column_names)).to_pylist()
-            )
+            names = _guarded(pa.array(table.column_names)).to_pylist()
+            table = pa.table(list(map(_guarded, table.columns)), names)
         if index == 0:
             header = io.StringIO()
             csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(table.column_names)
@@ -36,14 +35,12 @@ def delimited_bytes(tables: Iterable[pa.Table], format: Literal["tsv", "csv"]) -
         yield body.getvalue().to_pybytes()
 
 
-def _holds(column: pa.Array | pa.ChunkedArray, pattern: str) -> bool:
+def _holds(column: Column, pattern: str) -> bool:
     if pa.types.is_dictionary(column.type):
         return any(_holds(chunk.dictionary, pattern) for chunk in column.chunks)
     textual = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
     return textual and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
 
 
-def _guarded(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    return (
-        pc.replace_substring_regex(column.cast(pa.string()), _FORMULA, r"'\1") if _holds(column, _FORMULA) else column
-    )
+def _guarded(cells: Column) -> Column:
+    return pc.replace_substring_regex(cells.cast(pa.string()), _FORMULA, r"'\1") if _holds(cells, _FORMULA) else cells

@@ -39,16 +39,13 @@ def encode(counts: np.ndarray) -> np.ndarray:
 
 
 def decode(block: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> np.ndarray:
-    """Fill `out` with these samples, or all. Its type says how: int8 calls, floats or uint16 dosages."""
+    """Fill `out` with these samples, or all. It takes floats or, from hard calls, int8 calls or uint16 dosages."""
     from edgewise.kernels.genotype_codes import unpack, unpack_columns
 
     if block.dtype == np.uint16:
         block = block if columns is None else block.take(columns, axis=1)
-        if out.dtype == np.uint16:
-            out[:] = block
-        else:
-            np.divide(block, out.dtype.type(DOSAGE_SCALE), out=out)
-            out[block == MISSING_DOSAGE] = np.nan
+        np.divide(block, out.dtype.type(DOSAGE_SCALE), out=out)
+        out[block == MISSING_DOSAGE] = np.nan
     elif columns is None:
         unpack(block, _quads(out.dtype), out)
     else:

@@ -15,7 +15,7 @@ from xxhash import xxh3_128
 
 from edgewise.data.arrow import from_numpy, text_buffers, to_numpy
 from edgewise.data.dataset import Provenance
-from edgewise.data.genotype_rows import Rows, collect, decode, rows_in
+from edgewise.data.genotype_rows import Rows, collect, decode, encode, rows_in
 from edgewise.data.matrix import Matrix, Samples
 from edgewise.data.numbers import is_numeric
 
@@ -25,14 +25,17 @@ _MOST_MEASURED = 100_000
 class Genotypes(Matrix):
     """Counts of one allele, from 0 to 2. `variables` and `values` spell everything out: avoid them on a genome."""
 
+    is_sparse = False
+
     def __new__(cls, *arguments: Any, **fields: Any) -> Any:
         """`dataclasses.replace` passes the fields of a plain matrix, and gets one."""
         return Matrix(**fields) if "values" in fields else super().__new__(cls)
 
-    def __init__(self, about: Provenance, rows: Rows, samples: list[str], variants: pa.Table) -> None:
-        """`variants` has the column `id`, and any annotations."""
+    def __init__(self, about: Provenance, rows: Rows | np.ndarray, samples: list[str], variants: pa.Table) -> None:
+        """`rows` may be the counts themselves. `variants` has the column `id`, and any annotations."""
         Provenance.__init__(self, about.origin, facts=about.facts, notes=list(about.notes))
-        self.rows, self.samples, self.ids, self.levels = rows, samples, variants["id"], {}
+        self.rows = rows if isinstance(rows, Rows) else collect([encode(rows)], len(samples))
+        self.samples, self.ids, self.levels = samples, variants["id"], {}
         self.annotations = variants.drop_columns("id") if variants.num_columns > 1 else None
 
     def __repr__(self) -> str:
@@ -49,10 +52,6 @@ class Genotypes(Matrix):
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.samples), len(self.ids)
-
-    @property
-    def is_sparse(self) -> bool:
-        return False
 
     @property
     def hard_calls(self) -> bool:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from edgewise.data.genotype_rows import collect, encode
 from edgewise.data.genotypes import Genotypes
 from edgewise.data.ids import check_distinct, check_no_total, is_heading_for
 from edgewise.data.matrix import MISSING_CALL, Matrix
@@ -63,7 +62,7 @@ def read_cross(source: TableSource) -> Matrix | None:
     meanings = ", ".join(f"{label} = {count}" for label, count in codes.items() if count in present & {0, 1, 2})
     table.note_count(f"read as {_KINDS[kind]}, with", len(markers), "marker", f"({meanings})")
     table.facts = {"cross": kind, "partial_calls": partial, "traits": own_traits(values)}
-    return Genotypes(table, collect([encode(calls)], len(samples)), samples, pa.table(variants))
+    return Genotypes(table, calls, samples, pa.table(variants))
 
 
 def _calls(animals: Table, markers: list[str], cells: Text) -> tuple[np.ndarray, dict[str, int], Sequence[str]]:

@@ -27,6 +27,7 @@ _TRAW["position"] = "number"
 _HAPMAP: dict[str, Kind] = {"id": "text", "alleles": "text", "chromosome": "text", "position": "number"}
 _HAPMAP_COLUMNS = 11
 _INDELS = IUPAC | {"+": "++", "0": "+-"}
+_CALL = re.compile(r"(?i)[RYSWKM]|([ACGTIDN0+.-][/|:_ ]?){1,2}")
 
 
 def read_exported(path: Path, reading: Reading) -> Matrix | None:
@@ -109,7 +110,7 @@ def _read_hapmap(source: TableSource) -> Matrix:
     for row, listed in enumerate(table.text("alleles", blank=True)):
         present = np.bincount(codes[row], minlength=len(labels)) > 0
         if (found := spelt(present.tobytes(), listed)) is None:
-            at = int(np.argmax([spelling([labels[code]], _INDELS, "ACGT+") is None for code in codes[row]]))
+            at = int(np.argmax([not _CALL.fullmatch(labels[code]) for code in codes[row]]))
             problem = f"{labels[codes[row, at]]!r} is no genotype. Write AG or R, and NN for a missing call."
             raise table.error(row, samples[at], problem)
         calls[row] = found[0][codes[row]]

@@ -19,7 +19,7 @@ from edgewise.data.samples import with_families
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.genotypes.variants import named_variants, own_traits, variant_table
-from edgewise.inputs.text.files import explained, opened, opened_text, unreadable
+from edgewise.inputs.text.files import explained, opened, opened_text
 from edgewise.inputs.text.source import Kind
 from edgewise.inputs.text.tabular import open_table
 from edgewise.lazy import require
@@ -60,33 +60,21 @@ def read_pgen(path: Path, reading: Reading) -> Matrix:
     site, offsets = pc.list_parent_indices(alts).to_numpy(), alts.offsets.to_numpy()
     split = int((np.diff(offsets) > 1).sum())
     alleles = (offsets + np.arange(len(offsets))).astype(np.uintp) if split else None
-    try:
+    with explained(pgen, "PLINK 2 genotypes with its .pvar and .psam", RuntimeError):
         reader = pgenlib.PgenReader(bytes(pgen), len(samples), len(sites), allele_idx_offsets=alleles)
-    except RuntimeError as error:
-        raise unreadable(pgen, "PLINK 2 genotypes with its .pvar and .psam", _reason(error)) from None
     hard_calls = _has_no_dosages(pgen)
 
     def read(rows: np.ndarray) -> np.ndarray:
         counts = np.empty((len(rows), len(samples)), np.int8 if hard_calls else np.float32)
-        for row, out in zip(rows.tolist(), counts, strict=True):
-            try:
+        with explained(pgen, "PLINK 2 genotypes", RuntimeError):
+            for row, out in zip(rows.tolist(), counts, strict=True):
                 (reader.read if hard_calls else reader.read_dosages)(site[row], out, row - offsets[site[row]] + 1)
-            except RuntimeError as error:
-                raise EdgewiseError(
-                    f"{pgen}: variant number {site[row] + 1:,} cannot be read ({_reason(error)}). Check the file with "
-                    "plink2 --validate."
-                ) from None
         return encode(counts if hard_calls else np.where(counts < 0, np.nan, counts))
 
     about = Provenance(str(pgen), facts=facts | {"plink_numbers": human})
     about.note_count("split", split, "site", "with several ALT alleles, one variant each")
     variants = sites.take(site).set_column(3, "counted_allele", alts.values) if split else sites
     return named_variants(about, Rows(len(site), len(samples), hard_calls, read), samples, variants)
-
-
-def _reason(error: Exception) -> str:
-    text = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-    return text.removeprefix("Error: ").rstrip(".\n")
 
 
 def _read_pvar(file: Path) -> tuple[pa.Table, bool]:

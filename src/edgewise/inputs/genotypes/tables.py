@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from edgewise.contract.reading import Reading
 from edgewise.data.arrow import from_text
-from edgewise.data.genotype_rows import collect, encode
 from edgewise.data.genotypes import Genotypes
 from edgewise.data.matrix import Matrix
 from edgewise.data.missing import MissingCodes
@@ -48,7 +47,7 @@ def as_counts(matrix: Matrix) -> Matrix:
         return matrix
     ids, about = from_text(matrix.variables), matrix.annotations
     variants = pa.table({"id": ids}) if about is None else about.add_column(0, "id", ids)
-    return Genotypes(matrix, collect([encode(values)], len(matrix.samples)), matrix.samples, variants)
+    return Genotypes(matrix, values, matrix.samples, variants)
 
 
 def _blank_missing_codes(matrix: Matrix, numeric: np.ndarray, code: float | None) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from edgewise.data.dataset import Provenance
-from edgewise.data.genotype_rows import Rows, collect, encode
+from edgewise.data.genotype_rows import Rows
 from edgewise.data.genotypes import Genotypes
 from edgewise.data.ids import check_distinct
 from edgewise.errors import EdgewiseError, some
@@ -28,35 +28,27 @@ def variant_table(ids: Any, chromosomes: Any, positions: Any, counted_alleles: A
 
 
 def named_variants(about: Provenance, rows: Rows | np.ndarray, samples: list[str], variants: pa.Table) -> Genotypes:
-    """`rows` may be the counts themselves. A variant with no id is named chromosome:position:other:counted."""
+    """A variant whose id is missing or repeated is named chromosome:position:other:counted."""
     check_distinct(samples, "sample", about.origin)
-    rows = rows if isinstance(rows, Rows) else collect([encode(rows)], len(samples))
-    variants, renamed, example = _named_by_place(variants, pa.array(["", "."]))
-    if len(repeated := _repeated(variants["id"])):
-        placed = pc.any(variants["position"].filter(pc.is_in(variants["id"], repeated)).is_valid()).as_py()
-        variants, more, example = _named_by_place(variants, repeated)
-        renamed += more
-        if len(repeated := _repeated(variants["id"]) if placed else repeated):
+    repeated = _repeated(variants["id"])
+    unnamed = pc.is_in(variants["id"], pa.concat_arrays([repeated, pa.array(["", "."])]))
+    if count := pc.sum(unnamed).as_py():
+        ids = pa.chunked_array(list(map(_named_by_place, variants.append_column("unnamed", unnamed).to_batches())))
+        placed = pc.any(variants["position"].filter(unnamed).is_valid()).as_py()
+        if len(repeated := _repeated(ids) if placed or set(repeated.to_pylist()) <= {"", "."} else repeated):
             raise EdgewiseError(
                 f"{about.origin}: duplicate variant ids: {some(repeated.to_pylist())}. "
                 "Keep one record of each, as with bcftools norm --rm-dup exact or plink2 --rm-dup force-first."
             )
-    about.note_count("named", renamed, "variant", f"with a missing or repeated id by place, as in {example}")
+        variants, example = variants.set_column(0, "id", ids), ids[pc.index(unnamed, True).as_py()]
+        about.note_count("named", count, "variant", f"with a missing or repeated id by place, as in {example}")
     return Genotypes(about, rows, samples, variants)
 
 
-def _named_by_place(variants: pa.Table, unnamed: pa.Array) -> tuple[pa.Table, int, str]:
-    """The table with these ids replaced, how many they are, and one of the new names."""
-    marks, ids, example = pc.is_in(variants["id"], unnamed), [], ""
-    if not (count := pc.sum(marks).as_py()):
-        return variants, 0, example
-    for batch in variants.append_column("unnamed", marks).to_batches():
-        position = batch["position"].fill_null(0).cast(pa.string())
-        alleles = batch["other_allele"], batch["counted_allele"]
-        places = pc.binary_join_element_wise(batch["chromosome"], position, *alleles, ":")
-        ids.append(pc.if_else(batch["unnamed"], places, batch["id"]))
-        example = example or "".join(places.filter(batch["unnamed"])[:1].to_pylist())
-    return variants.set_column(0, "id", pa.chunked_array(ids)), count, example
+def _named_by_place(batch: pa.RecordBatch) -> pa.Array:
+    position = batch["position"].fill_null(0).cast(pa.string())
+    parts = batch["chromosome"], position, batch["other_allele"], batch["counted_allele"]
+    return pc.if_else(batch["unnamed"], pc.binary_join_element_wise(*parts, ":"), batch["id"])
 
 
 def _repeated(ids: pa.ChunkedArray) -> pa.Array:

@@ -25,8 +25,7 @@ def read_biogrid(source: TableSource, reading: Reading) -> Table | None:
     source.quoted = not _as_downloaded(source)
     table = _read_columns(source, reading)
     choice = Choice(table)
-    *ends, taxa = table.shared_codes("taxon_a", "taxon_b")
-    choice.organism((ends[0], ends[1]), dict.fromkeys(taxa, "") | _organism_names(table), reading.organism)
+    choice.organism_by_columns(reading.organism)
     if reading.evidence_type:
         choice.keep(choice.having("type", listed(reading.evidence_type), "evidence type"), "of another evidence type")
     if reading.channel:
@@ -80,9 +79,3 @@ def _read_columns(source: TableSource, reading: Reading) -> Table:
         "name_b": source.find("Organism Name Interactor B"),
     }
     return source.read_text(columns)
-
-
-def _organism_names(table: Table) -> dict[str, str]:
-    columns = ([f"taxon_{end}", f"name_{end}"] for end in "ab" if f"name_{end}" in table)
-    rows = (row.values() for two in columns for row in table.data.group_by(two).aggregate([]).to_pylist())
-    return {taxon: name for taxon, name in rows if name}

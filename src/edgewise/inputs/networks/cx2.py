@@ -1,5 +1,6 @@
 """Reading CX2, the exchange format of Cytoscape and NDEx."""
 
+import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -28,21 +29,20 @@ def read_cx2(path: Path, reading: Reading) -> Table:
         aspects: Aspects = defaultdict(list)
         for name, elements in (fragment for block in document[1:] for fragment in block.items()):
             aspects[name] += elements  # An aspect may come in several fragments.
-        if failed := [status for status in aspects["status"] if status.get("success") is False]:
-            raise unreadable(path, "CX2", f"its writer reported a failure ({failed[0].get('error')})")
+        failures = [status.get("error") for status in aspects["status"] if status.get("success") is False]
         nodes = _attributes(aspects, "nodes")
         keys = [node["id"] for node in aspects["nodes"]]
         labels = [*(nodes[name] for name in ("name", "represents") if name in nodes), keys]
         names = {int(own[-1]): next(filter(None, as_text(own))) for own in zip(*labels, strict=True)}
         ends = [int(edge["s"]) for edge in aspects["edges"]], [int(edge["t"]) for edge in aspects["edges"]]
-        attributes = _attributes(aspects, "edges")
+        attributes = {name: _flat(cells) for name, cells in _attributes(aspects, "edges").items()}
         directed = next((one["directed"] for one in aspects["networkAttributes"] if "directed" in one), None)
-    except EdgewiseError:
-        raise
     except KeyError as error:
         raise unreadable(path, "CX2", f"a node or an edge lacks its {error}") from None
     except (TypeError, AttributeError, ValueError) as error:
         raise unreadable(path, "CX2", f"an aspect has the wrong form ({error})") from None
+    if failures:
+        raise unreadable(path, "CX2", f"its writer reported a failure ({failures[0]})")
     table = edge_table(path, reading, names=names, ends=ends, attributes=attributes, node_attributes=nodes)
     if isinstance(directed, bool):
         table.facts["directed"] = directed
@@ -60,6 +60,10 @@ def _attributes(aspects: Aspects, aspect: str) -> dict[str, list[Any]]:
         if "v" in one:
             columns[name] = _filled(columns.get(name, blank), [one["v"]] * len(blank))
     return columns
+
+
+def _flat(cells: list[Any]) -> list[Any]:
+    return [json.dumps(cell) if isinstance(cell, (list, dict)) else cell for cell in cells]
 
 
 def _filled(cells: list[Any], spare: list[Any]) -> list[Any]:

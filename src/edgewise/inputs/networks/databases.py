@@ -66,6 +66,17 @@ class Choice:
                 raise unknown(f"{kind} in {self.table.origin} named", name, known)
         return np.array([*(any(known[name] in wanted for name in cell) for cell in cells), False])[codes]
 
+    def organism_by_columns(self, asked: str | None) -> None:
+        """`organism`, by the columns taxon_a and taxon_b, and name_a and name_b if they are there."""
+        one, other, taxa = self.table.shared_codes("taxon_a", "taxon_b")
+        names = dict.fromkeys(taxa, "")
+        for end in (end for end in "ab" if f"name_{end}" in self.table):
+            distinct = self.table.data.group_by([f"taxon_{end}", f"name_{end}"]).aggregate([])
+            names |= {taxon: name for taxon, name in map(dict.values, distinct.to_pylist()) if name}
+        # A small molecule has the taxon -1, and goes with its partner's organism.
+        known = np.array([not taxon.startswith("-") for taxon in taxa])
+        self.organism((np.where(known[one], one, other), np.where(known[other], other, one)), names, asked)
+
     def organism(self, ends: tuple[np.ndarray, np.ndarray], names: Mapping[str, str], asked: str | None) -> None:
         """Keep the rows within one organism. `ends` are positions in `names`, which maps taxon ids to names.
 

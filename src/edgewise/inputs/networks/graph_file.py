@@ -1,16 +1,11 @@
 """What the readers of GraphML, SIF and CX2 share: from nodes and edges with attributes to an edge list."""
 
-import json
 from collections.abc import Container, Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from types import NoneType
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from edgewise.contract.reading import Reading
 from edgewise.data.ids import free_name
@@ -25,7 +20,7 @@ class _EdgeSource(FrameSource):
     untyped: Container[str] = ()
 
     def is_typed(self, column: int) -> bool:
-        return self.header[column] not in self.untyped
+        return self.header[column] not in self.untyped and super().is_typed(column)
 
     def place(self, row: int, header: bool) -> str:
         return f"edge {row + 1}"
@@ -50,8 +45,7 @@ def edge_table(
         sources, targets = ([names[key] for key in end] for end in ends)
     except KeyError as error:
         raise EdgewiseError(f"{path}: an edge leads to {error}, which is not among the nodes. Add the node.") from None
-    columns = _own_columns({name: _as_column(cells) for name, cells in attributes.items()})
-    frame = pa.table({"source": sources, "target": targets, **columns}).to_pandas(types_mapper=pd.ArrowDtype)
+    frame = pd.DataFrame({"source": sources, "target": targets, **_own_columns(attributes)}, dtype=object)
     source = _EdgeSource(frame, str(path))
     source.untyped, source.missing = untyped, MissingCodes(source, "network", reading.listed("missing"))
     table = read_plain(source, reading.model_copy(update={"header": True}))
@@ -68,23 +62,12 @@ def cells_by_name(elements: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]
     return {name: [element.get(name) for element in elements] for name in dict.fromkeys(chain.from_iterable(elements))}
 
 
-def _as_column(cells: list[Any]) -> pa.Array:
-    """A column of one plain type keeps it. Lists, and mixtures, become JSON."""
-    kinds = set(map(type, cells)) - {NoneType}
-    if kinds in ({float}, {float, int}):
-        return pa.array(np.array(cells, float), from_pandas=True)
-    if kinds in ({bool}, {int}):
-        with suppress(OverflowError):
-            return pa.array(cells)
-    return pa.array([cell if isinstance(cell, str | None) else json.dumps(cell) for cell in cells], pa.string())
-
-
-def _own_columns(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+def _own_columns(attributes: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
     """Less the columns that only repeat another or serve a viewer, and with none that could pass for an end."""
-    columns = {name: column for name, column in columns.items() if column.null_count < len(column)}
+    columns = {name: cells for name, cells in attributes.items() if any(cell is not None for cell in cells)}
     if "interaction" in columns and columns["interaction"] == columns.get("relationship"):
         del columns["relationship"]
-    if "interaction" in columns and columns["interaction"].unique().to_pylist() == ["LINKED_TO"]:
+    if set(columns.get("interaction", ())) == {"LINKED_TO"}:
         del columns["interaction"]
     if "shared name" in columns or "SUID" in columns:
         columns = {name: column for name, column in columns.items() if name not in CYTOSCAPE_COLUMNS}

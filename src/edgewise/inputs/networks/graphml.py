@@ -24,7 +24,9 @@ def read_graphml(path: Path, reading: Reading) -> Table:
     document = _Document(path)
     with opened(path, "GraphML", expat.ExpatError, LookupError, ValueError) as file:
         document.parser.ParseFile(file)
-    nodes, directions, attributes = document.nodes, document.directions, cells_by_name(document.edges)
+    # Some programs leave out the nodes that have no attributes.
+    nodes = dict.fromkeys(document.sources + document.targets, document.defaults["node"]) | document.nodes
+    directions, attributes = document.directions, cells_by_name(document.edges)
     label = _naming_attribute(nodes)
     names = {key: node.get(label or "", "").strip() or key for key, node in nodes.items()}
     typed = {key["attr.name"] for key in document.keys.values() if "attr.type" in key and key["for"] in ("edge", "all")}
@@ -74,9 +76,8 @@ class _Document:
         self.sources: list[str] = []
         self.targets: list[str] = []
         self.directions: list[bool] = []
-        self._in_label = False
         self.keys: dict[str, Attributes] = {}
-        self._defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
+        self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
         self._key: Attributes = {}
         """The declaration of the <data> or <default> that is being read."""
         self._graphs: list[bool] = []
@@ -97,10 +98,9 @@ class _Document:
         raise self._error("GraphML has no use for XML entities, and they are not expanded. Remove the declaration.")
 
     def _start(self, tag: str, given: Attributes) -> None:
-        self._end_label()
-        self._text.clear()
         tag = tag.rpartition(":")[2]
-        self._in_label = tag == "NodeLabel"
+        if tag in ("data", "default", "NodeLabel"):
+            self._text.clear()
         try:
             if tag == "data":
                 if given["key"] not in self.keys:
@@ -111,10 +111,10 @@ class _Document:
                 self.targets.append(given["target"])
                 stated = given.get("directed")
                 self.directions.append(self._graphs[-1] if stated is None else stated in ("true", "1"))
-                self.edges.append(dict(self._defaults["edge"]))
+                self.edges.append(dict(self.defaults["edge"]))
                 self._owners.append(self.edges[-1])
             elif tag == "node":
-                self._owners.append(self.nodes.setdefault(given["id"], dict(self._defaults["node"])))
+                self._owners.append(self.nodes.setdefault(given["id"], dict(self.defaults["node"])))
             elif tag == "key":
                 self._key = self.keys[given["id"]] = {"attr.name": given["id"], "for": "all"} | given
             elif tag == "graph":
@@ -130,14 +130,7 @@ class _Document:
         except IndexError:
             raise self._error("an edge stands outside any <graph>. Move it into one.") from None
 
-    def _end_label(self) -> None:
-        """yEd writes a node's label as the text before the first child of its element."""
-        if self._in_label and (label := "".join(self._text).strip()):
-            self._owners[-1].setdefault("label", label)
-        self._in_label = False
-
     def _end(self, tag: str) -> None:
-        self._end_label()
         tag = tag.rpartition(":")[2]
         if tag == "data":
             self._store(self._owners[-1], typed=bool(self.edges) and self._owners[-1] is self.edges[-1])
@@ -145,12 +138,10 @@ class _Document:
             self._owners.pop()
             if tag == "graph":
                 self._graphs.pop()
-            elif tag == "edge":  # some programs leave out the nodes that have no attributes
-                for end in (self.sources[-1], self.targets[-1]):
-                    if end not in self.nodes:
-                        self.nodes[end] = dict(self._defaults["node"])
+        elif tag == "NodeLabel" and (label := "".join(self._text).strip()):  # yEd's
+            self._owners[-1].setdefault("label", label)
         elif tag == "default":
-            for owner, defaults in self._defaults.items():
+            for owner, defaults in self.defaults.items():
                 if self._key.get("for") in (owner, "all"):
                     self._store(defaults, typed=owner == "edge")
 
@@ -160,9 +151,10 @@ class _Document:
         if "yfiles.type" in self._key:
             return
         try:
-            owner[name] = (
-                text if not typed or kind not in _TYPES else None if text.strip() in MISSING else _TYPES[kind](text)
-            )
+            if typed and kind in _TYPES:
+                owner[name] = None if text.strip() in MISSING else _TYPES[kind](text)
+            else:
+                owner[name] = text
         except (KeyError, ValueError):
             raise self._error(
                 f"{text[:60]!r} is not of the type {kind} that the attribute {name!r} declares. Correct the value, or "

@@ -22,7 +22,7 @@ def read_omnipath(source: TableSource, reading: Reading) -> Table | None:
     table = _read_columns(source, reading, datasets)
     choice = Choice(table)
     if "taxon_a" in table:
-        _choose_organism(choice, reading.organism)
+        choice.organism_by_columns(reading.organism)
     elif reading.organism != "all":
         refuse_options(source, reading, "OmniPath", "organism")
     if reading.evidence_type:
@@ -72,14 +72,6 @@ def _read_columns(source: TableSource, reading: Reading, datasets: list[str]) ->
     columns: dict[str, tuple[int, Kind]] = {name: (at, "text") for name, at in text.items() if at is not None}
     score = source.column(reading.score_column) if reading.score_column else source.find("curation_effort")
     return source.read(columns if score is None else columns | {"score": (score, "number")})
-
-
-def _choose_organism(choice: Choice, asked: str | None) -> None:
-    one, other, taxa = choice.table.shared_codes("taxon_a", "taxon_b")
-    # A small molecule has the taxon -1, and goes with its partner's organism.
-    known = np.array([not taxon.startswith("-") for taxon in taxa])
-    ends = np.where(known[one], one, other), np.where(known[other], other, one)
-    choice.organism(ends, dict.fromkeys(taxa, ""), asked)
 
 
 def _flag(table: Table, column: str) -> np.ndarray:

@@ -17,7 +17,7 @@ from edgewise.data.arrow import Column, from_text, to_numpy
 from edgewise.data.ids import encode
 from edgewise.data.numbers import MISSING, matches, shows_decimal_comma
 from edgewise.data.table import Text
-from edgewise.errors import EdgewiseError
+from edgewise.errors import EdgewiseError, counted
 from edgewise.inputs.text import layout
 from edgewise.inputs.text.files import explained, opened, opened_text
 from edgewise.inputs.text.source import HEAD_ROWS, TableSource
@@ -102,7 +102,7 @@ class DelimitedSource(TableSource):
                     yield number, row
                 elif any(cell.strip() for cell in row):
                     raise EdgewiseError(
-                        f"{self.path}, line {number}: {len(row)} cells where the table has {self.width}. "
+                        f"{self.path}, line {number}: {counted(len(row), 'cell')} where the table has {self.width}. "
                         "Complete or remove that line, and put quotes around text that holds the separator."
                     )
 

@@ -82,7 +82,8 @@ def explained(path: Path, format: str, *errors: type[Exception]) -> Iterator[Non
             '("CSV UTF-8" in Excel), and give a workbook or compressed file its usual extension.'
         ) from None
     except errors as error:
-        raise unreadable(path, format, error) from None
+        said = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else str(error)
+        raise unreadable(path, format, said.removeprefix("Error: ").rstrip(".\n")) from None
 
 
 def unreadable(path: Path, format: str, problem: object) -> EdgewiseError:

@@ -10,6 +10,7 @@ from edgewise.data.arrow import Column, from_text
 from edgewise.data.ids import as_text
 from edgewise.errors import EdgewiseError, some, unknown
 from edgewise.inputs.text.delimited import DelimitedSource
+from edgewise.inputs.text.files import explained
 from edgewise.inputs.text.layout import COMMENT_MARKS, GEO_END, find_header, used_columns
 from edgewise.inputs.text.source import HEAD_ROWS, TableSource
 
@@ -56,16 +57,12 @@ class WorkbookSource(TableSource):
         from python_calamine import CalamineError, CalamineWorkbook
 
         super().__init__(str(path))
-        try:
-            with CalamineWorkbook.from_path(path) as book:
-                if sheet is not None and sheet not in book.sheet_names:
-                    raise unknown(f"sheet in {path} named", sheet, book.sheet_names)
-                names = [sheet] if sheet else book.sheet_names
-                sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-                sheets = [one for one in sheets if one.height]
-                rows = [as_text(row) for row in sheets[0].to_python(skip_empty_area=False)] if sheets else []
-        except CalamineError as error:
-            raise EdgewiseError(f"{path} cannot be read as a workbook: {error}. Save it again as .xlsx.") from None
+        with explained(path, "a workbook", CalamineError), CalamineWorkbook.from_path(path) as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise unknown(f"sheet in {path} named", sheet, book.sheet_names)
+            names = [sheet] if sheet else book.sheet_names
+            sheets = [one for name in names if (one := book.get_sheet_by_name(name, load_merged_cells=False)).height]
+            rows = [as_text(row) for row in sheets[0].to_python(skip_empty_area=False)] if sheets else []
         if not any(map(any, rows)):
             raise EdgewiseError(f"{path} is empty. Check that it was saved whole.")
         self._lines = [number for number, row in enumerate(rows, 1) if any(row) and row[0] != GEO_END]
