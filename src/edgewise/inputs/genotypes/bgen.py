@@ -31,8 +31,8 @@ def read_bgen(path: Path, reading: Reading) -> Matrix:
         ]
     if not sites:
         raise EdgewiseError(f"{path} has no variant with two alleles. Check that it was saved whole.")
-    about = Provenance(str(path))
-    samples, about.facts = _samples(path, reader)
+    samples, facts = _samples(path, reader)
+    about = Provenance(str(path), facts=facts)
     numbers, *columns = map(list, zip(*sites, strict=True))
     about.note_count("left out", len(reader) - len(sites), "site", "with more than two alleles")
 

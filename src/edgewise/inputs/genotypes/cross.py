@@ -4,7 +4,6 @@ The traits come first, and are blank in the second and third rows. Calls count t
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from edgewise.data.matrix import MISSING_CALL, Matrix
 from edgewise.data.numbers import MISSING, not_a_number, parse_numbers
 from edgewise.data.table import Table, Text
 from edgewise.errors import EdgewiseError, some
-from edgewise.inputs.genotypes.variants import own_traits
+from edgewise.inputs.genotypes.variants import own_traits, variant_table
 from edgewise.inputs.text.source import Columns, TableSource
 
 _NOT_2, _NOT_0 = 3, 4
@@ -33,12 +32,11 @@ def read_cross(source: TableSource) -> Matrix | None:
     check_distinct(markers, "marker", source.origin)
     own: Columns = {str(at): (at, "text") for at in range(traits)}
     table, text = source.read_matrix(own, range(traits, len(source.header)), numeric=False)
-    assert isinstance(text, Text)
     mapped = not any(source.head[2][:traits])
     above = 1 + mapped
     animals = replace(table, data=table.data.slice(above), place=lambda row: table.place(row + above))
     is_x = np.array([name.upper().removeprefix("CHR") == "X" for name in chromosomes])
-    calls, codes, (other_allele, counted_allele) = _calls(animals, markers, text[above:].compact())
+    calls, codes, parents = _calls(animals, markers, text[above:].compact())
     autosomal = calls if is_x.all() else calls[~is_x]
     present = {code for code in range(5) if (autosomal == code).any()}
     kind = "inbred" if present == {0, 2} else "backcross" if present in ({0, 1}, {1, 2}) else "intercross"
@@ -50,26 +48,27 @@ def read_cross(source: TableSource) -> Matrix | None:
     samples = [f"row_{row + 1}" for row in range(len(animals))] if ids is None else columns.pop(ids)
     check_distinct(samples, "sample", source.origin)
     check_no_total(samples[-1], lambda: f"{source.origin}, {animals.place(len(samples) - 1)}")
-    variants = {
-        "id": markers,
-        "chromosome": chromosomes,
-        "position": pa.nulls(len(markers), pa.int64()),
-        "centimorgans": _centimorgans(source, text[1]) if mapped else pa.nulls(len(markers), pa.float64()),
-        "counted_allele": [counted_allele] * len(markers),
-        "other_allele": [other_allele] * len(markers),
-    }
+    centimorgans = text.numbers[text.codes[1]] if mapped else pa.nulls(len(markers), pa.float64())
+    if mapped and not np.isfinite(centimorgans).all():
+        marker = markers[np.argmin(np.isfinite(centimorgans))]
+        raise EdgewiseError(f"{source.origin}, third row, column {marker!r}: give the marker's place in centimorgans.")
+    alleles = ([letter] * len(markers) for letter in parents[::-1])
+    variants = variant_table(markers, chromosomes, np.zeros(len(markers)), *alleles)
     values = {name: _trait(animals, name, column, source.decimal_comma) for name, column in columns.items()}
     meanings = ", ".join(f"{label} = {count}" for label, count in codes.items() if count in present & {0, 1, 2})
     table.note_count(f"read as {_KINDS[kind]}, with", len(markers), "marker", f"({meanings})")
     table.facts = {"cross": kind, "partial_calls": partial, "traits": own_traits(values)}
-    return Genotypes(table, calls, samples, pa.table(variants))
+    return Genotypes(table, calls, samples, variants.add_column(3, "centimorgans", pa.array(centimorgans)))
 
 
-def _calls(animals: Table, markers: list[str], cells: Text) -> tuple[np.ndarray, dict[str, int], Sequence[str]]:
+def _calls(animals: Table, markers: list[str], cells: Text) -> tuple[np.ndarray, dict[str, int], str]:
     """A row of calls for each marker, from cells with a row for each animal; and what `_codes` gives."""
     uses = dict(sorted(zip(cells.labels, np.bincount(cells.codes.ravel()), strict=True)))
     usual = [label for label, _ in Counter(uses).most_common() if label not in MISSING]
-    if _is_four_way(cells, usual):
+    # R/qtl numbers its genotypes 1 to 4. An F2's 4 is a dominant call, which is rare where 1 and 2 were told apart.
+    ones, twos, fours = ((cells.labels == code)[cells.codes].sum(axis=0) for code in "124")
+    by_labels = {"AC", "BC", "AD", "BD"} <= set(usual) or ({"1", "2"} <= set(usual) and set(usual) & {"6", "7", "8"})
+    if by_labels or ((ones > 0) & (twos > 0) & (5 * fours > ones + twos)).any():
         raise EdgewiseError(
             f"{animals.origin} holds {some(sorted(usual), 8)}, the codes of a four-way cross, which has four alleles "
             "at a marker. Only a backcross, an F2 or inbred lines can be read. If it is an F2, write A, H and B, with "
@@ -82,14 +81,6 @@ def _calls(animals: Table, markers: list[str], cells: Text) -> tuple[np.ndarray,
         problem = f"{unknown[-1] if unknown else ''!r} is no genotype of this cross, which holds {some(usual, 8)}"
         raise animals.error(animal, markers[marker], f"{problem}. Use A, H, B or AA, AB, BB, and - for no call.")
     return np.array([codes.get(label, MISSING_CALL) for label in cells.labels], np.int8)[cells.codes.T], codes, parents
-
-
-def _is_four_way(cells: Text, labels: list[str]) -> bool:
-    """R/qtl numbers its genotypes 1 to 4. An F2's 4 is a dominant call, which is rare where 1 and 2 were told apart."""
-    if {"AC", "BC", "AD", "BD"} <= set(labels) or ({"1", "2"} <= set(labels) and set(labels) & {"6", "7", "8"}):
-        return True
-    ones, twos, fours = ((cells.labels == code)[cells.codes].sum(axis=0) for code in "124")
-    return bool(((ones > 0) & (twos > 0) & (5 * fours > ones + twos)).any())
 
 
 def _codes(labels: list[str]) -> tuple[dict[str, int], str]:
@@ -106,14 +97,6 @@ def _codes(labels: list[str]) -> tuple[dict[str, int], str]:
         a, b = (*parents, "?")[:2]
         return {a: 0, "H": 1, b: 2}, a + b
     return {"A": 0, "H": 1, "B": 2, "D": _NOT_2, "C": _NOT_0}, "AB"
-
-
-def _centimorgans(source: TableSource, cells: Text) -> np.ndarray:
-    values = cells.numbers[cells.codes]
-    if not np.isfinite(values).all():
-        marker = source.header[int(np.argmin(np.isfinite(values))) - len(values)]
-        raise EdgewiseError(f"{source.origin}, third row, column {marker!r}: give the marker's place in centimorgans.")
-    return values
 
 
 def _trait(animals: Table, name: str, cells: list[str], decimal_comma: bool) -> list[Any]:

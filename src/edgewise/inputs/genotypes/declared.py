@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from edgewise.contract.inputs import Inputs
 from edgewise.contract.reading import Reading
-from edgewise.contract.registry import registry
 from edgewise.data.dataset import Dataset, Provenance
 from edgewise.data.genotype_rows import Rows, as_dosages, encode
 from edgewise.data.genotypes import Genotypes
@@ -25,7 +24,7 @@ from edgewise.inputs.genotypes.plink import name_sex_chromosomes
 from edgewise.inputs.genotypes.tables import as_counts, as_genotypes
 from edgewise.inputs.genotypes.variants import named_variants
 from edgewise.inputs.matrices.sheet import Sheet
-from edgewise.inputs.text.tabular import as_path
+from edgewise.inputs.text.tabular import as_path, read_registered
 
 _COMPANIONS = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen"}
 _INDEXES = (".tbi", ".csi", ".bgi", ".sample", ".log", ".nosex")
@@ -44,7 +43,7 @@ class GenotypesInput(MatrixInput):
 
     def read(self, value: Any, reading: Reading, parameters: Any) -> Dataset | Sheet:
         paths = _paths(value)
-        parts = [_read(path, reading) for path in paths]
+        parts = [read_registered("genotypes", path, reading) for path in paths]
         if (genotypes := _joined(paths, parts) if len(parts) > 1 else next(iter(parts), None)) is None:
             return super().read(value, reading, parameters)
         return name_sex_chromosomes(genotypes) if genotypes.facts.pop("plink_numbers", False) else genotypes
@@ -86,12 +85,6 @@ def _paths(value: Any) -> list[Path]:
     return sorted(paths.values(), key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(9), str(path)))
 
 
-def _read(path: Path, reading: Reading) -> Matrix | None:
-    """The genotypes, if a registered format claims the file."""
-    found = (read(path, reading) for read in registry().functions_for("genotypes", path))
-    return next((matrix for matrix in found if matrix is not None), None)
-
-
 def _joined(paths: Sequence[Path], found: Sequence[Matrix | None]) -> Genotypes:
     parts = [part for part in found if isinstance(part, Genotypes) and "cross" not in part.facts]
     if len(parts) < len(found):
@@ -115,19 +108,19 @@ def _joined(paths: Sequence[Path], found: Sequence[Matrix | None]) -> Genotypes:
 
 def _joined_rows(parts: Sequence[Genotypes], samples: list[str]) -> Rows:
     starts = np.cumsum([0, *(part.rows.variants for part in parts)])
-    readers = [part.rows.read if part.samples == samples else _aligned(part, samples) for part in parts]
+    columns = [None if part.samples == samples else positions(samples, part.samples) for part in parts]
+
+    def read_one(file: int, rows: np.ndarray) -> np.ndarray:
+        """The samples that the file lacks are missing."""
+        if (own := columns[file]) is None:
+            return parts[file].rows.read(rows)
+        return encode(np.where(own < 0, np.nan, parts[file].floats(rows, np.maximum(own, 0))))
 
     def read(rows: np.ndarray) -> np.ndarray:
         files = np.searchsorted(starts, rows, side="right") - 1
-        blocks = [readers[file](rows[files == file] - starts[file]) for file in np.unique(files)]
+        blocks = [read_one(file, rows[files == file] - starts[file]) for file in np.unique(files)]
         if len({block.dtype for block in blocks}) > 1:
             blocks = [as_dosages(block, len(samples)) for block in blocks]
         return np.concatenate(blocks)[np.argsort(np.argsort(files, kind="stable"))]
 
     return Rows(int(starts[-1]), len(samples), all(part.hard_calls for part in parts), read)
-
-
-def _aligned(part: Genotypes, samples: list[str]) -> Callable[[np.ndarray], np.ndarray]:
-    """Reads a file's variants for these samples, of which those that it lacks are missing."""
-    columns = positions(samples, part.samples)
-    return lambda rows: encode(np.where(columns < 0, np.nan, part.floats(rows, np.maximum(columns, 0))))

@@ -1,10 +1,8 @@
 """Text formats of genotypes, known by their headers: PLINK's .raw and .traw, HapMap and R/qtl."""
 
 import re
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,14 +15,13 @@ from edgewise.errors import EdgewiseError
 from edgewise.inputs.genotypes.cross import read_cross
 from edgewise.inputs.genotypes.plink import FAM, people
 from edgewise.inputs.genotypes.tables import IUPAC, spelling
-from edgewise.inputs.genotypes.variants import named_variants, variant_table
-from edgewise.inputs.text.source import Kind, TableSource
+from edgewise.inputs.genotypes.variants import first_columns, named_variants, variant_table
+from edgewise.inputs.text.source import Columns, TableSource
 from edgewise.inputs.text.tabular import open_table
 
 _RAW_MARKER = re.compile(r"(.+)_([ACGTIDB]+|[0-4.*-]|<.+?>|HET)(?:\(/(.+)\))?")
-_TRAW: dict[str, Kind] = dict.fromkeys(("chromosome", "id", "centimorgans", "position", "counted", "other"), "text")
-_TRAW["position"] = "number"
-_HAPMAP: dict[str, Kind] = {"id": "text", "alleles": "text", "chromosome": "text", "position": "number"}
+_TRAW = first_columns("chromosome id centimorgans position counted other", position="number")
+_HAPMAP = first_columns("id alleles chromosome position", position="number")
 _HAPMAP_COLUMNS = 11
 _INDELS = IUPAC | {"+": "++", "0": "+-"}
 _CALL = re.compile(r"(?i)[RYSWKM]|([ACGTIDN0+.-][/|:_ ]?){1,2}")
@@ -44,14 +41,8 @@ def read_exported(path: Path, reading: Reading) -> Matrix | None:
     return read_cross(source)
 
 
-def _read(source: TableSource, first: Mapping[str, Kind], start: int, numeric: bool) -> tuple[Table, Any]:
-    """The first columns by name, and the cells of those from `start` on."""
-    columns = {name: (at, kind) for at, (name, kind) in enumerate(first.items())}
-    return source.read_matrix(columns, range(start, len(source.header)), numeric=numeric)
-
-
-def _with_counts(source: TableSource, first: Mapping[str, Kind]) -> tuple[Table, np.ndarray]:
-    table, cells = _read(source, first, len(first), numeric=True)
+def _with_counts(source: TableSource, first: Columns) -> tuple[Table, np.ndarray]:
+    table, cells = source.read_matrix(first, range(len(first), len(source.header)))
     table.text("id")  # refuses a row of counts that has no id
     text = cells if isinstance(cells, Text) else None
     counts = text.numbers[text.codes] if text else cells
@@ -91,8 +82,8 @@ def _read_traw(source: TableSource) -> Matrix:
 
 def _read_hapmap(source: TableSource) -> Matrix:
     """Calls count the second of the alleles listed."""
-    (table, text), samples = _read(source, _HAPMAP, _HAPMAP_COLUMNS, numeric=False), source.header[_HAPMAP_COLUMNS:]
-    labels = ["N" if label in ("NA", "") else label for label in text.labels]
+    table, text = source.read_matrix(_HAPMAP, range(_HAPMAP_COLUMNS, len(source.header)), numeric=False)
+    samples, labels = source.header[_HAPMAP_COLUMNS:], ["N" if label in ("NA", "") else label for label in text.labels]
     codes = text.codes % len(labels)
 
     @cache
@@ -100,8 +91,7 @@ def _read_hapmap(source: TableSource) -> Matrix:
         """The count for each label of the file, and the marker's alleles."""
         used, counts = np.flatnonzero(np.frombuffer(present, bool)), np.full(len(labels), -1, np.int8)
         known = [allele for allele in listed.upper().split("/") if allele not in ("N", "NA", "", ".")]
-        found = spelling([labels[code] for code in used], _INDELS if "+" in known else IUPAC, known)
-        if found is None:
+        if not (found := spelling([labels[code] for code in used], _INDELS if "+" in known else IUPAC, known)):
             return None
         counts[used] = np.fmax(found.counts[:-1], -1)
         return counts, [*found.alleles, "", ""][: max(len(found.alleles), 2)]

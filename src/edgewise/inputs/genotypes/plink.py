@@ -18,19 +18,17 @@ from edgewise.data.matrix import Matrix
 from edgewise.data.samples import with_families
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, some
-from edgewise.inputs.genotypes.variants import named_variants, own_traits, variant_table
+from edgewise.inputs.genotypes.variants import first_columns, named_variants, own_traits, variant_table
 from edgewise.inputs.text.files import explained, opened, opened_text
-from edgewise.inputs.text.source import Kind
+from edgewise.inputs.text.source import Columns, Kind
 from edgewise.inputs.text.tabular import open_table
 from edgewise.lazy import require
 
 _MAGIC = b"\x6c\x1b\x01"
 _MISSING = -9
 _HUMAN_NUMBERS = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
-_BIM: dict[str, Kind] = dict.fromkeys(("chromosome", "id", "centimorgans", "position", "a1", "a2"), "text")
-_BIM["position"] = "number"
-FAM: dict[str, Kind] = dict.fromkeys(("family", "id", "father", "mother", "sex", "phenotype"), "text")
-FAM["phenotype"] = "auto"
+_BIM = first_columns("chromosome id centimorgans position a1 a2", position="number")
+FAM = first_columns("family id father mother sex phenotype", phenotype="auto")
 _PSAM = {"FID": "family", "IID": "id", "PAT": "father", "MAT": "mother", "SEX": "sex"}
 
 
@@ -57,12 +55,15 @@ def read_pgen(path: Path, reading: Reading) -> Matrix:
     pgen, (sites, human) = _beside(path, ".pgen"), _read_pvar(_beside(path, ".pvar", ".pvar.zst", ".bim"))
     samples, facts = people(_read_psam(_beside(path, ".psam", ".fam")))
     alts = pc.split_pattern(sites["counted_allele"].combine_chunks(), ",")
-    site, offsets = pc.list_parent_indices(alts).to_numpy(), alts.offsets.to_numpy()
+    site, offsets = alts.value_parent_indices().to_numpy(), alts.offsets.to_numpy()
     split = int((np.diff(offsets) > 1).sum())
     alleles = (offsets + np.arange(len(offsets))).astype(np.uintp) if split else None
     with explained(pgen, "PLINK 2 genotypes with its .pvar and .psam", RuntimeError):
         reader = pgenlib.PgenReader(bytes(pgen), len(samples), len(sites), allele_idx_offsets=alleles)
-    hard_calls = _has_no_dosages(pgen)
+    with pgen.open("rb") as file:
+        header = file.read(12)
+    # By the storage mode; or in the usual mode, 16, by record types of four bits, which cannot mark a dosage.
+    hard_calls = header[2] in (1, 2) or (header[2] == 16 and header[11] & 15 < 4)
 
     def read(rows: np.ndarray) -> np.ndarray:
         counts = np.empty((len(rows), len(samples)), np.int8 if hard_calls else np.float32)
@@ -95,13 +96,6 @@ def _read_psam(file: Path) -> Table:
         return _headerless(file, FAM)
     kinds: dict[str, Kind] = {name: "text" if name in _PSAM else "auto" for name in names if name != "SID"}
     return source.read({_PSAM.get(name, name): (names.index(name), kind) for name, kind in kinds.items()})
-
-
-def _has_no_dosages(path: Path) -> bool:
-    """By the storage mode; or in the usual mode, 16, by record types of four bits, which cannot mark a dosage."""
-    with path.open("rb") as file:
-        header = file.read(12)
-    return header[2] in (1, 2) or (header[2] == 16 and header[11] & 15 < 4)
 
 
 def _beside(path: Path, *suffixes: str) -> Path:
@@ -137,26 +131,26 @@ def _read_sites(file: Path, columns: Sequence[str], **options: Any) -> pa.Table:
         return pa.concat_tables([variant_table(*cells) for cells in trimmed])
 
 
-def _headerless(file: Path, columns: dict[str, Kind]) -> Table:
+def _headerless(file: Path, columns: Columns) -> Table:
     source = open_table(file, "genotypes")
     if len(source.header) < len(columns):
         raise EdgewiseError(
             f"{file} has {len(source.header)} columns, and a {file.suffix} file has {len(columns)}: "
             f"{', '.join(columns)}. Write it again with plink --make-bed."
         )
-    return source.read({name: (at, kind) for at, (name, kind) in enumerate(columns.items())}, header=False)
+    return source.read(columns, header=False)
 
 
 def people(table: Table) -> tuple[list[str], dict[str, Any]]:
     """The ids of a table with a .fam's columns, after the family's where they repeat; and its families and traits."""
-    names, samples, traits = table.data.column_names, table.text("id"), dict[str, Any]()
-    families = table.text("family") if "family" in names else ["0"] * len(samples)
-    for name in (name for name in names if name not in ("family", "id", "father", "mother", "sex")):
+    samples, traits = table.text("id"), dict[str, Any]()
+    families = table.text("family") if "family" in table else ["0"] * len(samples)
+    for name in (name for name in table.data.column_names if name not in _PSAM.values()):
         if table.is_numeric(name):
             traits[name] = np.where(table.numbers(name) == _MISSING, np.nan, table.numbers(name)).tolist()
         else:
             traits[name] = ["" if cell in ("NONE", "NA") else cell for cell in table.text(name, blank=True)]
-    if "sex" in names:
+    if "sex" in table:
         sexes = {"1": "male", "M": "male", "2": "female", "F": "female"}
         traits["sex"] = [sexes.get(code.upper(), "") for code in table.text("sex", blank=True)]
     return with_families(samples, families), {"families": families, "traits": own_traits(traits)}

@@ -5,8 +5,8 @@ Labels that are no genotypes stay, as groups of samples.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +24,19 @@ _MISSING_CODES = (-1, -9, 9, 99, -99, -999)
 
 
 def as_genotypes(matrix: Matrix, reading: Reading) -> Matrix:
-    """Blank the codes for a missing call, then count the alleles."""
+    """Blank the code for a missing call, the stated one or a usual one among 0 to 2. Then count the alleles."""
     numeric = np.array([variable not in matrix.levels for variable in matrix.variables])[:, None]
-    values = matrix.values
-    _blank_missing_codes(matrix, numeric, reading.missing_genotype)
+    values, code = matrix.values, reading.missing_genotype
+    outside = values[((values < 0) | (values > 2)) & numeric]
+    if code is None and len(outside) and outside.min() == outside.max():
+        # With no 2 in the table, -1 may be the first of the codes -1, 0, 1.
+        if (odd := float(outside[0])) in _MISSING_CODES and (odd != -1 or (values > 1).any()):
+            code = odd
+        else:
+            matrix.note(f"{odd:g} is read as a genotype; if it means missing, pass --missing-genotype {odd:g}")
+    if code is not None:
+        values[missing := (values == code) & numeric] = np.nan
+        matrix.note(f"read {code:g} as a missing genotype in {counted(int(missing.sum()), 'call')}")
     codes = MissingCodes(matrix, "genotypes", reading.listed("missing"))
     if len(found := codes.in_numbers(values)):
         values[np.isin(values, found) & numeric] = np.nan
@@ -48,23 +57,6 @@ def as_counts(matrix: Matrix) -> Matrix:
     ids, about = from_text(matrix.variables), matrix.annotations
     variants = pa.table({"id": ids}) if about is None else about.add_column(0, "id", ids)
     return Genotypes(matrix, values, matrix.samples, variants)
-
-
-def _blank_missing_codes(matrix: Matrix, numeric: np.ndarray, code: float | None) -> None:
-    """Replace the code for a missing call by NaN: the stated one, or a usual one in a table of 0 to 2 otherwise."""
-    values = matrix.values
-    if code is None:
-        outside = values[((values < 0) | (values > 2)) & numeric]
-        if not len(outside) or outside.min() != outside.max():
-            return
-        code = float(outside[0])
-        # With no 2 in the table, -1 may be the first of the codes -1, 0, 1.
-        if code not in _MISSING_CODES or (code == -1 and not (values > 1).any()):
-            matrix.note(f"{code:g} is read as a genotype; if it means missing, pass --missing-genotype {code:g}")
-            return
-    missing = (values == code) & numeric
-    values[missing] = np.nan
-    matrix.note(f"read {code:g} as a missing genotype in {counted(int(missing.sum()), 'call')}")
 
 
 def _count_alleles(matrix: Matrix) -> None:
@@ -105,18 +97,13 @@ def _refuse_strays(matrix: Matrix, marker: str) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(NamedTuple):
     genotypes: list[tuple[str, ...] | None]
     """For each label, its two alleles in order, or None if it marks a missing call."""
     alleles: list[str]
     """The other allele, then the counted one."""
-
-    @property
-    def counts(self) -> np.ndarray:
-        """For each label, and last for no label at all."""
-        counted = self.alleles[1] if len(self.alleles) > 1 else ""
-        return np.array([pair.count(counted) if pair else np.nan for pair in [*self.genotypes, None]])
+    counts: np.ndarray
+    """For each label, and last for no label at all."""
 
 
 def spelling(labels: Sequence[str], letters: Mapping[str, str], known: Sequence[str] = ()) -> Spelling | None:
@@ -138,7 +125,9 @@ def spelling(labels: Sequence[str], letters: Mapping[str, str], known: Sequence[
     usual = set(alleles) <= set(known) or (any(genotypes) and re.fullmatch(r"[ACGTBID]+|\d+", "".join(alleles)))
     if not usual and not (len(alleles) <= 2 and any(pair and pair[0] == pair[1] for pair in genotypes)):
         return None
-    return Spelling(genotypes, list(known) if len(known) == 2 and set(alleles) <= set(known) else alleles)
+    alleles = list(known) if len(known) == 2 and set(alleles) <= set(known) else alleles
+    counts = [pair.count("".join(alleles[1:2])) if pair else np.nan for pair in [*genotypes, None]]
+    return Spelling(genotypes, alleles, np.array(counts))
 
 
 def _parents(labels: Iterable[str]) -> tuple[dict[str, str], list[str]]:

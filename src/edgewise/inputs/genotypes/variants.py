@@ -12,6 +12,12 @@ from edgewise.data.genotype_rows import Rows
 from edgewise.data.genotypes import Genotypes
 from edgewise.data.ids import check_distinct
 from edgewise.errors import EdgewiseError, some
+from edgewise.inputs.text.source import Columns, Kind
+
+
+def first_columns(names: str, **kinds: Kind) -> Columns:
+    """The columns that a format starts with, which are text unless a kind is given."""
+    return {name: (at, kinds.get(name, "text")) for at, name in enumerate(names.split())}
 
 
 def variant_table(ids: Any, chromosomes: Any, positions: Any, counted_alleles: Any, other_alleles: Any) -> pa.Table:

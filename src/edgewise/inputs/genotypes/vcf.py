@@ -53,8 +53,8 @@ class _Piece(NamedTuple):
     lines: int
     variants: pa.Table
     block: np.ndarray
-    sites: Counter[str]
-    failed: Counter[str]
+    sites: dict[str, int]
+    failed: list[str]
 
 
 def read_vcf(path: Path, reading: Reading) -> Matrix:
@@ -97,7 +97,9 @@ def read_vcf(path: Path, reading: Reading) -> Matrix:
 def _content(path: Path, on_threads: Callable[..., Iterator[Any]]) -> Iterator[bytes | bytearray]:
     blocked = is_whole_bgzf(path)
     if path.suffix.lower() == ".bcf":
-        yield from _bcf_as_text(path)
+        with explained(path, "BCF", Exception):  # cyvcf2 raises nothing more specific.
+            records = require("cyvcf2", "vcf").VCF(str(path.absolute()))
+            yield from (str(text).encode() for text in chain([records.raw_header], records))
     elif blocked:
         blocks = bgzf_blocks(path)
         yield from chain.from_iterable(on_threads(_inflate, iter(lambda: list(islice(blocks, _BLOCKS_AT_A_TIME)), [])))
@@ -112,14 +114,6 @@ def _inflate(blocks: list[bytes]) -> list[bytearray]:
         return [deflate.gzip_decompress(block, _BLOCK_BYTES) for block in blocks]
     except deflate.DeflateError:
         raise OSError("a compressed block is damaged") from None
-
-
-def _bcf_as_text(path: Path) -> Iterator[bytes]:
-    open_bcf = require("cyvcf2", "vcf").VCF
-    with explained(path, "BCF", Exception):  # cyvcf2 raises nothing more specific.
-        file = open_bcf(str(path.absolute()))
-        yield file.raw_header.encode()
-        yield from (str(record).encode() for record in file)
 
 
 def _whole_lines(content: Iterable[bytes | bytearray]) -> Iterator[list[Any]]:
@@ -178,7 +172,8 @@ def _parse(buffers: list[Any], samples: int, dosages: bool) -> _Piece:
     positions, formats, alts = column(_POS), column(_FORMAT), pc.split_pattern(column(_ALT), ",")
     whole = pc.and_(pc.ascii_is_decimal(positions), pc.less(pc.binary_length(positions), 19))
     refuse(~np.asarray(whole), "POS is not a whole number. Correct it.")
-    calls, doses = (_by_label(formats, partial(_field, key)) for key in ("GT", "DS"))
+    calls = _by_label(formats, lambda label: keys.index("GT") if "GT" in (keys := label.split(":")) else -1)
+    doses = _by_label(formats, lambda label: keys.index("DS") if "DS" in (keys := label.split(":")) else -1)
     refuse((calls < 0) & (doses < 0), "there is no GT, nor a DS for each ALT. Call the genotypes first.")
     dosed = (doses >= 0) & (dosages | (calls < 0))
     site, offsets = pc.list_parent_indices(alts).to_numpy(), alts.offsets.to_numpy()
@@ -194,18 +189,9 @@ def _parse(buffers: list[Any], samples: int, dosages: bool) -> _Piece:
         raise _BadLine(int(lines[row]), _PROBLEMS[problem].format(_SAMPLES + sample + 1))
     places = positions.cast(pa.int64()).to_numpy()[site]
     sites = {"no ALT": passed & ~varying, "split": last > 1, "both": (doses >= 0) & ~dosed, "no DS": dosages & ~dosed}
-    return _Piece(
-        lines=len(every),
-        variants=variant_table(column(_ID), column(_CHROM), places, alts.values, column(_REF)),
-        block=counts if dosed.any() else encode(counts.astype(np.int8)),
-        sites=Counter({key: int(marks.sum()) for key, marks in sites.items()}),
-        failed=Counter(filters.filter(~passed).to_pylist()),
-    )
-
-
-def _field(key: str, format: str) -> int:
-    keys = format.split(":")
-    return keys.index(key) if key in keys else -1
+    variants = variant_table(column(_ID), column(_CHROM), places, alts.values, column(_REF))
+    block, failed = counts if dosed.any() else encode(counts.astype(np.int8)), filters.filter(~passed).to_pylist()
+    return _Piece(len(every), variants, block, {key: int(marks.sum()) for key, marks in sites.items()}, failed)
 
 
 def _by_label(cells: pa.Array, function: Callable[[str], int]) -> np.ndarray:

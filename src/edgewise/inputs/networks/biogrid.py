@@ -7,7 +7,7 @@ from edgewise.contract.reading import Reading
 from edgewise.data.pair_keys import pair_keys
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, counted
-from edgewise.inputs.networks.databases import Choice, coded, listed, refuse_options
+from edgewise.inputs.networks.databases import Interactions, coded, listed, refuse_options
 from edgewise.inputs.text.delimited import DelimitedSource
 from edgewise.inputs.text.files import opened
 from edgewise.inputs.text.source import TableSource
@@ -21,51 +21,40 @@ def read_biogrid(source: TableSource, reading: Reading) -> Table | None:
     if source.find("BioGRID Interaction ID") is None:
         return None
     refuse_options(source, reading, "BioGRID", "score_column")
-    # As downloaded, nothing is quoted, and a note may well start with a lone quotation mark.
-    source.quoted = not _as_downloaded(source)
-    table = _read_columns(source, reading)
-    choice = Choice(table)
-    choice.organism_by_columns(reading.organism)
-    if reading.evidence_type:
-        choice.keep(choice.having("type", listed(reading.evidence_type), "evidence type"), "of another evidence type")
-    if reading.channel:
-        wanted = choice.having("system", listed(reading.channel), "experimental system")
-        choice.keep(wanted, "from another experimental system")
-    one, other, ids = table.shared_codes("source", "target")
-    named = np.array(ids, object) != "-"
-    choice.keep(named[one] & named[other], "without the chosen kind of id")
+    rows = Interactions(table := _read_columns(source, reading))
+    rows.keep_organism(reading.organism)
+    if kinds := listed(reading.evidence_type):
+        rows.keep(rows.having("type", kinds, "evidence type"), "of another evidence type")
+    if systems := listed(reading.channel):
+        rows.keep(rows.having("system", systems, "experimental system"), "from another experimental system")
+    named = np.array(rows.ids, object) != "-"
+    rows.keep(named[rows.one] & named[rows.other], "without the chosen kind of id")
 
     types, labels = table.codes("type")
     observations = {
-        "pair": pair_keys(one, other, len(ids), directed=False),
+        "pair": pair_keys(rows.one, rows.other, len(rows.ids), directed=False),
         **{name: table.codes(name)[0] for name in ("publication", "system")},
         **{name: np.array([label.casefold() == name for label in labels])[types] for name in ("genetic", "physical")},
     }
-    pairs = pa.table(observations).filter(choice.rows).group_by("pair", use_threads=False).aggregate(_SUMMARIES)
-    first, second = np.divmod(pairs["pair"], len(ids))
-    data = {
-        "source": coded(first, ids),
-        "target": coded(second, ids),
+    pairs = pa.table(observations).filter(rows.wanted).group_by("pair", use_threads=False).aggregate(_SUMMARIES)
+    columns = {
         "score": pairs["publication_count_distinct"].cast(pa.float64()),
         "systems": pairs["system_count_distinct"].cast(pa.float64()),
         "evidence_type": coded(np.asarray(pairs["genetic_any"]) + 2 * np.asarray(pairs["physical_any"]), _TYPES),
     }
     scored = f"of {counted(len(pairs), 'pair')}, each scored by its number of publications"
-    table.note_count("read as BioGRID;", choice.rows.sum(), "observation", scored)
-    facts = {"directed": False, "format": "BioGRID", "score": "the number of publications in BioGRID"}
-    return Table(table.origin, data=pa.table(data), facts=facts, notes=table.notes)
-
-
-def _as_downloaded(source: TableSource) -> bool:
-    if not isinstance(source, DelimitedSource) or source.delimiter != "\t":
-        return False
-    with opened(source.path, "BioGRID") as file:
-        return file.read(8) == b"#BioGRID"
+    table.note_count("read as BioGRID;", rows.wanted.sum(), "observation", scored)
+    one, other = np.divmod(pairs["pair"], len(rows.ids))
+    score = "the number of publications in BioGRID"
+    return rows.network(one, other, columns, directed=False, format="BioGRID", score=score)
 
 
 def _read_columns(source: TableSource, reading: Reading) -> Table:
-    ids = _IDS.get(reading.id_type or "symbol")
-    if ids is None:
+    if isinstance(source, DelimitedSource) and source.delimiter == "\t":
+        # As downloaded, nothing is quoted, and a note may well start with a lone quotation mark.
+        with opened(source.path, "BioGRID") as file:
+            source.quoted = file.read(8) != b"#BioGRID"
+    if (ids := _IDS.get(reading.id_type or "symbol")) is None:
         raise EdgewiseError(f"{source.origin} is from BioGRID, where --id-type is one of: {', '.join(_IDS)}.")
     columns = {
         "source": source.column(reading.source_column or f"{ids} Interactor A"),

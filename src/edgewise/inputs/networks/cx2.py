@@ -30,12 +30,11 @@ def read_cx2(path: Path, reading: Reading) -> Table:
         for name, elements in (fragment for block in document[1:] for fragment in block.items()):
             aspects[name] += elements  # An aspect may come in several fragments.
         failures = [status.get("error") for status in aspects["status"] if status.get("success") is False]
-        nodes = _attributes(aspects, "nodes")
+        nodes, attributes = _attributes(aspects, "nodes"), _attributes(aspects, "edges")
         keys = [node["id"] for node in aspects["nodes"]]
         labels = [*(nodes[name] for name in ("name", "represents") if name in nodes), keys]
         names = {int(own[-1]): next(filter(None, as_text(own))) for own in zip(*labels, strict=True)}
         ends = [int(edge["s"]) for edge in aspects["edges"]], [int(edge["t"]) for edge in aspects["edges"]]
-        attributes = {name: _flat(cells) for name, cells in _attributes(aspects, "edges").items()}
         directed = next((one["directed"] for one in aspects["networkAttributes"] if "directed" in one), None)
     except KeyError as error:
         raise unreadable(path, "CX2", f"a node or an edge lacks its {error}") from None
@@ -50,21 +49,16 @@ def read_cx2(path: Path, reading: Reading) -> Table:
 
 
 def _attributes(aspects: Aspects, aspect: str) -> dict[str, list[Any]]:
-    """Each element's attributes under their full names, with the declared defaults."""
+    """Each element's attributes under their full names, with the declared defaults, and lists as JSON."""
     declared = {name: one for block in aspects["attributeDeclarations"] for name, one in block.get(aspect, {}).items()}
     columns = cells_by_name([element.get("v") or {} for element in aspects[aspect]])
     blank = [None] * len(aspects[aspect])
     for name, one in declared.items():
-        if "a" in one and one["a"] != name and one["a"] in columns:
-            columns[name] = _filled(columns.pop(one["a"]), columns.get(name, blank))
+        if one.get("a", name) != name and one["a"] in columns:
+            both = zip(columns.pop(one["a"]), columns.get(name, blank), strict=True)
+            columns[name] = [cell if short is None else short for short, cell in both]
         if "v" in one:
-            columns[name] = _filled(columns.get(name, blank), [one["v"]] * len(blank))
+            columns[name] = [one["v"] if cell is None else cell for cell in columns.get(name, blank)]
+    for name, cells in columns.items():
+        columns[name] = [json.dumps(cell) if isinstance(cell, (list, dict)) else cell for cell in cells]
     return columns
-
-
-def _flat(cells: list[Any]) -> list[Any]:
-    return [json.dumps(cell) if isinstance(cell, (list, dict)) else cell for cell in cells]
-
-
-def _filled(cells: list[Any], spare: list[Any]) -> list[Any]:
-    return [other if cell is None else cell for cell, other in zip(cells, spare, strict=True)]

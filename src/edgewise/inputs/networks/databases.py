@@ -1,6 +1,7 @@
 """What the readers of interaction databases share: choosing rows by organism and by kind of evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,13 +26,11 @@ _SAME_ORGANISM = (
 def refuse_options(source: TableSource, reading: Reading, database: str, *names: str) -> None:
     for name in names:
         if getattr(reading, name) is not None:
-            raise EdgewiseError(
-                f"{source.origin} is a file of {database} with nothing for {flag(name)} to choose. Leave it out."
-            )
+            raise EdgewiseError(f"{source.origin}, from {database}, has nothing for {flag(name)} to choose. Omit it.")
 
 
-def listed(text: str) -> list[str]:
-    return list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip())) or [text]
+def listed(text: str | None) -> list[str]:
+    return (list(dict.fromkeys(filter(None, map(str.strip, text.split(","))))) or [text]) if text else []
 
 
 def coded(codes: np.ndarray, labels: Sequence[str]) -> pa.DictionaryArray:
@@ -41,17 +40,17 @@ def coded(codes: np.ndarray, labels: Sequence[str]) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays((np.cumsum(used, dtype=np.int32) - 1)[codes], pa.array(labels).filter(used))
 
 
-class Choice:
-    """The rows of a table that are still wanted. Each step that leaves some out says so in the table's notes."""
+class Interactions:
+    """A database's rows, and which are still wanted. Each step that leaves some out says so in the table's notes."""
 
     def __init__(self, table: Table, noun: str = "row") -> None:
-        self.table, self.noun = table, noun
-        self.rows = np.ones(len(table), bool)
+        self.table, self.noun, self.wanted = table, noun, np.ones(len(table), bool)
+        self.one, self.other, self.ids = table.shared_codes("source", "target")
 
     def keep(self, wanted: np.ndarray, others: str) -> None:
-        before = np.count_nonzero(self.rows)
-        self.rows &= wanted
-        if not (left := np.count_nonzero(self.rows)):
+        before = np.count_nonzero(self.wanted)
+        self.wanted &= wanted
+        if not (left := np.count_nonzero(self.wanted)):
             raise EdgewiseError(f"{self.table.origin}: only {self.noun}s {others} are left. Choose others.")
         self.table.note_count("left out", before - left, self.noun, others)
 
@@ -66,26 +65,21 @@ class Choice:
                 raise unknown(f"{kind} in {self.table.origin} named", name, known)
         return np.array([*(any(known[name] in wanted for name in cell) for cell in cells), False])[codes]
 
-    def organism_by_columns(self, asked: str | None) -> None:
-        """`organism`, by the columns taxon_a and taxon_b, and name_a and name_b if they are there."""
+    def keep_organism(self, asked: str | None) -> None:
+        """Keep the rows within one organism, by the columns taxon_a and taxon_b, and name_a and name_b if present.
+
+        A download for one organism also holds its interactions with others, so by default that is the organism which
+        every row has. Where there is none, gene names would mix, and the user must choose.
+        """
         one, other, taxa = self.table.shared_codes("taxon_a", "taxon_b")
         names = dict.fromkeys(taxa, "")
         for end in (end for end in "ab" if f"name_{end}" in self.table):
             distinct = self.table.data.group_by([f"taxon_{end}", f"name_{end}"]).aggregate([])
             names |= {taxon: name for taxon, name in map(dict.values, distinct.to_pylist()) if name}
-        # A small molecule has the taxon -1, and goes with its partner's organism.
-        known = np.array([not taxon.startswith("-") for taxon in taxa])
-        self.organism((np.where(known[one], one, other), np.where(known[other], other, one)), names, asked)
-
-    def organism(self, ends: tuple[np.ndarray, np.ndarray], names: Mapping[str, str], asked: str | None) -> None:
-        """Keep the rows within one organism. `ends` are positions in `names`, which maps taxon ids to names.
-
-        A download for one organism also holds its interactions with others, so by default that is the organism which
-        every row has. Where there is none, gene names would mix, and the user must choose.
-        """
-        taxa = list(names)
-        one, other = ends[0][self.rows], ends[1][self.rows]
-        rows = np.bincount(one, minlength=len(taxa)) + np.bincount(other[one != other], minlength=len(taxa))
+        if not (known := np.array([not taxon.startswith("-") for taxon in taxa])).all():
+            # A small molecule has the taxon -1, and goes with its partner's organism.
+            one, other = np.where(known[one], one, other), np.where(known[other], other, one)
+        rows = np.bincount(np.append(one, other[one != other]), minlength=len(taxa))
         if asked == "all":
             if np.count_nonzero(rows) > 1:
                 self.table.note("an id that several organisms use is one node")
@@ -103,4 +97,10 @@ class Choice:
             raise EdgewiseError(
                 f"{self.table.origin} {problem}. Give --organism one of these taxon ids, or all: {some(present, 12)}."
             )
-        self.keep((ends[0] == found[0]) & (ends[1] == found[0]), f"outside the organism {taxa[found[0]]}")
+        self.keep((one == found[0]) & (other == found[0]), f"outside the organism {taxa[found[0]]}")
+
+    def network(self, one: np.ndarray, other: np.ndarray, columns: dict[str, Any], **facts: Any) -> Table:
+        """The edges between these positions in `ids`. Facts that are empty are left out."""
+        data = pa.table({"source": coded(one, self.ids), "target": coded(other, self.ids), **columns})
+        facts = {name: fact for name, fact in facts.items() if fact != ""}
+        return Table(self.table.origin, data=data, facts=facts, notes=self.table.notes)

@@ -2,15 +2,24 @@
 
 import re
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from edgewise.contract.reading import Reading
-from edgewise.contract.registry import registry
 from edgewise.data.arrow import from_text
-from edgewise.data.ids import GROUP_WORDS, SAMPLE_WORDS, check_no_dates, encode, free_name, heading, is_heading_for
+from edgewise.data.ids import (
+    GROUP_WORDS,
+    SAMPLE_WORDS,
+    as_text,
+    check_no_dates,
+    encode,
+    free_name,
+    heading,
+    is_heading_for,
+)
 from edgewise.data.missing import MissingCodes
 from edgewise.data.numbers import parse_numbers
 from edgewise.data.table import Table
@@ -22,7 +31,7 @@ from edgewise.inputs.networks.gene_sets import is_gmt, read_gmt, read_listed_mem
 from edgewise.inputs.networks.omnipath import read_omnipath
 from edgewise.inputs.networks.string_db import read_string
 from edgewise.inputs.text.source import Kind, TableSource
-from edgewise.inputs.text.tabular import as_path, open_table
+from edgewise.inputs.text.tabular import as_path, open_table, read_registered
 
 CYTOSCAPE_COLUMNS = ("SUID", "selected", "shared name", "shared interaction")
 """Cytoscape's own bookkeeping, which it adds to every network that it saves."""
@@ -54,9 +63,8 @@ def _read(value: Any, role: str, reading: Reading) -> Table:
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
         return _from_sparse(value, role, reading)
     if path := as_path(value):
-        for read in registry().functions_for("network", path):
-            if (table := read(path, reading)) is not None:
-                return table
+        if (table := read_registered("network", path, reading)) is not None:
+            return table
         if is_gmt(path):
             return read_gmt(path, reading)
     source = open_table(value, role, reading.sheet)
@@ -71,11 +79,9 @@ def _from_sparse(matrix: Any, origin: str, reading: Reading) -> Table:
     cells = matrix.tocoo(copy=True)
     cells.sum_duplicates()
     cells.eliminate_zeros()
-    edges = {"source": cells.row, "target": cells.col, "score": cells.data}
-    table = read_plain(open_table(edges, origin), reading)
-    rows, columns = ([str(index) for index in range(size)] for size in matrix.shape)
-    table.facts = {"sides": {"source": rows, "target": columns}}
-    return table
+    source = open_table({"source": cells.row, "target": cells.col, "score": cells.data}, origin)
+    rows, columns = (as_text(range(size)) for size in matrix.shape)
+    return replace(read_plain(source, reading), facts={"sides": {"source": rows, "target": columns}})
 
 
 def _from_networkx(graph: Any, origin: str, reading: Reading) -> Table:
@@ -89,24 +95,18 @@ def _from_networkx(graph: Any, origin: str, reading: Reading) -> Table:
         sources, targets = ([str(node) for node in side if side[node] == mark] for mark in (0, 1))
         facts |= {"directed": True, "sides": {"source": sources, "target": targets}}
     rows = [{**attributes, "source": str(one), "target": str(other)} for one, other, attributes in edges]
-    table = read_plain(open_table(rows, origin), reading)
-    table.facts = facts
-    return table
+    return replace(read_plain(open_table(rows, origin), reading), facts=facts)
 
 
 def read_plain(source: TableSource, reading: Reading) -> Table:
     """A table of pairs from no database."""
     if len(source.header) < 2:
-        raise EdgewiseError(
-            f"{source.origin} has one column, and a network needs two: source and target. "
-            "Separate them with a tab or a comma."
-        )
+        raise EdgewiseError(f"{source.origin} has one column. Put a tab or a comma between each source and its target.")
     chosen = [name for name in (reading.source_column, reading.target_column, reading.score_column) if name]
-    if not (reading.source_column or reading.target_column):
+    if not (reading.source_column or reading.target_column or named_ends(source)):
         if (table := _read_cytoscape(source, reading)) is not None:
             return table
-        if not named_ends(source):
-            _refuse_matrix(source)
+        _refuse_matrix(source)
     header = reading.header
     if header is None:
         header = any(source.find(name) is not None or not name.startswith("column_") for name in chosen)
@@ -131,8 +131,11 @@ def _read_pairs(source: TableSource, reading: Reading, names: list[str], header:
     if source.missing:  # Only the score is computed with. Ids and further columns stay as they are.
         source.missing.only = [] if score is None else [names[score]]
     table = source.read(columns, header=header)
-    if header:
-        table.facts = _told_by_headings(names[ends[0]], names[ends[1]])
+    groups = [end for end, at in zip(("source", "target"), ends, strict=True) if is_heading_for(names[at], GROUP_WORDS)]
+    if header and stem(names[ends[0]]) == stem(names[ends[1]]):
+        table.facts = {"alike": True} if stem(names[ends[0]]) and ends[0] != ends[1] else {}
+    elif len(groups) == 1:
+        table.facts = {"groups": groups[0]}
     _take_direction(table)
     numeric = [one.name for one in table.data.schema if table.is_numeric(one.name) and one.type != pa.bool_()]
     if score is None and numeric and "groups" not in table.facts:
@@ -142,10 +145,9 @@ def _read_pairs(source: TableSource, reading: Reading, names: list[str], header:
 
 def _read_cytoscape(source: TableSource, reading: Reading) -> Table | None:
     """Cytoscape's table of edges has no columns for the ends. They are in each edge's name: "A (pp) B"."""
-    if source.find("SUID", "shared interaction", "interaction") is None:
-        return None
-    name = source.find("shared name", "name")
-    if name is None or named_ends(source) or not all(map(_EDGE_NAME.fullmatch, source.first_cells(name))):
+    marked = source.find("SUID", "shared interaction", "interaction") is not None
+    name = source.find("shared name", "name") if marked else None
+    if name is None or not all(map(_EDGE_NAME.fullmatch, source.first_cells(name))):
         return None
     names = ["" if cell in (*CYTOSCAPE_COLUMNS, "name") else cell for cell in source.header]
     table = _read_pairs(source, reading, names, True, (name, name))
@@ -154,7 +156,6 @@ def _read_cytoscape(source: TableSource, reading: Reading) -> Table | None:
         raise table.error(parts.index(None), source.header[name], 'Cytoscape names an edge "A (type) B". Correct it.')
     for index, end in enumerate(("source", "target")):
         table.data = table.data.set_column(index, end, encode(from_text(part[end] for part in parts if part)))
-    table.facts.pop("alike", None)
     table.note("read as Cytoscape's table of edges, with the ends from their names")
     return table
 
@@ -167,13 +168,6 @@ def _take_direction(table: Table) -> None:
             if cells == {"undirected"} or (heading(name).endswith("directed") and cells in ({"false"}, {"0"}, {"no"})):
                 table.facts["directed"], table.data = False, table.data.drop_columns(name)
                 table.note(f"the column {name} says that the edges are undirected")
-
-
-def _told_by_headings(source: str, target: str) -> dict[str, Any]:
-    if stem(source) == stem(target):
-        return {"alike": True} if stem(source) else {}
-    ends = [end for end, name in (("source", source), ("target", target)) if is_heading_for(name, GROUP_WORDS)]
-    return {"groups": ends[0]} if len(ends) == 1 else {}
 
 
 def _refuse_matrix(source: TableSource) -> None:
@@ -199,12 +193,10 @@ def _has_header(source: TableSource) -> bool:
     """Whether the first row of a table of pairs names the columns. Taking an edge for a header would lose it."""
     first = source.header
     stems = [stem(cell) for cell in first[:2]]
-    if source.named or "" in first[:2] or named_ends(source):
+    headed = any(is_heading_for(cell, _COLUMN_WORDS) for cell in first)
+    if source.named or "" in first[:2] or named_ends(source) or headed:
         return True
-    if any(is_heading_for(cell, _COLUMN_WORDS) for cell in first):
-        return True
-    numeric = [column for column in range(len(first)) if _numeric_head(source, column, start=1)]
-    if numeric:
+    if numeric := [column for column in range(len(first)) if _numeric_head(source, column, start=1)]:
         return not all(_numeric_head(source, column) for column in numeric)
     ends = source.read_text({"first": 0, "second": 1}) if len(source.head) > 1 else None
     if ends and set(first[:2]) & {*ends.labels("first"), *ends.labels("second")}:

@@ -36,12 +36,14 @@ def find_ends(source: TableSource, names: list[str], header: bool, reading: Read
     given = [at for at in (one, other) if at is not None]
     if not (header and (found := named_ends(source))):
         found = _guessed(source, names, header, given)
-        if samples := [at for at in found if at not in given and _holds_samples(source, names[at], at)]:
-            raise EdgewiseError(
-                f"{source.origin}: the column {names[samples[0]]!r} looks like samples, and the ids of nodes reach "
-                f"exports, graphs and reports. If they are meant to be nodes, pass --source-column "
-                f"{names[found[0]]!r} --target-column {names[found[1]]!r}."
-            )
+        for at in (at for at in found if at not in given):
+            headed = is_heading_for(names[at], PERSON_WORDS) or is_heading_for(stem(names[at]), "sample iid")
+            if headed or look_like_samples(source.first_cells(at)):
+                raise EdgewiseError(
+                    f"{source.origin}: the column {names[at]!r} looks like samples, and the ids of nodes reach "
+                    f"exports, graphs and reports. If they are meant to be nodes, pass --source-column "
+                    f"{names[found[0]]!r} --target-column {names[found[1]]!r}."
+                )
     spare = [at for at in found if at not in given]
     return spare[0] if one is None else one, spare[-1] if other is None else other
 
@@ -92,7 +94,8 @@ def _guessed(source: TableSource, names: list[str], header: bool, given: list[in
     elif pairs:
         before = [at for at in kinds if at < pairs[0][1] and kinds[at] in ("row ids", "whole numbers")]
         passed_over = any(at not in pairs[0] and not _is_numbering(source, at) for at in before)
-        if (len(pairs) > 1 or passed_over) and not _has_evidence(source, names, header, pairs[0], likely):
+        entities = header and all(_names_entities(names[at]) for at in pairs[0])
+        if (len(pairs) > 1 or passed_over) and not (entities or _cells_suggest(source, header, pairs[0], likely)):
             pairs = []
     if pairs:
         one, other = pairs[0]
@@ -112,15 +115,14 @@ def _kind(source: TableSource, name: str, column: int, header: bool) -> str:
     numbers, words = parse_numbers(cells, True)
     known = numbers[~np.isnan(numbers)]
     measured = not words.any() and (not len(known) or (known != np.floor(known)).any() or (known < 0).any())
-    if header and (heading(name) in map(heading, SCORES) or position_name(stem(name))):
+    measured = measured and not (len(known) and _names_entities(name) and column < 2)
+    if measured or heading(name) in map(heading, SCORES) or position_name(stem(name)):
         return "measurements"
-    if measured and not (header and len(known) and _names_entities(name) and column < 2):
-        return "measurements"
-    if header and is_heading_for(name, _ROW_IDS) and len(set(cells)) == len(cells):
+    if is_heading_for(name, _ROW_IDS) and len(set(cells)) == len(cells):
         return "row ids"
-    if header and is_heading_for(name, RELATIONS):
+    if is_heading_for(name, RELATIONS):
         return "relations"
-    if words.any() or (header and (_names_entities(name) or stem(name) == "id")):
+    if words.any() or _names_entities(name) or stem(name) == "id":
         return "ids"
     return "row ids" if len(cells) > 2 and _is_numbering(source, column) else "whole numbers"
 
@@ -135,12 +137,8 @@ def _names_entities(name: str) -> bool:
     return is_heading_for(name, ENTITY_WORDS) or is_heading_for(stem(name), ENTITY_WORDS)
 
 
-def _has_evidence(
-    source: TableSource, names: list[str], header: bool, pair: tuple[int, int], likely: list[int]
-) -> bool:
-    """Both headings name entities, or the two share ids, or all the other columns are a few categories."""
-    if header and all(_names_entities(names[at]) for at in pair):
-        return True
+def _cells_suggest(source: TableSource, header: bool, pair: tuple[int, int], likely: list[int]) -> bool:
+    """Whether the two columns share ids, or all the others are a few categories."""
     table = source.read_text({str(at): at for at in likely[:6]}, header=header)
     ids = {at: set(table.labels(str(at))) for at in likely[:6]}
     shared = {two: len(ids[two[0]] & ids[two[1]]) for two in combinations(ids, 2)}
@@ -148,8 +146,3 @@ def _has_evidence(
         return shared.get(pair, 0) == max(shared.values())
     others = [len(ids[at]) for at in ids if at not in pair]
     return bool(others) and pair == (0, 1) and max(others) <= min(_FEW, len(ids[1]) - 1)
-
-
-def _holds_samples(source: TableSource, name: str, column: int) -> bool:
-    cells = source.first_cells(column)
-    return is_heading_for(name, PERSON_WORDS) or is_heading_for(stem(name), "sample iid") or look_like_samples(cells)

@@ -30,11 +30,11 @@ def read_gene_sets(value: Any, nodes: Container[str]) -> dict[str, list[str]]:
     if isinstance(value, Mapping):
         return {str(name): as_text(genes) for name, genes in value.items()}
     if (path := as_path(value)) and is_gmt(path):
-        return _gmt_sets(path, Provenance(str(path)))
+        return _gmt_sets(path)[0]
     source = open_table(value, "gene_sets")
     group = _naming_column(source, distinct=False)
     if group is None and path and len(source.header) > 2 and plain_suffix(path) in (".txt", ".tsv"):
-        return _gmt_sets(path, Provenance(str(path)))
+        return _gmt_sets(path)[0]
     if group is None or len(source.header) < 2:
         raise EdgewiseError(
             f"{source.origin} needs a column of members, and one of sets headed set, pathway or complex. Its columns "
@@ -115,8 +115,7 @@ def is_gmt(path: Path) -> bool:
 
 
 def read_gmt(path: Path, reading: Reading) -> Table:
-    about = Provenance(str(path))
-    return _as_network(_gmt_sets(path, about), about)
+    return _as_network(*_gmt_sets(path))
 
 
 def _as_network(sets: Mapping[str, list[str]], about: Provenance) -> Table:
@@ -128,19 +127,17 @@ def _as_network(sets: Mapping[str, list[str]], about: Provenance) -> Table:
     return Table(about.origin, data=data, facts={"groups": "source"}, notes=about.notes)
 
 
-def _gmt_sets(path: Path, about: Provenance) -> dict[str, list[str]]:
+def _gmt_sets(path: Path) -> tuple[dict[str, list[str]], Provenance]:
     """Each line holds a set's name, a description and its genes, with tabs between them."""
     with opened_text(path, "GMT") as file:
         lines = list(file)
-    sets: dict[str, list[str]] = {}
+    sets, about = dict[str, list[str]](), Provenance(str(path))
     for number, line in enumerate(lines, 1):
         name, *rest = map(unquoted, line.split("\t"))
         if not name and not any(rest):
             continue
         if not name or not rest or (len(rest) < 2 and not sets):
-            raise EdgewiseError(
-                f"{path}, line {number}: a line of GMT holds a name, a description and genes. Separate them with tabs."
-            )
+            raise EdgewiseError(f"{path}, line {number}: GMT needs a name, a description and genes, split by tabs.")
         if name in sets:
             raise EdgewiseError(f"{path}, line {number}: the set {name!r} is there twice. Rename or remove one.")
         sets[name] = rest
@@ -159,4 +156,4 @@ def _gmt_sets(path: Path, about: Provenance) -> dict[str, list[str]]:
     elif 2 * sum(id_shape(cell) in shapes for cell in seconds) > len(sets):
         cure = f"If it is one ({some(dict.fromkeys(seconds), 3)}), add a column of descriptions"
         about.note(f"GMT's second field is a description, so it is not read as a member. {cure}")
-    return {name: list(dict.fromkeys(filter(None, cells[first:]))) for name, cells in sets.items()}
+    return {name: list(dict.fromkeys(filter(None, cells[first:]))) for name, cells in sets.items()}, about

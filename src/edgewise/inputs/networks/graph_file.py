@@ -29,7 +29,6 @@ class _EdgeSource(FrameSource):
 def edge_table(
     path: Path,
     reading: Reading,
-    *,
     names: Mapping[Any, str],
     ends: tuple[list[Any], list[Any]],
     attributes: Mapping[str, list[Any]],

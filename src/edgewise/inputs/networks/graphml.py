@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from xml.parsers import expat
 
 from edgewise.contract.reading import Reading
@@ -22,8 +22,6 @@ _TYPES["boolean"] = lambda text: _TRUTHS[text.strip().lower()]
 
 def read_graphml(path: Path, reading: Reading) -> Table:
     document = _Document(path)
-    with opened(path, "GraphML", expat.ExpatError, LookupError, ValueError) as file:
-        document.parser.ParseFile(file)
     # Some programs leave out the nodes that have no attributes.
     nodes = dict.fromkeys(document.sources + document.targets, document.defaults["node"]) | document.nodes
     directions, attributes = document.directions, cells_by_name(document.edges)
@@ -32,15 +30,9 @@ def read_graphml(path: Path, reading: Reading) -> Table:
     typed = {key["attr.name"] for key in document.keys.values() if "attr.type" in key and key["for"] in ("edge", "all")}
     if mixed := len(set(directions)) > 1:
         attributes["directed"] = directions
-    table = edge_table(
-        path,
-        reading,
-        names=names,
-        ends=(document.sources, document.targets),
-        attributes=attributes,
-        node_attributes=dict.fromkeys(name for node in nodes.values() for name in node if name != label),
-        untyped=attributes.keys() - typed - {"directed"},
-    )
+    unread = dict.fromkeys(name for node in nodes.values() for name in node if name != label)
+    ends, untyped = (document.sources, document.targets), attributes.keys() - typed - {"directed"}
+    table = edge_table(path, reading, names, ends, attributes, unread, untyped)
     table.facts["directed"] = any(directions)
     if label and any(key != name for key, name in names.items()):
         table.note(f"the nodes are only numbered, so their attribute {label!r} gives the ids")
@@ -70,93 +62,74 @@ class _Document:
     """Collects nodes and edges as the parser meets them, without building a tree."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.nodes: dict[str, Attributes] = {}
-        self.edges: list[Attributes] = []
-        self.sources: list[str] = []
-        self.targets: list[str] = []
-        self.directions: list[bool] = []
-        self.keys: dict[str, Attributes] = {}
+        self.path, self.sources, self.targets, self.directions = path, list[str](), list[str](), list[bool]()
+        self.keys, self.nodes, self.edges = dict[str, Attributes](), dict[str, Attributes](), list[Attributes]()
         self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
         self._key: Attributes = {}
         """The declaration of the <data> or <default> that is being read."""
-        self._graphs: list[bool] = []
-        self._graph_seen = False
-        self._owners: list[Attributes] = [{}]
-        self._text: list[str] = []
-        self.parser = expat.ParserCreate()
-        self.parser.buffer_text = True
-        self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = self._end
-        self.parser.CharacterDataHandler = self._text.append
-        self.parser.EntityDeclHandler = self._refuse_entity
+        self._open: list[tuple[Attributes, bool | None]] = [({}, None)]
+        """The graphs, nodes and edges around this place, each with the direction of the edges within it."""
+        self._graph_seen, self._text, self._parser = False, list[str](), expat.ParserCreate()
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
+        self._parser.CharacterDataHandler, self._parser.buffer_text = self._text.append, True
+        self._parser.EntityDeclHandler = lambda *_: self._refuse("XML entities are not expanded. Remove this one.")
+        with opened(path, "GraphML", expat.ExpatError, LookupError, ValueError) as file:
+            self._parser.ParseFile(file)
 
-    def _error(self, problem: str) -> EdgewiseError:
-        return EdgewiseError(f"{self.path}, line {self.parser.CurrentLineNumber}: {problem}")
-
-    def _refuse_entity(self, *declaration: object) -> None:
-        raise self._error("GraphML has no use for XML entities, and they are not expanded. Remove the declaration.")
+    def _refuse(self, problem: str) -> NoReturn:
+        raise EdgewiseError(f"{self.path}, line {self._parser.CurrentLineNumber}: {problem}") from None
 
     def _start(self, tag: str, given: Attributes) -> None:
-        tag = tag.rpartition(":")[2]
+        tag, directed = tag.rpartition(":")[2], self._open[-1][1]
         if tag in ("data", "default", "NodeLabel"):
             self._text.clear()
         try:
             if tag == "data":
                 if given["key"] not in self.keys:
-                    raise self._error(f"no <key> declares the attribute {given['key']!r}. Declare it above the graph.")
+                    self._refuse(f"no <key> declares the attribute {given['key']!r}. Declare it above the graph.")
                 self._key = self.keys[given["key"]]
             elif tag == "edge":
+                if directed is None:
+                    self._refuse("an edge stands outside any <graph>. Move it into one.")
                 self.sources.append(given["source"])
                 self.targets.append(given["target"])
-                stated = given.get("directed")
-                self.directions.append(self._graphs[-1] if stated is None else stated in ("true", "1"))
+                self.directions.append(given["directed"] in ("true", "1") if "directed" in given else directed)
                 self.edges.append(dict(self.defaults["edge"]))
-                self._owners.append(self.edges[-1])
+                self._open.append((self.edges[-1], directed))
             elif tag == "node":
-                self._owners.append(self.nodes.setdefault(given["id"], dict(self.defaults["node"])))
+                self._open.append((self.nodes.setdefault(given["id"], dict(self.defaults["node"])), directed))
             elif tag == "key":
                 self._key = self.keys[given["id"]] = {"attr.name": given["id"], "for": "all"} | given
             elif tag == "graph":
-                if self._graph_seen and not self._graphs:
-                    raise self._error("a second graph begins. Save each graph in a file of its own.")
+                if self._graph_seen and directed is None:
+                    self._refuse("a second graph begins. Save each graph in a file of its own.")
                 self._graph_seen = True
-                self._graphs.append(given.get("edgedefault") != "undirected")
-                self._owners.append({})
+                self._open.append(({}, given.get("edgedefault") != "undirected"))
             elif tag == "hyperedge":
-                raise self._error("a hyperedge joins more than two nodes. Replace it by ordinary edges.")
+                self._refuse("a hyperedge joins more than two nodes. Replace it by ordinary edges.")
         except KeyError as error:
-            raise self._error(f"<{tag}> lacks its attribute {error}. Add it.") from None
-        except IndexError:
-            raise self._error("an edge stands outside any <graph>. Move it into one.") from None
+            self._refuse(f"<{tag}> lacks its attribute {error}. Add it.")
 
     def _end(self, tag: str) -> None:
-        tag = tag.rpartition(":")[2]
+        tag, owner = tag.rpartition(":")[2], self._open[-1][0]
         if tag == "data":
-            self._store(self._owners[-1], typed=bool(self.edges) and self._owners[-1] is self.edges[-1])
+            self._store(owner, typed=bool(self.edges) and owner is self.edges[-1])
         elif tag in ("edge", "node", "graph"):
-            self._owners.pop()
-            if tag == "graph":
-                self._graphs.pop()
+            self._open.pop()
         elif tag == "NodeLabel" and (label := "".join(self._text).strip()):  # yEd's
-            self._owners[-1].setdefault("label", label)
+            owner.setdefault("label", label)
         elif tag == "default":
-            for owner, defaults in self.defaults.items():
-                if self._key.get("for") in (owner, "all"):
-                    self._store(defaults, typed=owner == "edge")
+            for kind, defaults in self.defaults.items():
+                if self._key.get("for") in (kind, "all"):
+                    self._store(defaults, typed=kind == "edge")
 
     def _store(self, owner: Attributes, typed: bool) -> None:
         """The type is the key's, not the name's: NetworkX declares a name once for each type that its values have."""
         name, kind, text = self._key["attr.name"], self._key.get("attr.type", "").lower(), "".join(self._text)
-        if "yfiles.type" in self._key:
-            return
         try:
             if typed and kind in _TYPES:
                 owner[name] = None if text.strip() in MISSING else _TYPES[kind](text)
-            else:
+            elif "yfiles.type" not in self._key:
                 owner[name] = text
         except (KeyError, ValueError):
-            raise self._error(
-                f"{text[:60]!r} is not of the type {kind} that the attribute {name!r} declares. Correct the value, or "
-                "its key's attr.type."
-            ) from None
+            self._refuse(f"{text[:60]!r} is not of the type {kind} that {name!r} declares. Correct it, or attr.type.")

@@ -20,16 +20,18 @@ def read_sif(path: Path, reading: Reading) -> Table | None:
     with opened_text(path, "SIF") as file:
         text = file.read()
     separator = "\t" if "\t" in text else None  # the format's rule: with any tab, spaces belong to the names
-    names: dict[str, str] = {}
-    edges: list[tuple[str, str, str]] = []
+    names, edges = dict[str, str](), list[tuple[str, str, str]]()
     for number, line in enumerate(text.split("\n"), 1):
         fields = list(map(unquoted, line.rstrip().split(separator)))
         if not any(fields):
             continue
-        if number == 1 and (_is_header(fields) if reading.header is None else reading.header):
-            if len(fields) > 3:
-                return None
-            continue
+        if number == 1:
+            related = len(fields) > 2 and is_heading_for(fields[1], f"{RELATIONS} edge")
+            headed = related and is_heading_for(stem(fields[0]), f"{ENTITY_WORDS} from")
+            if headed if reading.header is None else reading.header:
+                if len(fields) > 3:
+                    return None
+                continue
         if len(fields) > 2 and _DECIMAL.fullmatch(fields[-1]) and not _DECIMAL.fullmatch(fields[0]):
             raise EdgewiseError(
                 f"{path}, line {number}: SIF has no scores, so {fields[-1]} would be a node. End the file's name in "
@@ -49,8 +51,3 @@ def read_sif(path: Path, reading: Reading) -> Table | None:
     table = edge_table(path, reading, names=names, ends=(sources, targets), attributes={"interaction": types})
     table.note_count("merged", len(edges) - len(distinct), "repeated edge", "(as SIF does)")
     return table
-
-
-def _is_header(fields: list[str]) -> bool:
-    related = len(fields) > 2 and is_heading_for(fields[1], f"{RELATIONS} edge")
-    return related and is_heading_for(stem(fields[0]), f"{ENTITY_WORDS} from")

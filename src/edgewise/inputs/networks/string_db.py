@@ -1,17 +1,17 @@
 """STRING: the protein.links downloads, the table that its web page exports, and that of its API."""
 
 import re
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from edgewise.contract.reading import Reading
 from edgewise.data.ids import heading
 from edgewise.data.pair_keys import repeated_rows
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, some, unknown
-from edgewise.inputs.networks.databases import Choice, coded, listed, refuse_options
-from edgewise.inputs.text.source import Kind, TableSource
+from edgewise.inputs.networks.databases import Interactions, coded, listed, refuse_options
+from edgewise.inputs.text.source import TableSource
 
 COMBINED = "combined_score"
 TAXON_PREFIX = re.compile(r"(\d+)\.(?=.)")
@@ -43,34 +43,30 @@ def read_string(source: TableSource, reading: Reading) -> Table | None:
     default = next((ends for *ends, mark in _TABLES if None not in map(source.find, (*ends, mark))), None)
     if default is None or source.find(COMBINED, "escore") is None:
         return None
-    exported = default[0] != "protein1"
-    ends = {"source": reading.source_column or default[0], "target": reading.target_column or default[1]}
+    exported, asked = default[0] != "protein1", reading.channel or reading.score_column
     refuse_options(source, reading, "STRING", "evidence_type", "id_type")
-    asked = reading.channel or reading.score_column
     channels = _channels(source, asked)
-    columns: dict[str, tuple[int, Kind]] = {end: (source.column(name), "text") for end, name in ends.items()}
-    table = source.read(columns | {name: (source.column(name), "number") for name in channels})
-    one, other, ids = table.shared_codes("source", "target")
-    score = combine([_confidence(table, name) for name in channels], scale=1 if exported else 1000)
-    choice = Choice(table, "pair")
-    choice.rows &= ~repeated_rows(one, other, len(ids), [score])
+    names = {"source": reading.source_column or default[0], "target": reading.target_column or default[1]}
+    names |= {name: name for name in channels}
+    table = source.read_text({new: source.column(old) for new, old in names.items()}, numbers=channels)
+    rows, score = Interactions(table, "pair"), _score(table, channels, scale=1 if exported else 1000)
+    rows.wanted = ~repeated_rows(rows.one, rows.other, len(rows.ids), [score])
     table.note(f"read as STRING, each pair once, with the score from {' and '.join(channels)}")
-    prefixes = [TAXON_PREFIX.match(name) for name in ids]
-    if not exported and all(prefixes):
-        taxa, taxon = np.unique([prefix[1] for prefix in prefixes if prefix], return_inverse=True)
+    if not exported and all(map(TAXON_PREFIX.match, rows.ids)):
+        taxa, taxon = np.unique([name.partition(".")[0] for name in rows.ids], return_inverse=True)
         if len(taxa) > 1 or reading.organism:
-            choice.organism((taxon[one], taxon[other]), dict.fromkeys(taxa.tolist(), ""), reading.organism)
+            for name, end in (("taxon_a", rows.one), ("taxon_b", rows.other)):
+                table.data = table.data.append_column(name, coded(taxon[end], taxa.tolist()))
+            rows.keep_organism(reading.organism)
         if len(taxa) == 1 or reading.organism != "all":
-            ids = [name.partition(".")[2] for name in ids]
-            table.note(f"ids are without their taxon, as in {ids[0]}")
+            rows.ids = [name.partition(".")[2] for name in rows.ids]
+            table.note(f"ids are without their taxon, as in {rows.ids[0]}")
     else:
         refuse_options(source, reading, "STRING", "organism")
-    choice.keep(score > 0, f"with no {' or '.join(channels)} evidence")
-    one, other, score = one[choice.rows], other[choice.rows], score[choice.rows]
-    data = {"source": coded(one, ids), "target": coded(other, ids), "score": score}
-    facts = {"directed": False, "format": "STRING", "score": f"STRING's confidence from {' and '.join(channels)}"}
-    facts |= {"channel": ",".join(channels)} if asked else {}
-    return Table(table.origin, data=pa.table(data), facts=facts, notes=table.notes)
+    rows.keep(score > 0, f"with no {' or '.join(channels)} evidence")
+    one, other, score = (column[rows.wanted] for column in (rows.one, rows.other, score))
+    meaning, channel = f"STRING's confidence from {' and '.join(channels)}", ",".join(channels) if asked else ""
+    return rows.network(one, other, {"score": score}, directed=False, format="STRING", score=meaning, channel=channel)
 
 
 def _channels(source: TableSource, asked: str | None) -> list[str]:
@@ -79,8 +75,7 @@ def _channels(source: TableSource, asked: str | None) -> list[str]:
     for spellings in (list(map(heading, same)) for same in _SAME_CHANNEL):
         if column := next((known[name] for name in spellings if name in known), None):
             known = dict.fromkeys(spellings, column) | known
-    chosen = []
-    for name in listed(asked or COMBINED):
+    for name in (names := listed(asked or COMBINED)):
         if heading(name) not in known:
             if len(set(known.values())) == 1:
                 raise EdgewiseError(
@@ -88,26 +83,21 @@ def _channels(source: TableSource, asked: str | None) -> list[str]:
                     "has links.detailed in it."
                 )
             raise unknown(f"channel in {source.origin} named", name, columns)
-        chosen.append(known[heading(name)])
-    chosen = list(dict.fromkeys(chosen))
+    chosen = list(dict.fromkeys(known[heading(name)] for name in names))
     if len(chosen) > 1 and known["combined"] in chosen:
         raise EdgewiseError(f"--channel {some(chosen)}: the combined score already holds the others. Leave it out.")
     return chosen
 
 
-def _confidence(table: Table, channel: str) -> np.ndarray:
-    values = table.numbers(channel)
-    if not 0 <= values.min() <= values.max() <= 1000:
-        row = int(np.argmin((values >= 0) & (values <= 1000)))
-        raise table.error(row, channel, "STRING's scores lie between 0 and 1000. Check that the file is whole.")
-    return values
-
-
-def combine(channels: list[np.ndarray], scale: float) -> np.ndarray:
+def _score(table: Table, channels: list[str], scale: float) -> np.ndarray:
     """The score that STRING would give from these channels alone, and 0 where none has evidence."""
-    if len(channels) == 1:
-        return channels[0]
-    doubt = np.ones(len(channels[0]))
-    for values in channels:
+    doubt: Any = 1
+    for channel in channels:
+        values = table.numbers(channel)
+        if not 0 <= values.min() <= values.max() <= 1000:
+            row = int(np.argmin((values >= 0) & (values <= 1000)))
+            raise table.error(row, channel, "STRING's scores lie between 0 and 1000. Check that the file is whole.")
+        if len(channels) == 1:
+            return values
         doubt *= np.minimum((1 - values / scale) / (1 - _CHANCE), 1)
     return np.where(doubt < 1, scale * (1 - (1 - _CHANCE) * doubt), 0).round(6)

@@ -1,7 +1,7 @@
 """A table that has been opened but not yet read: its header is known, and the caller picks the columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -88,9 +88,14 @@ class TableSource(Provenance, ABC):
         raw = self.raw(wanted, set(wanted) - textual, header)
         return self._table(columns, dict(zip(wanted, raw, strict=True)), header, None)[0]
 
-    def read_text(self, columns: Mapping[str, int | None], *, header: bool = True) -> Table:
-        """Read the columns {new name: position} as text. A position of None stands for a column that is absent."""
-        return self.read({name: (at, "text") for name, at in columns.items() if at is not None}, header=header)
+    def read_text(
+        self, columns: Mapping[str, int | None], *, header: bool = True, numbers: Container[str] = ()
+    ) -> Table:
+        """Read the columns {new name: position or None if absent} as text, except those named in `numbers`."""
+        present = {name: at for name, at in columns.items() if at is not None}
+        return self.read(
+            {name: (at, "number" if name in numbers else "text") for name, at in present.items()}, header=header
+        )
 
     def read_all(self, *, text: Sequence[int] = (), others: Kind = "auto") -> Table:
         """Every column under its own name; those at the positions in `text` stay text even if they look numeric."""
@@ -103,8 +108,8 @@ class TableSource(Provenance, ABC):
 
     def read_matrix(
         self, columns: Columns, block: Sequence[int], *, header: bool = True, numeric: bool = True
-    ) -> tuple[Table, np.ndarray | Text]:
-        """`read`, and the columns in `block` as one matrix: of numbers if they are `numeric` and parse as such."""
+    ) -> tuple[Table, Any]:
+        """`read`, and the columns in `block` as one matrix: an array if they are `numeric` and parse, else `Text`."""
         wanted = [position for position, _ in columns.values()]
         raw, cells = self._raw_matrix(wanted, block, header, numeric)
         filled: Any = (cells.codes >= 0 if isinstance(cells, Text) else ~np.isnan(cells)).any(axis=1)

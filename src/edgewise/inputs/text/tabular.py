@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edgewise.contract.registry import plain_suffix
+from edgewise.contract.reading import Reading
+from edgewise.contract.registry import plain_suffix, registry
 from edgewise.data.arrow import Column, from_text
 from edgewise.data.ids import as_text
 from edgewise.errors import EdgewiseError, some, unknown
@@ -36,6 +37,12 @@ def as_path(value: Any) -> Path | None:
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise EdgewiseError(f"{path} {problem}. Give the path of a saved file.")
     return path
+
+
+def read_registered(kind: Any, path: Path, reading: Reading) -> Any:
+    """What the first registered format that claims the file gives, or None."""
+    results = (read(path, reading) for read in registry().functions_for(kind, path))
+    return next((result for result in results if result is not None), None)
 
 
 def open_table(value: Any, role: str, sheet: str | None = None, *, row_names: bool = False) -> TableSource:
