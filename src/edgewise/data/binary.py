@@ -25,10 +25,13 @@ def as_sets(values: Any) -> Any:
     return sparse.csr_array((np.ones(count, bool), columns, starts), values.shape)
 
 
-def compact_copy(values: Any, kind: type) -> Any:
-    """Sets as `as_sets` gives them; any other matrix as floats of this kind, dense or sparse as it came."""
+def private_copy(values: Any, compact: bool) -> Any:
+    """Dense floats or, if `compact`, sets as `as_sets` gives them and any other matrix dense or sparse as it came."""
+    kind = np.float32 if values.dtype == np.float32 else np.float64
     if isinstance(values, np.ndarray):
-        return as_sets(values) if is_binary(values) else np.array(values, kind, order="C")
+        return as_sets(values) if compact and is_binary(values) else np.array(values, kind, order="C")
+    if not compact:
+        return values.astype(kind).toarray("C")
     from scipy import sparse
 
     values = sparse.csr_array(values, copy=True)

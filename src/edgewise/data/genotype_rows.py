@@ -9,7 +9,6 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import chain
 from typing import IO, Any
 
@@ -22,6 +21,10 @@ DOSAGE_SCALE = 30_000
 """A dosage is held as a whole number of these parts, which is exact for four decimals."""
 MISSING_DOSAGE = 65_535
 
+_CODES = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
+_SCALES = {"b": (1, MISSING_CALL), "f": (1, np.nan), "d": (1, np.nan), "H": (DOSAGE_SCALE, MISSING_DOSAGE)}
+_QUADS = {kind: np.array([2 * one, missing, one, 0], kind)[_CODES] for kind, (one, missing) in _SCALES.items()}
+"""For each of NumPy's types, the four values of each of the 256 bytes."""
 _MOST_BYTES_IN_MEMORY = 1 << 24
 _CALLS_AT_A_TIME = 1 << 23
 
@@ -47,17 +50,10 @@ def decode(block: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> np
         np.divide(block, out.dtype.type(DOSAGE_SCALE), out=out)
         out[block == MISSING_DOSAGE] = np.nan
     elif columns is None:
-        unpack(block, _quads(out.dtype), out)
+        unpack(block, _QUADS[out.dtype.char], out)
     else:
-        unpack_columns(block, columns.astype(np.uint32), _quads(out.dtype), out)
+        unpack_columns(block, columns.astype(np.uint32), _QUADS[out.dtype.char], out)
     return out
-
-
-@cache
-def _quads(kind: np.dtype) -> np.ndarray:
-    """The four values of each of the 256 bytes."""
-    one, missing = {"i": (1, MISSING_CALL), "f": (1, np.nan), "u": (DOSAGE_SCALE, MISSING_DOSAGE)}[kind.kind]
-    return np.array([2 * one, missing, one, 0], kind)[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
 
 
 def as_dosages(block: np.ndarray, samples: int) -> np.ndarray:
@@ -121,9 +117,7 @@ def collect(blocks: Iterable[np.ndarray], samples: int, hard_calls: bool = True)
         try:
             file.write(np.ascontiguousarray(block if hard_calls else as_dosages(block, samples)).data)
         except OSError as error:
-            raise EdgewiseError(
-                f"The genotypes cannot be held in {tempfile.gettempdir()}: {error.strerror}. Set the environment "
-                "variable TMPDIR to a folder with more room."
-            ) from None
+            problem = f"The genotypes cannot be held in {tempfile.gettempdir()}: {error.strerror}"
+            raise EdgewiseError(f"{problem}. Set the environment variable TMPDIR to a folder with more room.") from None
         held.variants += len(block)
     return held

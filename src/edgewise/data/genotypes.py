@@ -103,7 +103,6 @@ class Genotypes(Matrix):
         return {"samples": self.samples, "facts": self.facts, "hard_calls": self.hard_calls}
 
     def variant_table(self) -> pa.Table:
-        """The ids, then the annotations."""
         about = self.annotations
         return pa.table({"id": self.ids}) if about is None else about.add_column(0, "id", self.ids)
 

@@ -49,7 +49,6 @@ class Matrix(Dataset):
         return positions(variables, self.variables)
 
     def names(self, rows: Any) -> list[str]:
-        """The ids of these rows."""
         return self.variables[rows] if isinstance(rows, slice) else [self.variables[row] for row in rows]
 
     def columns(self, samples: Samples) -> np.ndarray | None:
@@ -134,7 +133,5 @@ class Matrix(Dataset):
             values = sparse.load_npz(folder / "values.npz")
         else:
             values = np.load(folder / "values.npy")
-        annotated = folder / "annotations.parquet"
-        annotations = pq.ParquetFile(annotated).read() if annotated.exists() else None
-        description = json.loads((folder / "matrix.json").read_text())
-        return cls(origin=origin, values=values, annotations=annotations, **description)
+        annotations = pq.ParquetFile(file).read() if (file := folder / "annotations.parquet").exists() else None
+        return cls(origin, values=values, annotations=annotations, **json.loads((folder / "matrix.json").read_text()))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from edgewise.data.ids import heading
+from edgewise.data.ids import as_text, heading
 from edgewise.data.matrix import Matrix
 from edgewise.errors import EdgewiseError, counted, some
 
@@ -16,7 +16,8 @@ def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, f
     first = matrices[0]
     shared = first.samples
     for matrix in matrices[1:]:
-        if len(matrix.samples) != len(first.samples) and _unnamed(first) and _unnamed(matrix):
+        unnamed = (one.samples == as_text(range(len(one.samples))) for one in (first, matrix))
+        if len(matrix.samples) != len(first.samples) and all(unnamed):
             raise EdgewiseError(
                 f"{first.origin} has {len(first.samples):,} samples and {matrix.origin} has {len(matrix.samples):,}, "
                 "and neither names them. Give both a DataFrame index of sample ids, so that they can be matched."
@@ -24,16 +25,22 @@ def shared_samples(matrices: Sequence[Matrix], note: Callable[[str], None], *, f
         present = set(matrix.samples)
         matched = [sample for sample in shared if sample in present]
         if len(matched) < min(fewest, len(shared)):
-            raise _mismatch(first, matrix, len(matched))
+            cure = "Samples are matched by id: use the same ids in both."
+            if set(first.variables) & present or set(first.samples) & set(matrix.variables):
+                cure = "One is transposed: in a DataFrame the rows are the samples; for a file, see --variables."
+            elif set(map(heading, first.samples)) & set(map(heading, present)) and not matched:
+                cure = "The ids differ in letter case or punctuation: spell them alike."
+            raise EdgewiseError(
+                f"{first.origin} and {matrix.origin} share {len(matched) or 'no'} samples. The first has "
+                f"{some(first.samples, 3)}; the second has {some(matrix.samples, 3)}. {cure}"
+            )
         shared = matched
     if len(shared) < fewest:
         raise EdgewiseError(f"{first.origin} has {len(shared)} samples, and this method needs at least {fewest}.")
     for matrix in matrices:
-        if len(matrix.samples) > len(shared):
-            note(
-                f"Left out {len(matrix.samples) - len(shared):,} of the {len(matrix.samples):,} samples of "
-                f"{matrix.name}, which another input lacks; {len(shared):,} remain."
-            )
+        if lost := len(matrix.samples) - len(shared):
+            which = f"{lost:,} of the {len(matrix.samples):,} samples of {matrix.name}"
+            note(f"Left out {which}, which another input lacks; {len(shared):,} remain.")
     return shared
 
 
@@ -57,23 +64,6 @@ def join_on_families(matrices: Sequence[Matrix]) -> None:
         for matrix, one, done in zip(matrices, families, joined, strict=True):
             if not done:
                 matrix.samples = [f"{family} {sample}" for sample, family in one.items()]
-
-
-def _unnamed(matrix: Matrix) -> bool:
-    return all(sample == str(index) for index, sample in enumerate(matrix.samples))
-
-
-def _mismatch(first: Matrix, other: Matrix, matched: int) -> EdgewiseError:
-    if set(first.variables) & set(other.samples) or set(first.samples) & set(other.variables):
-        cure = "One of them is transposed: in a DataFrame the rows are the samples; for a file, see --variables."
-    elif set(map(heading, first.samples)) & set(map(heading, other.samples)) and not matched:
-        cure = "The ids differ in letter case or punctuation: spell them alike."
-    else:
-        cure = "Samples are matched by id: use the same ids in both."
-    return EdgewiseError(
-        f"{first.origin} and {other.origin} share {matched or 'no'} samples. The first has {some(first.samples, 3)}; "
-        f"the second has {some(other.samples, 3)}. {cure}"
-    )
 
 
 def covariate_basis(

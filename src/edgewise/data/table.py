@@ -76,7 +76,6 @@ class Table(Dataset):
         return codes, coded.dictionary.to_pylist()
 
     def labels(self, column: str) -> list[str]:
-        """The distinct labels of a column."""
         return self.codes(column, blank=True)[1]
 
     def levels(self, column: str) -> list[str] | None:

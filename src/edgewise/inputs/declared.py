@@ -133,8 +133,7 @@ class IdsInput(Input):
             value = as_frame(value).iloc[:, 0]
         value = value.to_pylist() if isinstance(value, pa.Array | pa.ChunkedArray) else value
         value = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
-        ids = [name for name in as_text(value) if name]
-        if not ids:
+        if not (ids := list(filter(None, as_text(value)))):
             raise EdgewiseError(f"{origin} names nothing. Give at least one id.")
         return Table(origin=origin, data=pa.table({"id": from_text(dict.fromkeys(ids)).dictionary_encode()}))
 
@@ -160,7 +159,9 @@ def read_for_the_record(
     sheets = [sheet for sheet in parsed.values() if isinstance(sheet, Sheet)]
     tables = [table for table in parsed.values() if isinstance(table, Table)]
     nodes = list(nodes) if sheets else []
-    others = cache(lambda: set(nodes).union(*map(_text_cells, tables)))
+    texts = [(table, name) for table in tables for name in table.data.column_names if not table.is_numeric(name)]
+    labels = (table.labels(name)[:_MOST_IDS_COMPARED] for table, name in texts if name != "chromosome")
+    others = cache(lambda: set(nodes).union(*labels))
     for sheet in sheets:
         if sheet.profiles:  # Either option says which side to compare.
             stated = reading.variables or ("rows" if getattr(parameters, "side", None) else None)
@@ -168,10 +169,11 @@ def read_for_the_record(
     if any(sheet.variables is None for sheet in sheets):
         samples = {sample for matrix in parsed.values() if isinstance(matrix, Matrix) for sample in matrix.samples}
         orient(sheets, others(), samples, reading.variables)
-    if reading.id_column and heading(reading.id_column) not in map(heading, _columns_of(sheets)):
-        raise unknown("column for --id-column named", reading.id_column, _columns_of(sheets))
+    headings = [name for sheet in sheets for name in sheet.header or sheet.columns]
+    if reading.id_column and heading(reading.id_column) not in map(heading, headings):
+        raise unknown("column for --id-column named", reading.id_column, headings)
     recorded = {name: value for sheet in sheets for name, value in sheet.recorded.items()}
-    if columns := [word for item in reading.listed("columns") for word in _recorded(item, sheets)]:
+    if columns := [word for item in reading.listed("columns") for word in _recorded(item, sheets, headings)]:
         recorded["columns"] = ",".join(columns)
     for one in declared:
         if isinstance(one, MatrixInput) and isinstance(parsed.get(one.name), Sheet):
@@ -184,11 +186,7 @@ def read_for_the_record(
     return parsed, recorded
 
 
-def _columns_of(sheets: list[Sheet]) -> list[str]:
-    return [name for sheet in sheets for name in sheet.header or sheet.columns]
-
-
-def _recorded(item: str, sheets: list[Sheet]) -> list[str]:
+def _recorded(item: str, sheets: list[Sheet], headings: list[str]) -> list[str]:
     """An item of --columns or, if it may name a sample, the numbers of all that it matches."""
     numbers, private = [], False
     for sheet in sheets:
@@ -198,7 +196,7 @@ def _recorded(item: str, sheets: list[Sheet]) -> list[str]:
         numbers += [] if by_row else [f"{sheet.role}:row{at + 1}" for at in matching(own, sheet.rows)]
         private |= may_name_a_sample(item, sheet.header if by_row else sheet.rows)
     if not numbers and not any(item.removeprefix("^") in sheet.rows for sheet in sheets):
-        raise unknown("column for --columns named", item.removeprefix("^"), _columns_of(sheets))
+        raise unknown("column for --columns named", item.removeprefix("^"), headings)
     return [f"^{number}" if item[0] == "^" else number for number in numbers] if private else [item]
 
 
@@ -221,8 +219,3 @@ def _check_versions_agree(matrix: Matrix, others: set[str]) -> None:
             f"{matrix.origin} has {some(lost.values(), 2)} where another input has {some(lost, 2)}: the versions of "
             "the ids differ. Pass --strip-versions, and import any stored network with it too."
         )
-
-
-def _text_cells(table: Table) -> set[str]:
-    names = [name for name in table.data.column_names if not table.is_numeric(name) and name != "chromosome"]
-    return {label for name in names for label in table.labels(name)[:_MOST_IDS_COMPARED]}

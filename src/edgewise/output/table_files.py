@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from edgewise.data.arrow import plain_text
-from edgewise.data.delimited import delimited_bytes
+from edgewise.data.rendering import delimited_bytes
 from edgewise.errors import EdgewiseError
 from edgewise.output.outgoing import Outgoing, cannot_hold, is_number
 

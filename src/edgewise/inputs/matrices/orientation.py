@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from edgewise.data.ids import NODE_WORDS, SAMPLE_WORDS, VARIABLE_WORDS, is_heading_for, look_like_samples
+from edgewise.data.ids import NODE_WORDS, SAMPLE_WORDS, VARIABLE_WORDS, as_text, is_heading_for, look_like_samples
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.matrices.sheet import OTHER, Sheet, Side
 
@@ -44,11 +44,9 @@ def _settle_one(sheets: Sequence[Sheet], stated: Side | None) -> None:
             if not sheet.from_file and sheet.variables == "rows":
                 sheet.note("its names show that the rows are the genes or other variables")
             return
-    sheet = sheets[0]
     raise EdgewiseError(
-        f"{sheet.origin}: cannot tell whether the genes or other variables are in rows or in columns. Pass "
-        f"--variables rows if they are {some(sheet.rows, 3)}, or --variables columns if they are "
-        f"{some(sheet.columns, 3)}."
+        f"{sheets[0].origin}: cannot tell whether the genes or other variables are in rows or in columns. Pass "
+        f"--variables rows for {some(sheets[0].rows, 3)}, or --variables columns for {some(sheets[0].columns, 3)}."
     )
 
 
@@ -76,26 +74,19 @@ def told_by_names(corner: str, rows: Sequence[str] = (), columns: Sequence[str] 
 def side_of_nodes(sheet: Sheet, nodes: set[str]) -> Side:
     """The rows, if something shows that they are no samples. `nodes` are those that other inputs name."""
     headed = is_heading_for(sheet.corner, SAMPLE_WORDS) and not is_heading_for(sheet.corner, "condition")
-    if sheet.plink or look_like_samples(sheet.rows) or (headed and not look_like_variables(sheet.rows)):
-        problem = "the rows look like samples"
-    elif _rows_are_nodes(sheet) or _side_holding(sheet, nodes) == "rows":
+    samples = sheet.plink or look_like_samples(sheet.rows) or (headed and not look_like_variables(sheet.rows))
+    named = sheet.variables == "rows" or is_heading_for(sheet.corner, _PROFILE_WORDS) or _are_nodes(sheet.rows)
+    is_a_network = len(sheet.rows) == len(sheet.columns) and set(sheet.rows) == set(sheet.columns)
+    # An array has no ids to give away. A frame with an unnamed index was laid out by its caller for this argument.
+    laid_out = not (sheet.from_file or sheet.corner) and not numbered_like_samples(sheet)
+    shown = named or is_a_network or laid_out or look_like_samples(sheet.columns)
+    if not samples and (shown or _side_holding(sheet, nodes) == "rows"):
         return "rows"
-    else:
-        problem = "nothing shows whether the rows are samples"
+    problem = "the rows look like samples" if samples else "nothing shows whether the rows are samples"
     raise EdgewiseError(
         f"{sheet.origin}: {problem}, and the ids of nodes reach exports, graphs and reports. Pass --variables columns "
         f"to compare {some(sheet.columns, 3)}, or --variables rows to compare {some(sheet.rows, 3)}."
     )
-
-
-def _rows_are_nodes(sheet: Sheet) -> bool:
-    if sheet.variables == "rows" or is_heading_for(sheet.corner, _PROFILE_WORDS) or _are_nodes(sheet.rows):
-        return True
-    is_a_network = len(sheet.rows) == len(sheet.columns) and set(sheet.rows) == set(sheet.columns)
-    if look_like_samples(sheet.columns) or is_a_network:
-        return True
-    # An array has no ids to give away. A frame with an unnamed index was laid out by its caller for this argument.
-    return not (sheet.from_file or sheet.corner) and not numbered_like_samples(sheet)
 
 
 def _are_nodes(ids: Sequence[str]) -> bool:
@@ -105,14 +96,10 @@ def _are_nodes(ids: Sequence[str]) -> bool:
 
 def numbered_like_samples(sheet: Sheet) -> bool:
     """Whether the rows run as P001, P002 do, beside columns that are genes or have names of their own."""
-    unnamed = all(name == str(at) for at, name in enumerate(sheet.rows[:50]))
-    if unnamed or _are_nodes(sheet.rows) or not _are_serial(sheet.rows):
+    if sheet.rows[:50] == as_text(range(len(sheet.rows[:50]))):
         return False
-    return _are_nodes(sheet.columns) or not _are_serial(sheet.columns)
-
-
-def _are_serial(ids: Sequence[str]) -> bool:
-    return 2 * len(_stems(ids)) <= len(ids[:50])
+    rows, columns = (2 * len(_stems(ids)) <= len(ids[:50]) and not _are_nodes(ids) for ids in map(sheet.ids, OTHER))
+    return rows and not columns
 
 
 def _stems(ids: Sequence[str]) -> set[str]:

@@ -8,17 +8,11 @@ from edgewise.contract.reading import Reading
 from edgewise.data.ids import SAMPLE_WORDS, as_text, cell_text, check_no_total, is_heading_for
 from edgewise.data.numbers import MISSING, matches
 from edgewise.data.samples import with_families
-from edgewise.data.table import Table, Text
+from edgewise.data.table import Text
 from edgewise.errors import EdgewiseError, some
+from edgewise.inputs.matrices import not_data
 from edgewise.inputs.matrices.layout import Layout, find_layout
-from edgewise.inputs.matrices.not_data import (
-    SUMMARIES,
-    chosen,
-    describes_variables,
-    position_name,
-    positions_in,
-    spelt_out,
-)
+from edgewise.inputs.matrices.not_data import chosen, describes_variables, position_name, spelt_out
 from edgewise.inputs.matrices.orientation import numbered_like_samples, told_by_names
 from edgewise.inputs.matrices.sheet import Sheet
 from edgewise.inputs.matrices.single_cell import read_cells
@@ -41,8 +35,6 @@ def read_sheet(value: Any, role: str, reading: Reading, *, labels: bool = True) 
         sheet = Sheet(role, value, as_text(range(value.shape[0])), as_text(range(value.shape[1])), "", "columns")
     else:
         sheet = _from_frame(value, role, reading, labels)
-    if 0 in sheet.values.shape:
-        raise EdgewiseError(f"{role} is empty. Give a matrix with at least one row and one column.")
     sheet.role, sheet.from_file = role, path is not None
     return sheet
 
@@ -87,21 +79,25 @@ def _from_source(source: TableSource, role: str, reading: Reading, labels: bool,
     # The descriptions are read too, since a stray quotation mark in any of them would swallow rows.
     texts: Columns = {str(at): (at, "text") for at in (*layout.ids, *layout.descriptions)}
     table, cells = source.read_matrix(texts, wanted, header=layout.headed)
-    sheet = Sheet(source.origin, cells, [], [names[at] for at in wanted], names[layout.ids[0]], header=names)
-    if isinstance(cells, Text):
-        sheet.values, sheet.text = cells.numbers[cells.codes], cells if cells.words.any() else None
-    sheet.rows, sheet.place, sheet.notes = _row_ids(table, layout), table.place, table.notes
+    rows = table.text(str(layout.ids[-1]), blank=True)
+    if layout.usual_ids not in (None, layout.ids[-1]):
+        blank, usual = sum(name in MISSING for name in rows), table.text(str(layout.usual_ids), blank=True)
+        table.note_count("the first ids stand in for", blank, "blank", f"in {names[layout.ids[-1]]}")
+        rows = [other if name in MISSING else name for name, other in zip(rows, usual, strict=True)]
+    values, text = (cells.numbers[cells.codes], cells) if isinstance(cells, Text) else (cells, None)
+    sheet = Sheet(source.origin, values, rows, [names[at] for at in wanted], names[layout.ids[0]], header=names)
+    sheet.text, sheet.place, sheet.notes = text if text and text.words.any() else None, table.place, table.notes
     sheet.orders = {names[at]: order for at in wanted if (order := source.order(at))}
     placed = {kind: at for at in layout.descriptions if (kind := position_name(names[at]))}
     places = {kind: table.text(str(at), blank=True) for kind, at in placed.items()}
-    sheet.positions, sheet.plink = positions_in(places, layout.zero_based), layout.plink
+    sheet.positions, sheet.plink = not_data.positions_in(places, layout.zero_based), layout.plink
     if len(layout.ids) == 2:
         sheet.facts["families"] = table.text(str(layout.ids[0]), blank=True)
         sheet.rows = with_families(sheet.rows, sheet.facts["families"])
     sheet.keep("rows", range(layout.rows_above, len(table)))
     if "" in sheet.rows:
         _drop_unnamed_rows(sheet)
-    if layout.variables_in_rows or not SUMMARIES.isdisjoint(sheet.rows):
+    if layout.variables_in_rows or not not_data.SUMMARIES.isdisjoint(sheet.rows):
         sheet.variables = "rows"
     elif layout.plink:
         sheet.variables = "columns"
@@ -126,15 +122,6 @@ def _wanted_columns(source: TableSource, layout: Layout, role: str, reading: Rea
     spelt = some((names[at] if describes_variables(names[at]) else f"column {at + 1}" for at in aside), 12)
     source.note_count("set aside", len(aside), "column", f"with no measurements ({spelt})")
     return wanted
-
-
-def _row_ids(table: Table, layout: Layout) -> list[str]:
-    ids = table.text(str(layout.ids[-1]), blank=True)
-    if layout.usual_ids in (None, layout.ids[-1]):
-        return ids
-    blank, usual = sum(name in MISSING for name in ids), table.text(str(layout.usual_ids), blank=True)
-    table.note_count("the first ids stand in for", blank, "blank", f"in {layout.names[layout.ids[-1]]}")
-    return [other if name in MISSING else name for name, other in zip(ids, usual, strict=True)]
 
 
 def _drop_unnamed_rows(sheet: Sheet) -> None:

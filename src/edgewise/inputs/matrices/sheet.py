@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from edgewise.contract.reading import Reading
 from edgewise.data.arrow import from_numpy
-from edgewise.data.binary import compact_copy
+from edgewise.data.binary import private_copy
 from edgewise.data.dataset import Provenance
 from edgewise.data.ids import check_distinct, check_no_dates, is_heading_for, without_versions
 from edgewise.data.matrix import Matrix
@@ -49,6 +49,10 @@ class Sheet(Provenance):
     recorded: dict[str, Any] = field(default_factory=dict)
     """Options that chose samples from it, as a run may record them."""
 
+    def __post_init__(self) -> None:
+        if 0 in self.values.shape:
+            raise EdgewiseError(f"{self.origin} is empty. Give a matrix with at least one row and one column.")
+
     def ids(self, side: Side) -> list[str]:
         return self.rows if side == "rows" else self.columns
 
@@ -58,9 +62,8 @@ class Sheet(Provenance):
 
     def error(self, variable: int, sample: int, problem: str) -> EdgewiseError:
         row, column = (variable, sample) if self.variables == "rows" else (sample, variable)
-        return EdgewiseError(
-            f"{self.origin}, {self.place(row)} ({self.rows[row]}), column {self.columns[column]!r}: {problem}"
-        )
+        place = f"{self.place(row)} ({self.rows[row]}), column {self.columns[column]!r}"
+        return EdgewiseError(f"{self.origin}, {place}: {problem}")
 
     def keep(self, side: Side, kept: Sequence[int]) -> None:
         """Leave only these rows or columns."""
@@ -96,15 +99,11 @@ class Sheet(Provenance):
         check_distinct(samples, "sample", self.origin, cure if side == "rows" and not labels else "")
         if self.from_file and not reading.keep_dates:
             check_no_dates(variables, self.origin)
-        matrix = Matrix(
-            origin=self.origin,
-            values=self._private(self.values if side == "rows" else self.values.T, sparse),
-            variables=variables,
-            samples=samples,
-            annotations=self.positions if side == "rows" else None,
-            notes=self.notes,
-            facts=self.facts,
-        )
+        values, annotations = (self.values, self.positions) if side == "rows" else (self.values.T, None)
+        if not self.owned:  # A copy, so that the run does not change when the caller later edits their array.
+            values = private_copy(values, compact=sparse and not self.text)
+        matrix = Matrix(self.origin, values=values, variables=variables, samples=samples, annotations=annotations)
+        matrix.notes, matrix.facts = self.notes, self.facts
         missing &= not (self.owned and matrix.is_sparse)
         codes = MissingCodes(self, self.role, reading.listed("missing"), self.plink) if missing else None
         if self.text:
@@ -123,27 +122,15 @@ class Sheet(Provenance):
             self.keep("rows", not_data.chosen(self.rows, dropped))
         variables, samples = self.ids(side), self.ids(OTHER[side])
         known = [samples[at] for at in not_data.known_descriptions(samples) if samples[at] not in items]
-        if not self.profiles or 2 * len(known) < len(samples):
-            self._set_aside(OTHER[side], known)
+        known = known if not self.profiles or 2 * len(known) < len(samples) else []
         others = set(not_data.SUMMARIES.intersection(variables))
         if self.role == "expression" and len(variables) > 20:
             outer = (*variables[:10], *variables[-10:])
             others.update(name for name in outer if is_heading_for(name, not_data.OF_SAMPLES))
-        self._set_aside(side, sorted(others.difference(items)))
-
-    def _set_aside(self, side: Side, names: list[str]) -> None:
-        if names:
-            self.note_count("set aside", len(names), side[:-1], f"with no measurements ({some(names, 12)})")
-            self.keep(side, [at for at, name in enumerate(self.ids(side)) if name not in names])
-
-    def _private(self, values: Any, sparse: bool) -> Any:
-        """A copy, so that the run does not change when the caller later edits their array."""
-        if self.owned:
-            return values
-        kind = np.float32 if values.dtype == np.float32 else np.float64
-        if sparse and not self.text:
-            return compact_copy(values, kind)
-        return np.array(values, kind, order="C") if isinstance(values, np.ndarray) else values.astype(kind).toarray("C")
+        for where, names in ((OTHER[side], known), (side, sorted(others.difference(items)))):
+            if names:
+                self.note_count("set aside", len(names), where[:-1], f"with no measurements ({some(names, 12)})")
+                self.keep(where, [at for at, name in enumerate(self.ids(where)) if name not in names])
 
     def _code_labels(self, matrix: Matrix, text: Text, allowed: bool, codes: MissingCodes | None) -> None:
         """Number the labels of each variable that is mostly text. Text among numbers is a mistake."""

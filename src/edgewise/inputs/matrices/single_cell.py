@@ -41,8 +41,6 @@ def read_cells(value: Any, role: str, layer: str | None = None, cells: Sequence[
         sheet = _from_10x(path)
     else:
         return None
-    if 0 in sheet.values.shape:
-        raise EdgewiseError(f"{sheet.origin} is empty. Give a matrix with at least one row and one column.")
     sheet.corner, sheet.variables, sheet.role = "cell", "columns", role
     return sheet
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from edgewise.data.arrow import Column, from_text, to_numpy
-from edgewise.data.ids import encode
+from edgewise.data.ids import as_text, encode
 from edgewise.data.numbers import MISSING, matches, shows_decimal_comma
 from edgewise.data.table import Text
 from edgewise.errors import EdgewiseError, counted
@@ -115,9 +115,8 @@ class DelimitedSource(TableSource):
         cells = self._parse(wanted, {self._used[column] for column in numeric if not self.decimal_comma}, header)
         for column, stray in zip(blank, cells[len(columns) :], strict=True):
             if found := encode(stray).dictionary.to_pylist():
-                raise EdgewiseError(
-                    f"{self.path}: column {column + 1} has no name but holds {found[0]!r}. Name or clear it."
-                )
+                problem = f"column {column + 1} has no name but holds {found[0]!r}"
+                raise EdgewiseError(f"{self.path}: {problem}. Name or clear it.")
         another_row = f"[\r\n].*(?:{re.escape(self.delimiter)}.*){{{min(self.width - 1, 20)}}}"
         # A matrix of thousands of text columns holds genotypes, and is not worth the search.
         for at in [at for at, column in enumerate(columns) if column not in numeric][:_WIDE]:
@@ -150,16 +149,10 @@ class DelimitedSource(TableSource):
     def _columns(self, file: Any, how: Any, skipped: int, columns: list[int], numeric: set[int]) -> list[Column]:
         text = pa.string() if self.width > _WIDE else pa.dictionary(pa.int32(), pa.string())
         line_bytes = max(sum(map(len, row)) + len(row) for row in self.head)
-        reading = arrow_csv.ReadOptions(
-            column_names=[str(column) for column in range(self.width)],
-            skip_rows=skipped,
-            block_size=min(max(1 << 22, 200 * line_bytes), 1 << 30),
-        )
-        converting = arrow_csv.ConvertOptions(
-            include_columns=[str(column) for column in columns],
-            column_types={str(column): pa.float64() if column in numeric else text for column in columns},
-            null_values=MISSING,
-        )
+        names, size = as_text(range(self.width)), min(max(1 << 22, 200 * line_bytes), 1 << 30)
+        reading = arrow_csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=size)
+        kinds, wanted = {names[at]: pa.float64() if at in numeric else text for at in columns}, list(map(str, columns))
+        converting = arrow_csv.ConvertOptions(include_columns=wanted, column_types=kinds, null_values=MISSING)
         return arrow_csv.read_csv(file, reading, how, converting).columns
 
     def _raw_matrix(

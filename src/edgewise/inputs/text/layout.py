@@ -20,9 +20,8 @@ def records(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Iterat
     """Each record with the number of its last line."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(
-        lines, delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    )
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
     return ((reader.line_num, row) for row in reader)
 
 
@@ -62,21 +61,16 @@ def find_header(rows: Sequence[Sequence[str]], width: int) -> int:
         if len(used) > 1 and (2 * len(filled) < len(used) or (len(filled) == 1 and filled[0] <= used[0])):
             continue
         below, next_below, *_ = [*(other for other in rows[index + 1 :] if any(other)), (), ()]
-        spans_columns = (
-            len(filled) < sum(map(bool, below)) == len(used) and set(used[1:]) - set(filled) and len(row) >= width
-        )
-        if spans_columns and _has_number(next_below) and not _has_number(below):
+        has_gaps = len(filled) < sum(map(bool, below)) == len(used) and set(used[1:]) - set(filled)
+        if has_gaps and len(row) >= width and _has_number(next_below) and not _has_number(below):
             continue  # headings of groups of columns, above the columns' own names
-        if _starts_like_a_header(below) and not _has_number(below) and " " in row[0] and not _starts_like_a_header(row):
+        headed = [bool(one) and is_heading_for(one[0], "sample gene source variant id") for one in (row, below)]
+        if " " in row[0] and headed == [False, True] and not _has_number(below):
             continue  # a title that its own commas happen to cut to the table's width
         # R leaves out the header cell above its row names. A title may be one cell short too, but names follow it.
         if len(row) >= width or len(row) > used[-1] or (len(row) == width - 1 and _has_number(below)):
             return index
     return next(index for index, row in enumerate(rows) if any(row))
-
-
-def _starts_like_a_header(row: Sequence[str]) -> bool:
-    return bool(row) and is_heading_for(row[0], "sample gene source variant id")
 
 
 def _has_number(row: Sequence[str]) -> bool:

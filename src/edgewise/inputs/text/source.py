@@ -82,7 +82,6 @@ class TableSource(Provenance, ABC):
         return numbered_row(row)
 
     def read(self, columns: Columns, *, header: bool = True) -> Table:
-        """Read the columns {new name: (position, kind)}."""
         wanted = sorted({position for position, _ in columns.values()})
         textual = {position for position, kind in columns.values() if kind != "number"}
         raw = self.raw(wanted, set(wanted) - textual, header)
@@ -167,8 +166,6 @@ class TableSource(Provenance, ABC):
             return cells
         if not unreadable.any():
             return from_numpy(values)
-        row = int(np.argmax(unreadable))
-        column = repr(self.header[position]) if header else position + 1
-        raise EdgewiseError(
-            f"{self.origin}, {self.place(row, header)}, column {column}: {not_a_number(cells[row].as_py())}"
-        )
+        row, column = int(np.argmax(unreadable)), repr(self.header[position]) if header else position + 1
+        place = f"{self.place(row, header)}, column {column}"
+        raise EdgewiseError(f"{self.origin}, {place}: {not_a_number(cells[row].as_py())}")
