@@ -80,8 +80,10 @@ def find_layout(source: TableSource, role: str, reading: Reading, *, labels: boo
     layout.descriptions = [at for at in layout.descriptions if at not in layout.ids]
     layout.values = [at for at in rest if at not in layout.descriptions]
     if not layout.values:
-        cure = "Separate the columns with tabs or commas" if len(names) <= len(layout.ids) else "Give numbers"
-        raise EdgewiseError(f"{source.origin} has no column of values beside its ids, among {some(names, 12)}. {cure}.")
+        problem = f"no column of measurements among {some(names, 12)}. Give a matrix of numbers"
+        if len(names) <= len(layout.ids):
+            problem = "no column of values beside its ids. Separate the columns with tabs or commas"
+        raise EdgewiseError(f"{source.origin} has {problem}.")
     return layout
 
 

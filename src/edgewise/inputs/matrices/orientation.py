@@ -44,9 +44,10 @@ def _settle_one(sheets: Sequence[Sheet], stated: Side | None) -> None:
             if not sheet.from_file and sheet.variables == "rows":
                 sheet.note("its names show that the rows are the genes or other variables")
             return
+    origin, rows, columns = sheets[0].origin, some(sheets[0].rows, 3), some(sheets[0].columns, 3)
     raise EdgewiseError(
-        f"{sheets[0].origin}: cannot tell whether the genes or other variables are in rows or in columns. Pass "
-        f"--variables rows for {some(sheets[0].rows, 3)}, or --variables columns for {some(sheets[0].columns, 3)}."
+        f"{origin}: cannot tell whether the genes or other variables are in rows or in columns. Pass "
+        f"--variables rows if they are {rows}, or --variables columns if they are {columns}."
     )
 
 

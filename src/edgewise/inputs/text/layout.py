@@ -20,8 +20,7 @@ def records(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Iterat
     """Each record with the number of its last line."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quotechar='"' if quoted else None)
     return ((reader.line_num, row) for row in reader)
 
 
