@@ -137,7 +137,8 @@ def _gmt_sets(path: Path) -> tuple[dict[str, list[str]], Provenance]:
         if not name and not any(rest):
             continue
         if not name or not rest or (len(rest) < 2 and not sets):
-            raise EdgewiseError(f"{path}, line {number}: GMT needs a name, a description and genes, split by tabs.")
+            problem = "a line of GMT holds a name, a description and genes"
+            raise EdgewiseError(f"{path}, line {number}: {problem}. Separate them with tabs.")
         if name in sets:
             raise EdgewiseError(f"{path}, line {number}: the set {name!r} is there twice. Rename or remove one.")
         sets[name] = rest
