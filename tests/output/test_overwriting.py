@@ -85,3 +85,11 @@ def test_a_file_that_the_first_release_annotated_with_is_known_by_its_content(wr
     assert file.read_text() == text
     old.export("known", write("others.tsv", "gene\tfamily\nTP53\tTF\n"))
     old.export("known", write("edges.tsv", "source\ttarget\tscore\ng000\tg001\t1\n"))
+    with pytest.raises(ew.EdgewiseError, match="is an input of `annotate`"):
+        old.export("known", write("gaps.csv", "gene,family,score,empty\ng000,TF,1,\n"))
+    for name in ("empty.tsv", "again.parquet", "again.xlsx", "again.graphml"):
+        for run in ("known", ew.import_([("a", "b")])):
+            (tmp_path / name).touch()
+            old.export(run, tmp_path / name)
+    for kind in ("degrees", "neighbourhood"):
+        old.plot(kind, "known", tmp_path / "again.png")

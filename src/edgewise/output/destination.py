@@ -117,11 +117,18 @@ def _reader_of(path: Path, store: Store | None, runs: Iterable[Run]) -> str | No
     for file, *stamp in _files_read(store.path) if store else ():
         if _is_among(path, [file]) or stamp == [status.st_ino, status.st_mtime_ns]:
             return "an earlier command"
-    if store and any(record.format == 1 for _, record in steps):
-        # The first release kept only the values that `annotate` read, so such a file is known by headings and ids.
-        with suppress(EdgewiseError):
-            annotations, (header, *rows) = stored(store), open_table(path, "annotations", None).head
-            known, ids = set(header) & set(annotations.column_names[1:]), set(annotations["id"].to_pylist())
-            if known and len(set(header) - known - {""}) <= 1 and all(ids.intersection(row) for row in rows):
-                return "`annotate`"
+    if store and any(record.format == 1 for _, record in steps) and _was_annotated_with(path, store):
+        return "`annotate`"
     return None
+
+
+def _was_annotated_with(path: Path, store: Store) -> bool:
+    """The first release kept only the values that `annotate` read, so such a file is known by its headings and ids."""
+    try:
+        annotations, (header, *rows) = stored(store), open_table(path, "annotations", None).head
+    except ValueError:  # It is no table.
+        return False
+    known, ids = set(header) & set(annotations.column_names[1:]), set(annotations["id"].to_pylist())
+    others = set(header) - known - {""}  # These are the ids, and columns that were empty or have been removed.
+    fits = 0 < len(known) >= len(others) and not {"source", "target"} <= others
+    return fits and all(ids.intersection(row) for row in rows)

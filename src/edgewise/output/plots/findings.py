@@ -1,6 +1,6 @@
 """Which of a run's edges count as found, and how many of them each node has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import ROUND_FLOOR, Context
 from weakref import WeakKeyDictionary
 
@@ -72,18 +72,28 @@ def _criterion(run: Run, tested: bool) -> tuple[str, bool, Callable[[pa.Table], 
     return "", False, lambda batch: np.ones(len(batch), bool)
 
 
+def best_ranks(run: Run, count: int) -> np.ndarray:
+    """The ranks of the best edges that have one, in no order."""
+    best = np.zeros(0)
+    for ranks in run_ranks(run):
+        best = np.append(best, ranks[~np.isnan(ranks)])
+        best = np.partition(best, -count)[-count:] if len(best) > count else best
+    return best
+
+
+def run_ranks(run: Run) -> Iterator[np.ndarray]:
+    return map(run.rank, run.batches([run.record.edges.rank_by]))
+
+
 def _least_strong(run: Run) -> float | None:
     """A limit, of as few digits as will do, that exactly the strongest edges reach."""
     count = max(min(int(_STRONGEST_SHARE * len(run)), _STRONGEST_PER_NODE * len(run.node_table)), _FEWEST_STRONGEST)
-    best, column = np.zeros(0), [run.record.edges.rank_by]
-    for ranks in map(run.rank, run.batches(column)):
-        best = np.append(best, ranks[~np.isnan(ranks)])
-        best = np.partition(best, -count)[-count:] if len(best) > count else best
+    best = best_ranks(run, count)
     # Where most pairs score 0, those are not among the strongest.
-    best = best[best != 0] if best.any() and column == ["score"] and best.min() == 0 else best
+    best = best[best != 0] if best.any() and run.record.edges.rank_by == "score" and best.min() == 0 else best
     if not len(best):
         return None
     least = float(best.min())
-    below = max(ranks[ranks < least].max(initial=-np.inf) for ranks in map(run.rank, run.batches(column)))
+    below = max(ranks[ranks < least].max(initial=-np.inf) for ranks in run_ranks(run))
     rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(least))) for digits in range(3, 17))
     return next((limit for limit in rounded if limit > below), least)

@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 from edgewise.contract.pairs import Triangle
 from edgewise.contract.scorer import Edges
 from edgewise.data.arrow import plain_text
-from edgewise.data.pair_keys import pair_keys
 from edgewise.errors import counted
 from edgewise.output.outgoing import ENDS, is_number, text_ends
-from edgewise.output.plots.findings import findings_of
+from edgewise.output.plots.findings import best_ranks, findings_of, run_ranks
 from edgewise.runs.run import Run
 from edgewise.runs.views import ends_of
 
@@ -69,14 +68,15 @@ def of_runs(runs: Sequence[Run]) -> list[Excerpt]:
 
 
 def _of_run(run: Run, count: int) -> Excerpt:
-    edges, found = run.strongest(count + 1), findings_of(run)
-    strongest, limit, each = len(edges), run.rank(edges[-1:]), _MOST_PER_NODE
-    if len(run) > count:
+    found, best = findings_of(run), best_ranks(run, count + 1)
+    limit = best.min() if len(best) > count else -np.inf
+    if len(run) <= count:
+        edges, strongest, each = run.strongest(count), len(run), _MOST_PER_NODE
+    else:
         # Unless p-values tell them apart, the first of the edges that tie at the limit are no better than the rest.
-        ranks = np.nan_to_num(run.rank(edges), nan=-np.inf)
-        strongest = count if "pvalue" in run.columns else int(np.count_nonzero(ranks > ranks[-1]))
+        strongest = count if "pvalue" in run.columns else int(np.count_nonzero(best > limit))
         each = int(np.clip((2 * count - strongest) // np.count_nonzero(found.kept_degrees), 1, _MOST_PER_NODE))
-        edges = _with_best_of_nodes(run, edges[:strongest], each)
+        edges = _best_edges(run, strongest, limit, each)
     # An edge's place is the number of better ones at the end that has fewer.
     ends, rows = pd.Series(np.column_stack(ends_of(edges)).ravel()), np.arange(len(edges))
     places = np.asarray(ends.groupby(ends).cumcount()).reshape(-1, 2).min(axis=1)
@@ -93,23 +93,22 @@ def _of_run(run: Run, count: int) -> Excerpt:
         strongest=strongest,
         leading=max(found.count, _FEWEST_LEADING),
         degrees=pd.Series(found.kept_degrees, run.nodes),
-        counts=_counts(lambda: map(run.rank, run.batches([run.record.edges.rank_by])), limit),
+        counts=_counts(lambda: run_ranks(run), [limit]),
     )
 
 
-def _with_best_of_nodes(run: Run, strongest: pa.Table, each: int) -> pa.Table:
+def _best_edges(run: Run, strongest: int, limit: float, each: int) -> pa.Table:
+    """The strongest edges, which rank above the limit or tie with it, and the best at each node. Best first."""
     from edgewise.engine.top import Top
 
-    top, held = Top(Triangle(run.nodes), each, directed=False), strongest[:0]
+    top, held = Top(Triangle(run.nodes), each, directed=False), run.strongest(0)
     for batch in run.batches():
         top.offer(*(offered := _without_ties(run, batch)))
-        earlier = held.filter(top.holds(*_without_ties(run, held))) if len(held) else held
-        held = pa.concat_tables([earlier, batch.filter(top.holds(*offered))])
-    # A pair can repeat, so a row is among the strongest only if its pair is and its rank is as high.
-    own, shown = (pair_keys(*ends_of(edges), len(run.nodes), directed=True) for edges in (held, strongest))
-    if len(strongest):
-        held = held.filter(~(np.isin(own, shown) & ~(run.rank(held) < run.rank(strongest[-1:]))))
-    return pa.concat_tables([strongest, held.take(run.best_first(held))])
+        strong = ~(run.rank(batch) < limit) if "pvalue" in run.columns else run.rank(batch) > limit
+        held = pa.concat_tables([held, batch.filter(strong | top.holds(*offered))])
+        held = held.take(run.best_first(held))
+        held = held.filter((np.arange(len(held)) < strongest) | top.holds(*_without_ties(run, held)))
+    return held
 
 
 def _without_ties(run: Run, edges: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
