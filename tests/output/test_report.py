@@ -4,6 +4,8 @@ import gzip
 import html
 import json
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -134,3 +136,8 @@ def test_the_commands(cli, workspace, tmp_path):
 def test_the_demo_ends_with_a_report(cli, tmp_path):
     assert "demo_report.html" in cli("demo").out.splitlines()[-1]
     assert 'data-plot="mixture"' in (tmp_path / "edgewise-demo" / "demo_report.html").read_text()
+
+
+def test_a_small_network_is_reported_without_kernels(tmp_path):
+    script = "import sys, edgewise as ew; ew.report(ew.import_([('a', 'b')]), 'a.html'); print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"False"

@@ -1,17 +1,19 @@
-"""Reading a run of `modules`."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Telling similarities and modules from other runs, and reading a run of `modules`."""
 
 import numpy as np
 
 from edgewise.errors import EdgewiseError
-
-if TYPE_CHECKING:
-    from edgewise.runs.run import Run
+from edgewise.runs.run import Run
+from edgewise.runs.views import origin_of
 
 MEMBER_OF = "MEMBER_OF"
+
+
+def is_similarity(run: Run) -> bool:
+    """Whether the run compares every two of its nodes with a symmetric index."""
+    origin = origin_of(run)
+    every_source = origin.record.layout == "triangle" and bool(np.all(origin.node_table["is_source"]))
+    return every_source and origin.record.edges.relationships == ("SIMILAR_TO",)
 
 
 def holds_modules(run: Run) -> bool:

@@ -12,8 +12,8 @@ from pydantic import Field
 from edgewise.analysis import clustering
 from edgewise.analysis.clustering import Linkage
 from edgewise.analysis.coexpression import Components, signed_column, stored_variables
-from edgewise.analysis.membership import MEMBER_OF
-from edgewise.analysis.square import filled_square, is_similarity, only_kept_pairs, strengths
+from edgewise.analysis.membership import MEMBER_OF, is_similarity
+from edgewise.analysis.square import filled_square, only_kept_pairs, strengths
 from edgewise.contract.context import Context
 from edgewise.contract.inputs import Inputs
 from edgewise.contract.pairs import Triangle

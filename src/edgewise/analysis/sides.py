@@ -9,8 +9,8 @@ import numpy as np
 
 from edgewise.analysis.gold_standard import GoldStandard, lists_groups
 from edgewise.analysis.matching import PairIndex, file_facts, match_nodes, thinned_from
-from edgewise.analysis.membership import holds_modules, module_numbers, modules_of
-from edgewise.analysis.square import is_similarity, square
+from edgewise.analysis.membership import holds_modules, is_similarity, module_numbers, modules_of
+from edgewise.analysis.square import square
 from edgewise.contract.context import Context
 from edgewise.core_scorers.profiles import distinct_pairs
 from edgewise.data.ids import positions

@@ -17,13 +17,6 @@ from edgewise.runtime.memory import require_memory
 _ROWS_AT_ONCE = 64
 
 
-def is_similarity(run: Run) -> bool:
-    """Whether the run compares every two of its nodes with a symmetric index."""
-    origin = origin_of(run)
-    every_source = origin.record.layout == "triangle" and bool(np.all(origin.node_table["is_source"]))
-    return every_source and origin.record.edges.relationships == ("SIMILAR_TO",)
-
-
 def strengths(run: Run, edges: pa.Table) -> np.ndarray:
     """How alike some of the run's pairs are: the signed correlation if it has one, else the size of the score."""
     if column := signed_column(run):

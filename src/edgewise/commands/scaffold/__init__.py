@@ -13,13 +13,7 @@ from edgewise.errors import EdgewiseError
 from edgewise.version import __version__
 from edgewise.workspace.base import BaseWorkspace
 
-_FILES = {
-    "pyproject.toml": "pyproject.toml",
-    "README.md": "README.md",
-    "hooks.py": "src/$package/__init__.py",
-    "scorer.py": "src/$package/scorer.py",
-    "test_scorer.py": "tests/test_scorer.py",
-}
+_TEMPLATE = Path(__file__).parent / "template"
 _NAMES_IN_TEMPLATE = ("ew", "np", "pd", "pytest", "check_scorer", "edgewise")
 
 
@@ -58,11 +52,10 @@ def new(workspace: BaseWorkspace, name: str, *, folder: Any | None = None) -> st
     words = {"scorer": scorer, "function": function, "package": f"edgewise_{function}", "version": __version__}
     existed = root.exists()
     try:
-        for template, destination in _FILES.items():
-            text = (Path(__file__).parent / "template" / f"{template}.txt").read_text("utf-8")
-            path = root / Template(destination).substitute(words)
+        for template in _TEMPLATE.rglob("*.txt"):
+            path = root / str(template.relative_to(_TEMPLATE).with_suffix("")).replace("package", words["package"])
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(Template(text).substitute(words), "utf-8")
+            path.write_text(Template(template.read_text("utf-8")).substitute(words), "utf-8")
     except OSError:
         if not existed:
             shutil.rmtree(root, ignore_errors=True)

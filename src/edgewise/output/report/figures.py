@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from edgewise.analysis.membership import grouped_by
-from edgewise.analysis.square import is_similarity
+from edgewise.analysis.membership import grouped_by, is_similarity
 from edgewise.contract.hooks import Plot
 from edgewise.errors import EdgewiseError
 from edgewise.output.plots.canvas import Size, function_of, options_of, plots_for, rendered
