@@ -1,41 +1,23 @@
 """The scorer `gxe`: a test of interaction for each marker, or polygenic score, with each exposure."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from operator import is_not
 from typing import Any, Literal
 
 import numpy as np
 
-from edgewise.plugin import (
-    Block,
-    Context,
-    Edges,
-    EdgewiseError,
-    Grid,
-    IdsInput,
-    Inputs,
-    Plan,
-    Scorer,
-    Scores,
-    Summary,
-    some,
-)
-from edgewise_epistasis.gxe import strata
-from edgewise_epistasis.gxe.ancestry import given_ancestry
-from edgewise_epistasis.gxe.tester import LEVEL, ExposureTester, Setting
-from edgewise_epistasis.numerics.fits import EFFECTS, RATIO, ROBUST, limits_for
-from edgewise_epistasis.scan.common import CITATION, LN_10, ScanParameters, Sites, edges_of, method_of, whole
-from edgewise_epistasis.scan.inflation import Calibration, calibrate
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, Grid, IdsInput, Inputs, Plan, some
+from edgewise_epistasis.gxe.strata import Strata, strata_columns
+from edgewise_epistasis.gxe.tester import LEVEL, ExposureTester
+from edgewise_epistasis.numerics.fits import RATIO, ROBUST, Findings, limits_for
+from edgewise_epistasis.scan.common import LN_10, ScanParameters, Sites, whole
+from edgewise_epistasis.scan.inflation import Calibration, Survey
 from edgewise_epistasis.scan.linkage import Linkage
 from edgewise_epistasis.scan.pair_sets import chosen_markers, markers_used
 from edgewise_epistasis.scan.permutations import Permutations
 from edgewise_epistasis.scan.regression import Regression
-from edgewise_epistasis.scan.traits import Traits
+from edgewise_epistasis.scan.state import Scan, ScanScorer
 from edgewise_epistasis.study.assembly import Study, read_studies
-from edgewise_epistasis.study.codings import Coding
 from edgewise_epistasis.study.null import Null
 from edgewise_epistasis.study.parameters import (
     COVARIATES,
@@ -59,22 +41,13 @@ class GxeParameters(ScanParameters, ExposureParameters):
     brief: bool = False
     """Give the interaction alone, without the further fits for the main effect, the strata and the joint test."""
 
-    @property
-    def chosen_coding(self) -> Coding:
-        return self.coding or ("cockerham" if self.test == "full" else "additive")
+    def tester(self, study: Study, null: Null) -> ExposureTester:
+        coding = self.coding or ("cockerham" if self.test == "full" else "additive")
+        method = ROBUST if self.careful and study.family.name != "binomial" else RATIO
+        return ExposureTester(Regression(study, null, coding, method, self.careful))
 
 
-@dataclass(frozen=True)
-class State:
-    traits: Traits
-    testers: list[ExposureTester]
-    strata: list[list[strata.Strata]]
-    """For each trait and exposure."""
-    sites: Sites
-    edges: Edges
-
-
-class Gxe(Scorer[GxeParameters]):
+class Gxe(ScanScorer[GxeParameters]):
     """Test markers or polygenic scores for interaction with exposures in a trait.
 
     Each marker's product with each exposure is tested in a generalised linear model. The test holds when the trait's
@@ -83,8 +56,6 @@ class Gxe(Scorer[GxeParameters]):
     """
 
     name = "gxe"
-    version = "3"
-    citation = CITATION
     inputs = (
         replace(GENOTYPES, required=False, used=markers_used),
         TRAITS,
@@ -102,64 +73,62 @@ class Gxe(Scorer[GxeParameters]):
         if parameters.coding == "additive" and parameters.test == "full":
             raise EdgewiseError("--test full needs two columns for a marker, and --coding additive has one.")
         studies = _with_usable_exposures(read_studies(inputs, parameters, context.note), context)
-        first = Context(context.threads.count, context.progress)  # Its notes hold only if no ancestry is found.
-        testers, traits = _calibrated_traits(studies, parameters, first)
-        plain, studies = studies, [given_ancestry(study, parameters.adjustment, context) for study in studies]
-        if any(map(is_not, plain, studies)):
-            testers, traits = _calibrated_traits(studies, parameters, context)
-        else:
-            context.notes += first.notes
-        rows = chosen_markers(inputs, studies[0].markers, context)
-        adjusted = [
-            replace(testers[study.trait_name].on(study.with_markers(rows), one.null), inflation=one.inflation)
-            for study, one in zip(studies, traits.calibrations, strict=True)
-        ]
-        if parameters.permutations:
-            scans = [(one.regression.study, partial(_highest, one)) for one in adjusted]
-            traits = replace(traits, shuffles=[Permutations.of(*scan, inputs, parameters, context) for scan in scans])
-        study, groups = adjusted[0].regression.study, [list(map(strata.Strata.of, one.exposures)) for one in studies]
-        sites = Sites.of(study, Linkage.of(study.markers.about))
-        edges = traits.keyed(_edges(parameters, sites, traits, groups))
-        pairs = traits.repeated(Grid(study.markers.ids, [exposure.name for exposure in study.exposures]))
-        height = max(min(_TESTS_IN_BLOCK // len(study.exposures), len(rows) // 8), 16) * len(traits)
-        return Plan(State(traits, adjusted, groups, sites, edges), pairs, edges, traits.tables, block_rows=height)
 
-    def score(self, state: State, block: Block) -> Scores:
-        once, rough = state.traits.once(block), limits_for(block.log_p_cutoff, True, True) if block.rough else None
-        found = [tester.test(once.rows, rough if tester.screens else None) for tester in state.testers]
-        return state.traits.scores(block, found, partial(_describe, state, once), state.edges)
+        def fits(sample: Study, null: Null) -> np.ndarray:
+            quarters = np.array_split(np.arange(len(sample.markers)), 4)
+            return np.hstack(context.map(parameters.tester(sample, null).survey, filter(len, quarters)))
 
-    def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
-        return state.traits.summary
+        exposures = [one.name for one in studies[0].exposures]
+        survey = Survey(fits, max(_SURVEYED_TESTS // len(exposures), 8), parameters, context)
+        scan = ExposureScan([survey.calibrate(study, ancestry=True) for study in studies], inputs, parameters, context)
+        markers = scan.testers[0].regression.study.markers.ids
+        height = max(min(_TESTS_IN_BLOCK // len(exposures), len(markers) // 8), 16)
+        return scan.plan(Grid(markers, exposures), _edges(scan, parameters), height, {})
 
 
-def _tester(study: Study, parameters: GxeParameters) -> ExposureTester:
-    null, careful = Null.of(study.trait, study.covariates, study.family), parameters.careful
-    method = ROBUST if careful and study.family.name != "binomial" else RATIO
-    settings = [Setting.of(exposure, study, careful) for exposure in study.exposures]
-    return ExposureTester(Regression(study, null, parameters.chosen_coding, method, careful), settings).screened()
+class ExposureScan(Scan):
+    def __init__(
+        self, calibrations: list[Calibration], inputs: Inputs, parameters: GxeParameters, context: Context
+    ) -> None:
+        super().__init__(calibrations, context)
+        rows, self.testers, self.strata = chosen_markers(inputs, self.studies[0].markers, context), [], []
+        for one in calibrations:
+            study = one.study.with_markers(rows)
+            tester = parameters.tester(one.study, one.null).on(study, one.inflation)
+            self.testers.append(tester)
+            self.strata.append(
+                [Strata(*own, tester.regression) for own in zip(study.exposures, tester.settings, strict=True)]
+            )
+            if parameters.permutations:
+                self.shuffles.append(Permutations.of(study, partial(_highest, tester), inputs, parameters, context))
+        self.sites = Sites.of(study, Linkage.of(study.markers.about))
 
+    def test(self, block: Block) -> list[Findings]:
+        limits = limits_for(block.log_p_cutoff, True, True) if block.rough else limits_for(0.0)
+        return [tester.test(np.arange(block.rows.start, block.rows.stop), limits) for tester in self.testers]
 
-def _calibrated_traits(
-    studies: list[Study], parameters: GxeParameters, context: Context
-) -> tuple[dict[str, ExposureTester], Traits]:
-    testers = {study.trait_name: _tester(study, parameters) for study in studies}
-    traits = Traits.calibrated(studies, lambda one: _calibrated(testers[one.trait_name], parameters, context), context)
-    return testers, traits
-
-
-def _calibrated(tester: ExposureTester, parameters: GxeParameters, context: Context) -> Calibration:
-    def survey(sample: Study, null: Null) -> np.ndarray:
-        own, cuts = tester.on(sample, null), np.unique(np.linspace(0, len(sample.markers), 5).astype(int)).tolist()
-        return np.hstack(context.map(lambda ends: own.survey(slice(*ends)), pairwise(cuts)))
-
-    study, null, size = tester.regression.study, tester.regression.null, max(_SURVEYED_TESTS // len(tester.settings), 8)
-    how = "ignore" if study.markers.polygenic else parameters.adjustment
-    return calibrate(study, null, survey, size, how, parameters.seed, context)
+    def describe(self, block: Block, fits: np.ndarray, traits: np.ndarray, *cells: np.ndarray) -> dict[str, Any]:
+        markers, labels, count = cells[0] + block.rows.start, self.edges.labels, len(self.strata[0])
+        columns = {name: np.full(len(markers), -1 if name in labels else np.nan) for name in self.edges.columns}
+        columns["smallest_cell"], groups = np.empty(len(markers)), traits * count + cells[1]
+        for group in np.unique(groups):
+            (trait, exposure), at = divmod(int(group), count), np.flatnonzero(groups == group)
+            strata, calibration = self.strata[trait][exposure], self.calibrations[trait]
+            found: dict[str, Any] = {"smallest_cell": strata.smallest_cells(markers[at])}
+            if "joint_p" in columns:
+                found |= strata.columns(markers[at], fits[:, at], calibration.null.unit / calibration.retained_main)
+                found |= {f"stratum_{k}": labels["stratum_1"].index(name) for k, name in enumerate(strata.names, 1)}
+            if "level" in labels:
+                codes = [labels["level"].index(name) for name in calibration.study.exposures[exposure].column_names]
+                found["level"] = np.take(codes, fits[LEVEL, at].astype(np.intp))
+            for name, values in found.items():
+                columns[name][at] = values
+        columns |= self.effects(fits, traits, ["", "_d"]) | self.sites.columns("source", markers)
+        return columns | {"smallest_cell": whole(columns["smallest_cell"])}
 
 
 def _highest(tester: ExposureTester, shuffled: Study) -> dict[str, float]:
-    found = replace(tester.on(shuffled, tester.regression.null), inflation=1.0).test(slice(0, len(shuffled.markers)))
+    found = tester.on(shuffled, inflation=1.0).test(np.arange(len(shuffled.markers)), limits_for(0.0))
     return {"score": np.fmin.reduce(found.log_p, None, initial=0) / -LN_10}
 
 
@@ -178,66 +147,36 @@ def _with_usable_exposures(studies: list[Study], context: Context) -> list[Study
     return [replace(study, exposures=[one for one in study.exposures if one.name not in constant]) for study in studies]
 
 
-def _edges(parameters: GxeParameters, sites: Sites, traits: Traits, groups: list[list[strata.Strata]]) -> Edges:
+def _edges(scan: ExposureScan, parameters: GxeParameters) -> Edges:
     columns = {"effect": "the coefficient of the marker's column a times the exposure", "se": "its standard error"}
-    if parameters.chosen_coding != "additive":
+    if scan.testers[0].regression.width > 1:
         columns |= {"effect_d": "the coefficient of its column d times the exposure", "se_d": "its standard error"}
-    exposures = [one for study in traits.studies for one in study.exposures]
-    scores = traits.studies[0].markers.polygenic
-    labels = {} if scores else sites.labels("source")
+    exposures, scores = [one for study in scan.studies for one in study.exposures], scan.studies[0].markers.polygenic
+    side, labels = ("polygenic score", {}) if scores else ("marker", scan.sites.labels("source"))
     if any(one.labels for one in exposures):
         columns["level"] = "whose effects these are: of an exposure's labels, the one that differs most from its first"
         labels["level"] = tuple(dict.fromkeys(name for one in exposures for name in one.column_names))
     if not parameters.brief:
-        count = max(len(one.names) for own in groups for one in own)
-        names = tuple(dict.fromkeys(name for own in groups for one in own for name in one.names))
-        columns, labels = columns | strata.meanings(count), labels | {f"stratum_{at + 1}": names for at in range(count)}
+        strata = [one.names for own in scan.strata for one in own]
+        count, names = max(map(len, strata)), tuple(dict.fromkeys(name for one in strata for name in one))
+        columns, labels = columns | strata_columns(count), labels | {f"stratum_{at + 1}": names for at in range(count)}
     if not scores:
         columns["smallest_cell"] = "samples with the rarest genotype, within each label of an exposure that has labels"
-        columns |= sites.meanings("source")
-    side = "polygenic score" if scores else "marker"
-    robust = any(one.family.name != "binomial" for one in traits.studies)
+        columns |= scan.sites.meanings("source")
+    more = []
+    if parameters.careful:
+        more.append("The model held each covariate's products with both, and a curve in a quantitative exposure.")
+    if any(one.regression.method == ROBUST for one in scan.testers):
+        more.append("Standard errors were robust to unequal variance (HC3).")
     exposed = some(dict.fromkeys(one.name for one in exposures))
-    method = method_of(
-        f"The product of each {side} and each exposure was tested beside both main effects",
-        traits.studies,
-        traits.calibrations,
-        "The model held each covariate's products with both, and a curve in a quantitative exposure."
-        * parameters.careful,
-        "Standard errors were robust to unequal variance (HC3)." * (parameters.careful and robust),
-    )
-    return edges_of(
+    return Edges(
         "MODIFIED_BY",
-        columns,
-        parameters,
         directed=True,
+        score="-log10 p",
+        columns=columns,
         labels=labels,
-        question=f"Which {side}s' effects on {traits.in_words} change with {exposed}?",
+        question=f"Which {side}s' effects on {scan.in_words} change with {exposed}?",
         signs=("the effect falls with the exposure", "the effect rises with the exposure"),
         sign_column="effect",
-        method=method,
+        method=scan.method(f"The product of each {side} and each exposure was tested beside both main effects", *more),
     )
-
-
-def _describe(
-    state: State, block: Block, fits: np.ndarray, traits: np.ndarray, rows: np.ndarray, exposures: np.ndarray
-) -> dict[str, Any]:
-    markers, labels = rows + block.rows.start, state.edges.labels
-    own_names = set(state.edges.columns) - {"trait", "n", "df", "statistic"}
-    columns: dict[str, Any] = {name: np.full(len(rows), -1 if name in labels else np.nan) for name in own_names}
-    columns["effect"], columns["se"] = state.traits.effects(traits, fits[EFFECTS], fits[EFFECTS + 1])
-    columns["effect_d"], columns["se_d"] = state.traits.effects(traits, fits[EFFECTS + 2], fits[EFFECTS + 3])
-    columns["smallest_cell"], count = np.full(len(rows), np.nan), len(state.strata[0])
-    for code in np.unique(traits * count + exposures):
-        (trait, index), at = divmod(int(code), count), np.flatnonzero(traits * count + exposures == code)
-        tester, own = state.testers[trait], state.strata[trait][index]
-        found: dict[str, Any] = {"smallest_cell": own.smallest_cells(tester.regression, markers[at])}
-        if "joint_p" in columns:
-            found |= strata.describe(tester, state.traits.calibrations[trait], own, index, markers[at], fits[:, at])
-            found |= {f"stratum_{k}": labels[f"stratum_{k}"].index(name) for k, name in enumerate(own.names, 1)}
-        if "level" in labels:
-            codes = [labels["level"].index(name) for name in tester.regression.study.exposures[index].column_names]
-            found["level"] = np.take(codes, fits[LEVEL, at].astype(np.intp))
-        for name, values in found.items():
-            columns[name][at] = values
-    return columns | {"smallest_cell": whole(columns["smallest_cell"])} | state.sites.columns("source", markers)

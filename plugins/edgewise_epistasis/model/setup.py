@@ -10,11 +10,10 @@ from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, som
 from edgewise_epistasis.model.basis import Samples, measured_basis
 from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trait, without_samples
 from edgewise_epistasis.model.parameters import ModelParameters
-from edgewise_epistasis.scan.inflation import inflation_possible
 from edgewise_epistasis.scan.linkage import Linkage
 from edgewise_epistasis.study.assembly import Study, read_study
 from edgewise_epistasis.study.families import Family
-from edgewise_epistasis.study.kinship import FEWEST_MARKERS
+from edgewise_epistasis.study.kinship import FEWEST_MARKERS, inflation_possible
 from edgewise_epistasis.study.traits import own_traits
 
 _FEWEST_SAMPLES = 30
@@ -93,7 +92,7 @@ class Setup:
 
         scan = EpistasisParameters(relatedness="divide", seed=self.parameters.seed)
         found = calibration_of(self.study, scan, Context(self.context.threads.count))
-        return found.inflation > 1 and inflation_possible(self.study, found.null.base) > 1
+        return found.inflation > 1 and inflation_possible(self.study) > 1
 
     @cached_property
     def lod_penalties(self) -> tuple[float, ...] | None:

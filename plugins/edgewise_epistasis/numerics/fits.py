@@ -30,10 +30,6 @@ _SCREEN_SLACK, _STRICTEST_SCREEN, _USUAL_SCREEN = math.log(20), math.log(0.0015)
 _STEPS, _STEPS_IN_ONE = 256, 8
 
 
-def new_fits(products: int, pairs: int) -> np.ndarray:
-    return pooled((EFFECTS + 2 * products, pairs))
-
-
 def fits_of_statistics(statistics: np.ndarray, df: np.ndarray | int) -> np.ndarray:
     """With nothing else known, which is enough to measure inflation."""
     fits = np.zeros((EFFECTS, *statistics.shape))
@@ -85,33 +81,22 @@ def limits_for(log_p_cutoff: float, rough: bool = False, screened: bool = False)
 
 
 @kernel(inline=True)
-def floor_of(floors: np.ndarray, df: int | np.uint64, statistic: float) -> float:
+def floor_of(floors: np.ndarray, df: np.uint64, statistic: float) -> float:
     return floors[df, np.uint64(min(abs(statistic) * _STEPS_IN_ONE, _STEPS - 1))]
-
-
-def passing(fits: np.ndarray, bars: np.ndarray, margin: float = 1.0, main_bar: float = math.inf) -> np.ndarray:
-    """The pairs that their statistic cannot dismiss. Over the margin, it becomes a bound.
-
-    A score test holds only while the main effects leave the weights alone, and Wald's fails under separation.
-    """
-    fits[STATISTIC] /= margin
-    if len(fits) == EFFECTS + 2:
-        return (fits[MAIN] > main_bar) | (fits[SEPARATED] > 0) | ~(fits[STATISTIC] < bars[1])
-    return (fits[MAIN] > main_bar) | ~(fits[STATISTIC] < bars.take(fits[DF].astype(np.intp)))
 
 
 class Findings:
     """A block's log p and notes, and the fits of the cells that may become edges. Cells are flat positions."""
 
-    def __init__(self, shape: tuple[int, ...], limits: Limits, rows: int) -> None:
+    def __init__(self, shape: tuple[int, ...], limits: Limits, rows: int, inflation: float, careful: bool) -> None:
         self.log_p, self.notes, self.limits = pooled(shape), np.zeros(shape, np.uint8), limits
         self.log_p.fill(np.nan)
-        self._cells, self._fits = [np.zeros(0, np.intp)], [np.zeros((rows, 0))]
+        self._options, self._cells, self._fits = (inflation, careful), [np.zeros(0, np.intp)], [np.zeros((rows, 0))]
 
-    def record(self, cells: np.ndarray, fits: np.ndarray, inflation: float, careful: bool) -> None:
+    def record(self, cells: np.ndarray, fits: np.ndarray) -> None:
         """A cell that is -1, or has a note already, is passed over."""
         fits = np.ascontiguousarray(fits)
-        at = _judge(fits, cells, inflation, careful, self.limits, self.log_p.ravel(), self.notes.ravel())
+        at = _judge(fits, cells, self._options, self.limits, (self.log_p.ravel(), self.notes.ravel()))
         self._cells.append(cells[at])
         self._fits.append(fits if len(at) == len(cells) else fits.take(at, axis=1))
 
@@ -131,26 +116,19 @@ class Findings:
 
 
 def log_p_of(fits: np.ndarray, inflation: float = 1.0, careful: bool = True) -> np.ndarray:
-    found = Findings(fits.shape[1:], limits_for(0.0), len(fits))
-    found.record(np.arange(fits.shape[1]), fits, inflation, careful)
+    found = Findings(fits.shape[1:], limits_for(0.0), len(fits), inflation, careful)
+    found.record(np.arange(fits.shape[1]), fits)
     return found.log_p
 
 
 @kernel
-def _judge(
-    fits: np.ndarray,
-    cells: np.ndarray,
-    inflation: float,
-    careful: bool,
-    limits: Limits,
-    log_p: np.ndarray,
-    notes: np.ndarray,
-) -> np.ndarray:
+def _judge(fits: np.ndarray, cells: np.ndarray, options: tuple, limits: Limits, out: tuple) -> np.ndarray:
     """Fill in log p and the notes, and return the pairs that may become edges.
 
     A separated table's likelihood ratio is not chi-square. Its tail is near exp(-statistic / 2) on either side, so
     when `careful` it gets one more df, and twice the tail.
     """
+    (inflation, careful), (log_p, notes) = options, out
     found, count, everything = np.empty(len(cells), np.int64), 0, limits.critical[1] == 0
     for pair in range(len(cells)):
         cell = cells[pair]

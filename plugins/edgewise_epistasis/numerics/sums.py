@@ -7,7 +7,6 @@ column. The powers 0 to 2 thus serve both tests.
 
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from edgewise.kernels import kernel
 from edgewise.plugin import pooled
 from edgewise_epistasis.numerics.cholesky import ALIASED, aligned, solve
 from edgewise_epistasis.numerics.fits import DF, DF_RESIDUAL, EFFECTS, MAIN, STATISTIC, N
-from edgewise_epistasis.numerics.tables import POWERS
+from edgewise_epistasis.numerics.tables import POWERS, planes_of
 from edgewise_epistasis.study.markers import MISSING, Markers
 
 Factors = Sequence[tuple[np.ndarray, int]]
@@ -31,12 +30,9 @@ TERMS[2] = [(0, 0), (1, 0), (2, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 1), (2, 
 class Side:
     """Some markers that are to be paired with many others."""
 
-    def __init__(self, markers: Markers, rows: np.ndarray) -> None:
-        self.markers, self.rows, self.centres = markers, rows, markers.scaling[0][rows]
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        return self.markers.values(self.rows)
+    def __init__(self, markers: Markers, rows: np.ndarray, cases: np.ndarray | None) -> None:
+        self.rows, self.centres = rows, markers.scaling[0][rows]
+        self.values, self.planes = markers.values(rows), planes_of(markers, rows, cases)
 
     @cached_property
     def lists(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -142,27 +138,21 @@ def _layout(degree: int, vectors: int) -> np.ndarray:
     return np.maximum(layout, layout.T)[:, :-1].copy()
 
 
-def least_squares(
-    sums: np.ndarray, degree: int, vectors: int, dispersed: bool, fits: np.ndarray, bars: np.ndarray | None = None
-) -> None:
-    """Fill in the test of the products, and the effects of the pairs that reach the bar for their df, if there is one.
+def least_squares(sums: np.ndarray, degree: int, vectors: int, dispersed: bool, fits: np.ndarray) -> None:
+    """Fill in the test of the products, and their effects.
 
     The vectors are the covariates and then the response. `sums` has rows for the weights up to degree 2, the weighted
     vectors up to the test's degree, and the weighted products of two vectors in the order of a lower triangle.
     Unless `dispersed` the residual variance is 1, which gives a score test.
     """
-    tested, layout, everywhere = degree**2, _layout(degree, vectors), bars is None or not bars[1]
-    found, dispersion = solve(sums, layout, tested * everywhere), np.ones(sums.shape[1])
+    tested = degree**2
+    found, dispersion = solve(sums, _layout(degree, vectors), tested), 1.0
     gains, df = found.scores[0] ** 2, found.kept[-tested:].sum(axis=0, dtype=np.uint8)
     fits[DF], fits[DF_RESIDUAL] = df, fits[N] - found.kept.sum(axis=0, dtype=np.int16) if dispersed else np.inf
     if dispersed:
         rest = sums[-1] - gains.sum(axis=0)
         dispersion = np.where((rest > ALIASED * fits[N]) & (fits[DF_RESIDUAL] > 0), rest / fits[DF_RESIDUAL], np.nan)
     fits[STATISTIC], fits[MAIN] = gains[-tested:].sum(axis=0) / dispersion, gains[vectors:-tested].sum(axis=0)
-    at: Any = slice(None)
-    if bars is not None and not everywhere:
-        at = np.flatnonzero(fits[STATISTIC] >= 0.999 * bars[df])
-        found = solve(sums[:, at], layout, tested)
     effects, signs = fits[EFFECTS : EFFECTS + 2 * tested], np.array([1, -1, -1, 1])[:tested, None]
-    effects[::2, at], effects[1::2, at] = found.coefficients[0] * signs, found.variances * dispersion[at]
+    effects[::2], effects[1::2] = found.coefficients[0] * signs, found.variances * dispersion
     fits[EFFECTS + 2 * tested :] = np.nan

@@ -6,155 +6,134 @@ say everything, and otherwise over the samples.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from edgewise.plugin import Block
+from edgewise.plugin import Block, pooled
 from edgewise_epistasis.numerics import fits as row
 from edgewise_epistasis.numerics import logistic
-from edgewise_epistasis.numerics.fits import SCREEN_MARGIN, Findings, Limits, limits_for, new_fits, passing
+from edgewise_epistasis.numerics.fits import SCREEN_MARGIN, Findings, limits_for
 from edgewise_epistasis.numerics.sums import WIDTH, Side, cross_sums, least_squares
-from edgewise_epistasis.numerics.tables import POWERS, Planes, count_listed, describe
-from edgewise_epistasis.scan.linkage import Linkage
+from edgewise_epistasis.numerics.tables import POWERS, count_tables, describe, planes_of
 from edgewise_epistasis.scan.pair_sets import MarkerPairs
 from edgewise_epistasis.scan.regression import Regression
 
 _HEIGHT, _MOST_SUMS = 128, 1 << 22
-_FITTED_AT_ONCE = 1 << 13
+_FITTED_AT_ONCE, _VALUES_AT_ONCE = 1 << 13, 1 << 28
 
 
-class Batch(NamedTuple):
-    """Some pairs, along the last axis of each array."""
-
-    cells: np.ndarray
-    """Their flat positions in the block; -1 for those that are not wanted."""
-    first: np.ndarray
-    second: np.ndarray
-    tables: np.ndarray
-    fits: np.ndarray
-
-    def take(self, at: np.ndarray) -> "Batch":
-        return Batch(*(part.take(at, axis=-1) for part in self))
-
-
-@dataclass(frozen=True)
 class Exhaustive:
-    regression: Regression
-    pairs: MarkerPairs
-    linkage: Linkage
-    inflation: float = 1.0
-    surveying: bool = False
-    """Whether a score test will do."""
+    """When `surveying`, a score test will do."""
+
+    def __init__(self, regression: Regression, pairs: MarkerPairs, *, surveying: bool = False) -> None:
+        self.regression, self.pairs, self.surveying = regression, pairs, surveying
+        self.markers, self.null, self.full = regression.study.markers, regression.null, regression.width > 1
+        self.gaussian = self.null.family.name == "gaussian"
+        self.tables_suffice = self.null.family.link == "logit" and len(self.null.base) == 1 and not self.null.polygenic
 
     @np.errstate(all="ignore")
-    def test(self, block: Block, planes: Planes) -> Findings:
-        markers, null = self.regression.study.markers, self.regression.null
-        proven = null.family.name == "gaussian" or (self._tables_suffice and self._full and not len(markers.dosages))
-        found, live = self.pairs.findings(block, limits_for(block.log_p_cutoff, block.rough, not proven))
-        waiting = []
-        for first, second, cells in self._rectangles(block, live):
-            ends = first.rows.repeat(len(second.rows)), np.tile(second.rows, len(first.rows))
-            tables, fits = planes.count(first.rows, second.rows), new_fits(self.pairs.products, len(cells))
-            unsettled = self._test_rectangle(batch := Batch(cells, *ends, tables, fits), first, second, found.limits)
-            self._leave_out_linked(batch, found)
-            waiting.append(batch.take(at := np.flatnonzero(unsettled & (cells >= 0))))
-            cells[at] = -1
-            found.record(cells, fits, self.inflation, self.regression.careful)
-            if sum(len(one.cells) for one in waiting) > _FITTED_AT_ONCE:
-                self._fit(waiting, found)
-        self._fit(waiting, found)
+    def test(self, block: Block) -> Findings:
+        proven = self.gaussian or (self.tables_suffice and self.full and not len(self.markers.dosages))
+        limits = limits_for(block.log_p_cutoff, block.rough and block.columns is not None, not proven)
+        found, live = self.pairs.findings(block, self.regression, limits)
+        if block.columns is None:
+            self.fit(found, block, np.flatnonzero(live))
+        elif doubtful := [self._test_rectangle(found, *one) for one in self._rectangles(block, live)]:
+            self.fit(found, block, np.concatenate(doubtful))
         return found
 
     @np.errstate(all="ignore")
-    def test_cells(self, found: Findings, block: Block, cells: np.ndarray) -> None:
+    def fit(self, found: Findings, block: Block, cells: np.ndarray) -> None:
         """Any cells of a block, by their flat positions."""
-        for some in np.split(cells, range(_FITTED_AT_ONCE, len(cells), _FITTED_AT_ONCE)):
-            ends = self.pairs.ends(block, *np.unravel_index(some, block.shape))
-            tables = count_listed(self.regression.study.markers, *ends, self.regression.null.cases)
-            batch = Batch(some, *ends, tables, new_fits(self.pairs.products, len(some)))
-            describe(tables, self._full, batch.fits)
-            self._leave_out_linked(batch, found)
-            self._fit([batch.take(np.flatnonzero(some >= 0))], found)
+        step = min(_FITTED_AT_ONCE, _VALUES_AT_ONCE // len(self.null.trait) + 1)
+        for some in (cells[start : start + step] for start in range(0, len(cells), step)):
+            ends = self.pairs.ends_of(block, some)
+            rows, positions = np.unique(ends, return_inverse=True)
+            planes = planes_of(self.markers, rows, self.null.cases)
+            tables = count_tables(planes, planes, *positions.reshape(2, -1))
+            fits = self._described(tables)
+            left = ~self.pairs.leave_out_linked(found, some, ends, fits)
+            if self.tables_suffice and len(at := np.flatnonzero(left & (fits[row.SMALLEST] > 0))):
+                own, test = fits.take(at, axis=1), logistic.four_df if self.full else logistic.one_df
+                left[at] = test(tables.take(at, axis=2).astype(np.float64), self.regression.careful, own)
+                fits[:, at] = own
+            if len(at := np.flatnonzero(left)):
+                own = self.regression.pairs(*ends[:, at])
+                own[row.SMALLEST] = fits[row.SMALLEST, at]
+                if self.full:  # A cell of only cases or only controls is then proof of separation.
+                    own[row.SEPARATED] = np.maximum(own[row.SEPARATED], fits[row.SEPARATED, at])
+                fits[:, at] = own
+                self.pairs.leave_out_linked(found, some, ends, fits)  # Only a fit gives a dosage's r squared.
+            found.record(some, fits)
 
-    @property
-    def _full(self) -> bool:
-        return self.regression.width > 1
-
-    @property
-    def _tables_suffice(self) -> bool:
-        null = self.regression.null
-        return null.family.link == "logit" and len(null.base) == 1 and not null.polygenic and not self.regression.lods
+    def _described(self, tables: np.ndarray) -> np.ndarray:
+        fits = pooled((row.EFFECTS + 2 * self.regression.width**2, tables.shape[2]))
+        describe(tables, self.full, fits)
+        return fits
 
     def _rectangles(self, block: Block, live: np.ndarray) -> Iterator[tuple[Side, Side, np.ndarray]]:
-        markers, (height, width), vectors = self.regression.study.markers, block.shape, len(self.regression.null.base)
+        """Each one's sides, and its cells' flat positions in the block, with -1 for those that are not wanted."""
+        (height, width), vectors = block.shape, len(self.null.base)
         step = min(_HEIGHT, _MOST_SUMS // (vectors * (vectors + 18) * WIDTH) + 1)
         for down in (slice(top, top + step) for top in range(0, height, step)):
-            first, starts = Side(markers, self.pairs.ends(block, down, down)[0]), np.arange(height)[down, None] * width
-            for left in range(down.start * (self.pairs.pairs.layout == "triangle"), width, WIDTH):
+            first = Side(self.markers, self.pairs.ends(block, down, down)[0], self.null.cases)
+            for left in range(down.start if self.pairs.is_triangle else 0, width, WIDTH):
                 across = slice(left, left + WIDTH)
-                cells = np.where(live[down, across], starts + np.arange(width)[across], -1)
-                yield first, Side(markers, self.pairs.ends(block, down, across)[1]), cells.ravel()
+                second = Side(self.markers, self.pairs.ends(block, down, across)[1], self.null.cases)
+                cells = np.arange(height)[down, None] * width + np.arange(width)[across]
+                yield first, second, np.where(live[down, across], cells, -1).ravel()
 
-    def _test_rectangle(self, batch: Batch, first: Side, second: Side, limits: Limits) -> np.ndarray:
-        """Fill in what needs no fit, and return the pairs that do need one."""
-        markers, null, tables, fits = self.regression.study.markers, self.regression.null, batch.tables, batch.fits
-        dosed, gaussian = max(first.rows.max(), second.rows.max()) >= len(markers.calls), null.family.name == "gaussian"
-        from_tables, critical = self._tables_suffice and not dosed, limits.critical * self.inflation
-        describe(tables, self._full, fits)
-        if self.regression.lods or not (gaussian or limits.screen[1] or (self.surveying and not from_tables)):
-            return np.ones(len(batch.cells), bool)
-        if from_tables and self._full:
-            logistic.bound_four_df(tables, critical, fits)
-            return passing(fits, critical)
-        if dosed and self._full and min(first.rows.min(), second.rows.min()) < len(markers.calls):
-            return np.ones(len(batch.cells), bool)  # Beside a marker with calls, a dosage has two products.
+    def _test_rectangle(self, found: Findings, first: Side, second: Side, cells: np.ndarray) -> np.ndarray:
+        """Record what needs no fit, and return the cells that do need one."""
+        is_dosage = np.append(first.rows, second.rows) >= len(self.markers.calls)
+        from_tables = self.tables_suffice and not is_dosage.any()
+        score_test_serves = self.gaussian or found.limits.screen[1] or (self.surveying and not from_tables)
+        # Beside a marker with calls, a dosage has two products in the full test, which the sums do not give.
+        if not score_test_serves or (self.full and is_dosage.any() and not is_dosage.all()):
+            return cells[cells >= 0]
+        i, j = np.indices((len(first.rows), len(second.rows))).reshape(2, -1)
+        tables = count_tables(first.planes, second.planes, i, j)
+        fits = self._described(tables)
+        if from_tables and self.full:
+            bars = found.limits.critical * self.regression.inflation
+            logistic.bound_four_df(tables, bars, fits)
+            doubtful = fits[row.STATISTIC] >= bars[fits[row.DF].astype(np.intp)]
+        else:
+            self._score_tests(first, second, tables, is_dosage.any(), fits)
+            doubtful = self._in_doubt(fits, found.limits.screen * self.regression.inflation)
+        linked = self.pairs.leave_out_linked(found, cells, (first.rows[i], second.rows[j]), fits)
+        found.record(np.where(doubtful, -1, cells), fits)
+        return cells[doubtful & ~linked & (cells >= 0)]
+
+    def _score_tests(self, first: Side, second: Side, tables: np.ndarray, dosages: bool, fits: np.ndarray) -> None:
         weights, vectors, products = self._vectors
-        moments, degree = POWERS @ tables[0], 1 if dosed else self.regression.width
-        if dosed:
+        moments, degree = POWERS @ tables[0], 1 if dosages else self.regression.width
+        if dosages:
             moments = cross_sums(first, second, [(np.ones((1, len(weights))), 2)], moments[:0])
             n, z, zz, x, xz, _, xx = moments[:7]
             fits[row.N], fits[row.R2] = n, (n * xz - x * z) ** 2 / ((n * xx - x * x) * (n * zz - z * z))
-        if from_tables:
-            sums = np.vstack([weights[0] * moments, POWERS[[0, 1, 3, 4]] @ (tables[1] - null.trait.mean() * tables[0])])
+        if self.gaussian:
+            sums = cross_sums(first, second, [(vectors, degree), (products, 0)], moments)
+        elif self.tables_suffice and not dosages:
+            residuals = tables[1] - self.null.trait.mean() * tables[0]
+            sums = np.vstack([weights[0] * moments, POWERS[[0, 1, 3, 4]] @ residuals])
         else:
-            factors = [(weights[None], 2), (vectors, degree), (products, 0)]
-            sums = cross_sums(first, second, factors[gaussian:], moments[: 9 * gaussian])
-        bars = critical if gaussian else critical + np.inf  # A score test has no effects to give.
-        least_squares(sums, degree, len(vectors), null.family.has_dispersion, fits, bars)
-        if gaussian or self.surveying:
-            return np.zeros(len(batch.cells), bool)
-        return passing(fits, limits.screen * self.inflation, SCREEN_MARGIN, weights.sum() ** 0.5)
+            sums = cross_sums(first, second, [(weights[None], 2), (vectors, degree), (products, 0)], moments[:0])
+        least_squares(sums, degree, len(vectors), self.null.family.has_dispersion, fits)
+
+    def _in_doubt(self, fits: np.ndarray, bars: np.ndarray) -> np.ndarray:
+        """A score test holds only while the main effects leave the weights alone, and Wald's fails under separation."""
+        if self.gaussian or self.surveying:
+            return np.zeros(fits.shape[1], bool)
+        fits[row.STATISTIC] /= SCREEN_MARGIN  # It becomes a bound.
+        unsound = (fits[row.MAIN] > self._vectors[0].sum() ** 0.5) | ((fits[row.SEPARATED] > 0) & (not self.full))
+        return unsound | ~(fits[row.STATISTIC] < bars[fits[row.DF].astype(np.intp)])
 
     @cached_property
     def _vectors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The working weights; those times the covariates and the residual; and times each product of two of these."""
-        weights, residuals = self.regression.null.working()
-        vectors = np.vstack([self.regression.null.base[1:], residuals])
+        weights, residuals = self.null.working()
+        vectors = np.vstack([self.null.base[1:], residuals])
         one, other = np.tril_indices(len(vectors))
         return weights, vectors * weights, vectors[one] * vectors[other] * weights
-
-    def _leave_out_linked(self, batch: Batch, found: Findings) -> None:
-        at = np.flatnonzero(self.linkage.linked(batch.first, batch.second, batch.fits[row.R2], batch.fits[row.N]))
-        at = at[batch.cells[at] >= 0]
-        found.notes.ravel()[batch.cells[at]], batch.cells[at] = row.LINKED, -1
-
-    def _fit(self, waiting: list[Batch], found: Findings) -> None:
-        """Fit and record the pairs that are waiting, and empty the list. Gathering them spares many small calls."""
-        if not waiting:
-            return
-        batch, regression = Batch(*(np.concatenate(parts, -1) for parts in zip(*waiting, strict=True))), self.regression
-        fits, left = batch.fits, np.ones(len(batch.cells), bool)
-        waiting.clear()
-        tabled = np.flatnonzero((fits[row.SMALLEST] > 0) & self._tables_suffice)
-        for at in (tabled[start : start + _FITTED_AT_ONCE] for start in range(0, len(tabled), _FITTED_AT_ONCE)):
-            own, test = batch.take(at), logistic.four_df if self._full else logistic.one_df
-            left[at], fits[:, at] = test(own.tables.astype(np.float64), regression.careful, own.fits), own.fits
-        if len(at := np.flatnonzero(left)):
-            smallest, separated = fits[row.SMALLEST, at], fits[row.SEPARATED, at] * self._full
-            fits[:, at] = regression.pairs(batch.first[at], batch.second[at])
-            fits[row.SMALLEST, at], fits[row.SEPARATED, at] = smallest, np.maximum(fits[row.SEPARATED, at], separated)
-            self._leave_out_linked(batch, found)
-        found.record(batch.cells, fits, self.inflation, regression.careful)

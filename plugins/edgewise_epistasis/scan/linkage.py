@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,17 @@ from edgewise.kernels import kernel
 from edgewise.plugin.genetics import squared_correlations
 from edgewise_epistasis.study.assembly import Study
 
-Rule = tuple[np.ndarray, np.ndarray, float, float, float]
-"""For kernels: the chromosomes, the places, and the last arguments of `is_linked`."""
 _LIKELY, _CERTAIN = 10.8, 30.0  # n times r squared is chi-square: these are p = 0.001 and 4e-8
 _STRONG, _WEAK = 0.2, 0.02
 _NEAR_BASES, _NEAR_CENTIMORGANS = 1e6, 20.0
 _FEWEST_NEIGHBOURS, _NEIGHBOURS, _COMMON = 20, 100, 0.25
+
+
+class Rule(NamedTuple):
+    near: float
+    max_r2: float
+    """NaN for the rule that weighs the evidence."""
+    min_distance: float
 
 
 @dataclass(frozen=True)
@@ -70,13 +76,12 @@ class Linkage:
 
     def linked(self, first: np.ndarray, second: np.ndarray, r2: np.ndarray, n: np.ndarray) -> np.ndarray:
         """For pairs of markers, given the squared correlation of their counts in the `n` samples typed at both."""
-        return _linked(first, second, r2, n, self.rule)
+        return _linked(first, second, r2, n, (self.chromosomes, self.places, self.rule))
 
     @property
     def rule(self) -> Rule:
         near = _NEAR_CENTIMORGANS if self.unit == "centimorgans" else _NEAR_BASES
-        limit = math.nan if self.max_r2 is None else float(self.max_r2)
-        return self.chromosomes, self.places, near, limit, float(self.min_distance)
+        return Rule(near, math.nan if self.max_r2 is None else float(self.max_r2), float(self.min_distance))
 
 
 def _sampled_correlations(study: Study, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,25 +93,21 @@ def _sampled_correlations(study: Study, first: np.ndarray, second: np.ndarray) -
 
 
 @kernel(inline=True)
-def is_linked(
-    one: int, other: int, distance: float, r2: float, n: float, near: float, limit: float, closest: float
-) -> bool:
-    """For markers on the chromosomes `one` and `other`. With a `limit` of NaN, the rule that weighs the evidence."""
-    evidence, together = n * r2 if math.isnan(limit) else 0.0, one == other >= 0
+def is_linked(one: int, other: int, distance: float, r2: float, n: float, rule: Rule) -> bool:
+    """For markers on the chromosomes `one` and `other`."""
+    evidence, together = n * r2 if math.isnan(rule.max_r2) else 0.0, one == other >= 0
     return (
-        r2 > limit
-        or (closest > 0 and together and not distance >= closest)  # An unknown place may be near.
-        or (evidence > _LIKELY and (r2 >= _STRONG or (together and distance <= near)))
+        r2 > rule.max_r2
+        or (rule.min_distance > 0 and together and not distance >= rule.min_distance)  # An unknown place may be near.
+        or (evidence > _LIKELY and (r2 >= _STRONG or (together and distance <= rule.near)))
         or (evidence > _CERTAIN and r2 >= _WEAK and (one == other or min(one, other) < 0))
     )
 
 
 @kernel
-def _linked(first: np.ndarray, second: np.ndarray, r2: np.ndarray, n: np.ndarray, rule: Rule) -> np.ndarray:
-    linked, (chromosomes, places, near, limit, closest) = np.zeros(len(first), np.bool_), rule
+def _linked(first: np.ndarray, second: np.ndarray, r2: np.ndarray, n: np.ndarray, genome: tuple) -> np.ndarray:
+    linked, (chromosomes, places, rule) = np.zeros(len(first), np.bool_), genome
     for pair in range(len(first)):
         i, j = np.uint64(first[pair]), np.uint64(second[pair])
-        if chromosomes[i] == chromosomes[j] or n[pair] * r2[pair] > _LIKELY or r2[pair] > limit:
-            distance = abs(places[i] - places[j])
-            linked[pair] = is_linked(chromosomes[i], chromosomes[j], distance, r2[pair], n[pair], near, limit, closest)
+        linked[pair] = is_linked(chromosomes[i], chromosomes[j], abs(places[i] - places[j]), r2[pair], n[pair], rule)
     return linked

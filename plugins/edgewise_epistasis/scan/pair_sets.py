@@ -1,7 +1,5 @@
 """Which pairs of markers a scan tests: all, one set against another, or those that a network joins."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +19,9 @@ from edgewise.plugin import (
     counted,
     some,
 )
-from edgewise_epistasis.numerics.fits import EFFECTS, REPEATED, Findings, Limits
+from edgewise_epistasis.numerics.fits import EFFECTS, LINKED, R2, REPEATED, Findings, Limits, N
+from edgewise_epistasis.scan.linkage import Linkage
+from edgewise_epistasis.scan.regression import Regression
 from edgewise_epistasis.study.genes import memberships
 from edgewise_epistasis.study.kinship import FEWEST_MARKERS, MOST_MARKERS
 from edgewise_epistasis.study.markers import Markers, described
@@ -30,33 +30,39 @@ _BYTES_FOR_A_LISTED_PAIR = 100
 _BYTES_FOR_KINSHIP = 8 << 20
 
 
-@dataclass(frozen=True)
 class MarkerPairs:
-    pairs: Pairs
-    rows: np.ndarray
-    """For each node of `pairs`, its position in the study."""
-    products: int
-    """How many each pair's test has."""
-
-    @classmethod
-    def of(cls, pairs: Pairs, markers: Markers, products: int) -> "MarkerPairs":
-        return cls(pairs, pd.Index(markers.ids).get_indexer(pairs.nodes), products)
+    def __init__(self, pairs: Pairs, markers: Markers, linkage: Linkage) -> None:
+        self.pairs, self.linkage, self.is_triangle = pairs, linkage, pairs.layout == "triangle"
+        self.rows = pd.Index(markers.ids).get_indexer(pairs.nodes)
+        """For each node of `pairs`, its position in the study."""
 
     def ends(self, block: Block, *cells: Any) -> tuple[np.ndarray, np.ndarray]:
         """The study's positions of the two markers in some cells of a block."""
         sources, targets = self.pairs.sources[block.rows], self.pairs.targets[block.columns or block.rows]
         return self.rows[sources[cells[0]]], self.rows[targets[cells[-1]]]
 
-    def findings(self, block: Block, limits: Limits) -> tuple[Findings, np.ndarray]:
+    def ends_of(self, block: Block, cells: np.ndarray) -> np.ndarray:
+        """Likewise from the cells' flat positions, as 2 by cells."""
+        return np.array(self.ends(block, *np.unravel_index(cells, block.shape)))
+
+    def findings(self, block: Block, regression: Regression, limits: Limits) -> tuple[Findings, np.ndarray]:
         """Empty ones, and the cells to test. Where two sets overlap, a pair is tested only one way round."""
-        found, pairs = Findings(block.shape, limits, EFFECTS + 2 * self.products), self.pairs
-        live = pairs.cells(block)
+        pairs, live = self.pairs, self.pairs.cells(block)
+        found = Findings(
+            block.shape, limits, EFFECTS + 2 * regression.width**2, regression.inflation, regression.careful
+        )
         if pairs.layout == "grid":  # It numbers its targets first.
             sources, across = pairs.sources[block.rows], pairs.sources[pairs.sources < len(pairs.targets)]
             down = np.flatnonzero(sources < len(pairs.targets))
             i, j = np.nonzero(sources[down, None] > across)
             found.notes[down[i], across[j]], live[down[i], across[j]] = REPEATED, False
         return found, live
+
+    def leave_out_linked(self, found: Findings, cells: np.ndarray, ends: Any, fits: np.ndarray) -> np.ndarray:
+        """Note which of these cells' pairs are linked, and return that. A cell of -1 is none."""
+        linked = self.linkage.linked(ends[0], ends[1], fits[R2], fits[N]) & (cells >= 0)
+        found.notes.ravel()[cells[linked]] = LINKED
+        return linked
 
 
 def chosen_pairs(inputs: Inputs, markers: Markers, context: Context) -> Pairs:
@@ -65,7 +71,7 @@ def chosen_pairs(inputs: Inputs, markers: Markers, context: Context) -> Pairs:
     if not {"sources", "targets", "pairs"} & set(inputs):
         return Triangle(markers.ids)
     names = _names(inputs, markers.ids, markers.about)
-    sets = [_set(inputs, role, names, context.note) for role in ("sources", "targets") if role in inputs]
+    sets = [_set(inputs, role, names, context) for role in ("sources", "targets") if role in inputs]
     ids = np.array(markers.ids, object)
     if "pairs" in inputs:
         return _joined(inputs, names, ids, context)
@@ -80,7 +86,7 @@ def chosen_markers(inputs: Inputs, markers: Markers, context: Context) -> np.nda
     """Those of --sources, or all."""
     if "sources" not in inputs:
         return np.arange(len(markers))
-    return _set(inputs, "sources", _names(inputs, markers.ids, markers.about), context.note)
+    return _set(inputs, "sources", _names(inputs, markers.ids, markers.about), context)
 
 
 def markers_used(genotypes: Matrix, inputs: Inputs, parameters: Any) -> np.ndarray | None:
@@ -94,12 +100,12 @@ def markers_used(genotypes: Matrix, inputs: Inputs, parameters: Any) -> np.ndarr
     if "genes" in inputs:
         names = _names(inputs, genotypes.variables, described(genotypes))
         rows = names["row"][names["name"].isin(wanted)].to_numpy()
+    if rows.max(initial=-1) < 0:
+        return None
     samples, total = genotypes.shape
     count = _BYTES_FOR_KINSHIP * (4 if genotypes.hard_calls else 0.5) // samples
     count = 0 if parameters.adjustment == "ignore" else min(max(count, FEWEST_MARKERS * 1.2), MOST_MARKERS, total)
-    return (
-        np.union1d(rows, np.linspace(0, total - 1, int(count)).astype(np.intp)) if rows.max(initial=-1) >= 0 else None
-    )
+    return np.union1d(rows, np.linspace(0, total - 1, int(count)).astype(np.intp))
 
 
 def _names(inputs: Inputs, ids: list[str], about: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +117,7 @@ def _names(inputs: Inputs, ids: list[str], about: pd.DataFrame) -> pd.DataFrame:
     return names
 
 
-def _set(inputs: Inputs, role: str, names: pd.DataFrame, note: Callable[[str], None]) -> np.ndarray:
+def _set(inputs: Inputs, role: str, names: pd.DataFrame, context: Context) -> np.ndarray:
     wanted, known = inputs.ids(role), set(names["name"])
     absent = [name for name in wanted if name not in known]
     if len(absent) == len(wanted):
@@ -120,7 +126,8 @@ def _set(inputs: Inputs, role: str, names: pd.DataFrame, note: Callable[[str], N
             "Use the ids of the genotypes, or give --genes if these are genes."
         )
     if absent:
-        note(f"Left out {counted(len(absent), 'id')} of --{role} with no marker that can be tested: {some(absent)}.")
+        lacking = counted(len(absent), "id")
+        context.note(f"Left out {lacking} of --{role} with no marker that can be tested: {some(absent)}.")
     return np.unique(names["row"][names["name"].isin(wanted)])
 
 

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from edgewise.plugin import Context, EdgewiseError, Inputs
 from edgewise_epistasis.scan.common import ScanParameters
@@ -14,7 +13,7 @@ from edgewise_epistasis.study.assembly import Study
 from edgewise_epistasis.study.columns import columns_named
 
 Highest = Callable[[Study], dict[str, float]]
-_LEVELS = (0.1, 0.05, 0.01)
+_LEVELS = np.array([0.1, 0.05, 0.01])
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,8 @@ class Permutations:
         return cls({name: np.array([one[name] for one in found]) for name in found[0]})
 
     @property
-    def tables(self) -> dict[str, pa.Table]:
-        thresholds = {name: np.quantile(values, 1 - np.array(_LEVELS)) for name, values in self.maxima.items()}
-        return {"thresholds": pa.table({"alpha": _LEVELS, **thresholds}), "permutations": pa.table(self.maxima)}
+    def thresholds(self) -> dict[str, np.ndarray]:
+        return {"alpha": _LEVELS} | {name: np.quantile(values, 1 - _LEVELS) for name, values in self.maxima.items()}
 
     def adjusted_p(self, scores: np.ndarray) -> np.ndarray:
         maxima = np.sort(self.maxima["score"])

@@ -16,7 +16,6 @@ from edgewise_epistasis.numerics.likelihood import likelihood_tests
 from edgewise_epistasis.study import codings
 from edgewise_epistasis.study.assembly import Study
 from edgewise_epistasis.study.codings import Coding
-from edgewise_epistasis.study.markers import Markers
 from edgewise_epistasis.study.null import Null
 
 _VALUES_IN_BATCH, _MOST_IN_BATCH = 1 << 19, 1024
@@ -32,6 +31,8 @@ class Regression:
     method: int = row.RATIO
     careful: bool = True
     """Whether a separated fit gets finite coefficients, from a Cauchy prior."""
+    inflation: float = 1.0
+    """What its statistics are divided by."""
     crossed: int = 0
     """How many of the base columns after the intercept are also multiplied by the marker."""
     lods: bool = False
@@ -65,31 +66,21 @@ class Regression:
     def columns(self, rows: np.ndarray) -> np.ndarray:
         """Markers by columns by samples. A dosage or score has zeros in place of a second column."""
         markers, cross = self.study.markers, self.study.cross
-        called = rows < len(markers.calls)
         contrasts = np.tile(codings.contrasts(self.coding), (len(rows), 1, 1))
         if self.coding == "centred":
             frequencies = np.nanmean(self.study.counts(rows), axis=1) / 2
             contrasts = np.array([codings.contrasts(self.coding, frequency) for frequency in frequencies])
         if cross:
             return self._among(contrasts.transpose(0, 2, 1) @ cross.probabilities(rows).transpose(0, 2, 1))
-        columns = pooled((len(rows), self.width, len(self.null.trait)))
+        columns, called = pooled((len(rows), self.width, len(self.null.trait))), rows < len(markers.calls)
         if called.any():
-            decode(self._among(markers.calls[np.where(called, rows, 0)]), contrasts, columns)
-        columns[~called, 0], columns[~called, 1:] = self._among(markers.dosages[rows[~called] - len(markers.calls)]), 0
+            decode(self._among(markers.values(np.where(called, rows, 0))), contrasts, columns)
+        if not called.all():
+            columns[~called, 0], columns[~called, 1:] = self._among(markers.values(rows[~called])), 0
         return columns
 
     def _among(self, values: np.ndarray) -> np.ndarray:
         return values if self.among is None else values.take(self.among, axis=-1)
-
-    def standardised(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The columns in float32 with a mean of 0, a variance of 1 and 0 where missing; and each marker's kurtosis."""
-        if self.width == 1 and not self.study.cross:
-            return self.study.markers.standardised(rows)[:, None], self.study.markers.shapes[1][rows]
-        columns = self.columns(rows).reshape(len(rows) * self.width, -1)
-        none = np.zeros((0, columns.shape[1]), np.int8)
-        loose = Markers([""] * len(columns), none, columns, self.study.markers.about)
-        scaled = loose.standardised(np.arange(len(columns))).reshape(len(rows), self.width, -1)
-        return scaled, loose.shapes[1].reshape(len(rows), -1).max(axis=1)
 
     def batches(self, positions: np.ndarray) -> list[np.ndarray]:
         size = max(len(self.null.trait) * self.width**2, (len(self.null.base) + self.crossed) ** 2)

@@ -1,40 +1,24 @@
 """The scorer `epistasis`: a test of interaction for each pair of markers."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
-from edgewise.plugin import (
-    Block,
-    Context,
-    Edges,
-    EdgewiseError,
-    IdsInput,
-    Inputs,
-    NetworkInput,
-    Pairs,
-    Plan,
-    Scorer,
-    Scores,
-    Summary,
-    Triangle,
-)
-from edgewise_epistasis.numerics.fits import EFFECTS, R2, RATIO, ROBUST, SMALLEST, WALD, Findings
-from edgewise_epistasis.scan import lods
-from edgewise_epistasis.scan.common import CITATION, LN_10, ScanParameters, Sites, edges_of, method_of, whole
-from edgewise_epistasis.scan.inflation import Calibration, calibrate
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, IdsInput, Inputs, NetworkInput, Plan, Triangle
+from edgewise_epistasis.numerics.fits import R2, RATIO, ROBUST, SMALLEST, WALD, Findings
+from edgewise_epistasis.scan.common import LN_10, ScanParameters, Sites, whole
+from edgewise_epistasis.scan.inflation import Calibration, Survey
 from edgewise_epistasis.scan.linkage import Linkage
-from edgewise_epistasis.scan.pair_sets import chosen_pairs, markers_used
+from edgewise_epistasis.scan.lods import LOD_COLUMNS, Lods, for_lods
+from edgewise_epistasis.scan.pair_sets import MarkerPairs, chosen_pairs, markers_used
 from edgewise_epistasis.scan.permutations import Permutations
-from edgewise_epistasis.scan.regression import Regression
-from edgewise_epistasis.scan.tester import PairTester, testers_of
-from edgewise_epistasis.scan.traits import Traits
+from edgewise_epistasis.scan.regression import Regression, sharing_a_design
+from edgewise_epistasis.scan.state import Scan, ScanScorer
+from edgewise_epistasis.scan.tester import PairTester
 from edgewise_epistasis.study.assembly import Study, read_studies
 from edgewise_epistasis.study.codings import Coding
 from edgewise_epistasis.study.genes import GENE_MAP_HELP
@@ -67,24 +51,15 @@ class EpistasisParameters(ScanParameters):
             return Linkage.measured(study)
         return Linkage.of(study.markers.about, np.inf if off else self.max_r2, self.min_distance or 0.0)
 
-    def regression(self, study: Study, null: Null) -> Regression:
+    def regression(self, study: Study, null: Null, inflation: float = 1.0) -> Regression:
         coding: Coding = "cockerham" if self.test == "full" else "additive"
         method = RATIO if self.test == "full" else WALD
         if study.cross and not self.textbook and study.family.name != "binomial":
             method = ROBUST  # Crosses are often typed in their extreme animals, whose residuals are the largest.
-        return Regression(study, null, coding, method, careful=not self.textbook)
+        return Regression(study, null, coding, method, self.careful, inflation)
 
 
-@dataclass(frozen=True)
-class State:
-    traits: Traits
-    testers: list[tuple[list[int], PairTester]]
-    sites: Sites
-    edges: Edges
-    lods: lods.Lods | None
-
-
-class Epistasis(Scorer[EpistasisParameters]):
+class Epistasis(ScanScorer[EpistasisParameters]):
     """Test pairs of markers for interaction in a trait.
 
     Each pair's product is tested in a generalised linear model with both markers and the covariates, on the samples
@@ -93,8 +68,6 @@ class Epistasis(Scorer[EpistasisParameters]):
     """
 
     name = "epistasis"
-    version = "3"
-    citation = CITATION
     inputs = (
         replace(GENOTYPES, used=markers_used),
         TRAITS,
@@ -112,138 +85,110 @@ class Epistasis(Scorer[EpistasisParameters]):
                 "--genes needs --collapse, --pairs or --sources. For gene edges, use roll-up afterwards."
             )
         studies = read_studies(inputs, parameters, context.note)
-        study, kind = max(studies, key=lambda one: len(one.samples)), inputs["genotypes"].facts.get("cross")
+        study = max(studies, key=lambda one: len(one.samples))
         pairs = chosen_pairs(inputs, study.markers, context)
         if not len(pairs):
             raise EdgewiseError(f"Only the marker {pairs.nodes[0]} can be tested, and a pair needs two. Give more.")
-        traits = Traits.calibrated(studies, lambda one: calibration_of(one, parameters, context), context)
-        linkage = parameters.linkage(study)
+        calibrations, linkage = [calibration_of(one, parameters, context) for one in studies], parameters.linkage(study)
+        scan = PairScan(calibrations, MarkerPairs(pairs, study.markers, linkage), parameters, context)
         if linkage.min_distance and parameters.min_distance is None:
             context.note(
                 f"Pairs within {linkage.min_distance:,.0f} {linkage.unit} count as linked, since even uncorrelated "
                 "markers there can tag one untyped variant together; see --min-distance."
             )
-        regressions = [
-            parameters.regression(one, its.null) for one, its in zip(studies, traits.calibrations, strict=True)
-        ]
-        regressions, found = _with_lods(regressions, kind, parameters) if kind else (regressions, None)
-        if parameters.permutations:
-            highest = [partial(_highest, one, found, at, pairs, linkage) for at, one in enumerate(regressions)]
-            shuffles = [
-                Permutations.of(*one, inputs, parameters, context) for one in zip(studies, highest, strict=True)
-            ]
-            traits = replace(traits, shuffles=shuffles)
-        sites, tables = Sites.of(study, linkage), traits.tables
-        if found:
+        tables = {}
+        if kind := inputs["genotypes"].facts.get("cross"):
+            scan.lods = Lods([for_lods(one, kind, parameters.transform) for one in scan.regressions])
             places = {"marker": study.markers.ids} | study.markers.about[["chromosome", "centimorgans"]].to_dict("list")
-            tables |= traits.stacked([{"markers": pa.table({**places, "lod": single})} for single in found.single])
-        edges = traits.keyed(_edges(parameters, sites, traits, bool(kind)))
-        testers = testers_of(regressions, [one.inflation for one in traits.calibrations], pairs, linkage)
-        state, rows = State(traits, testers, sites, edges, found), _block_rows(pairs, study, len(traits))
-        return Plan(state, traits.repeated(pairs), edges, tables, block_rows=rows and rows * len(traits))
-
-    def score(self, state: State, block: Block) -> Scores:
-        once, found = state.traits.once(block), dict[int, Findings]()
-        for group, tester in state.testers:
-            found |= dict(zip(group, tester.test(once), strict=True))
-        ordered = [found[trait] for trait in range(len(found))]
-        return state.traits.scores(block, ordered, partial(_describe, state, once), state.edges)
-
-    def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
-        return state.traits.summary
+            tables = scan.stacked("markers", [places | {"lod": single} for single in scan.lods.single])
+        for trait, one in enumerate(studies if parameters.permutations else ()):
+            scan.shuffles.append(Permutations.of(one, partial(scan.highest, trait), inputs, parameters, context))
+        return scan.plan(pairs, _edges(scan, parameters), scan.block_rows(scan.count), tables)
 
 
 def calibration_of(study: Study, parameters: EpistasisParameters, context: Context) -> Calibration:
     """The null model, with whatever the inflation of the study's pairs calls for."""
 
-    def survey(sample: Study, null: Null) -> np.ndarray:
+    def fits(sample: Study, null: Null) -> np.ndarray:
         linkage = Linkage.of(sample.markers.about, parameters.max_r2, parameters.min_distance or 0.0)
-        tester = PairTester([parameters.regression(sample, null)], [1.0], Triangle(sample.markers.ids), linkage)
-        return tester.survey(len(study.markers) ** 2 // 2)
+        pairs = MarkerPairs(Triangle(sample.markers.ids), sample.markers, linkage)
+        return PairTester([parameters.regression(sample, null)], pairs).survey(len(study.markers) ** 2 // 2)
 
-    size = _SURVEYED_SLOWLY if study.cross else _SURVEYED
-    null = Null.of(study.trait, study.covariates, study.family)
-    return calibrate(study, null, survey, size, parameters.adjustment, parameters.seed, context)
+    return Survey(fits, _SURVEYED_SLOWLY if study.cross else _SURVEYED, parameters, context).calibrate(study)
 
 
-def _with_lods(
-    regressions: list[Regression], kind: str, parameters: EpistasisParameters
-) -> tuple[list[Regression], lods.Lods]:
-    """The LODs are of the trait as it was given, unless its scale was stated: R/qtl would not choose one."""
-    own = [lods.for_lods(one, kind, as_measured=parameters.transform in (None, "auto")) for one in regressions]
-    in_scan = all(one.null is scan.null for one, scan in zip(own, regressions, strict=True))
-    return own if in_scan else regressions, lods.Lods.of(own, in_scan)
+class PairScan(Scan):
+    lods: Lods | None = None
+
+    def __init__(
+        self, calibrations: list[Calibration], pairs: MarkerPairs, parameters: EpistasisParameters, context: Context
+    ) -> None:
+        super().__init__(calibrations, context)
+        self.pairs, self.sites = pairs, Sites.of(self.studies[0], pairs.linkage)
+        self.regressions = [parameters.regression(one.study, one.null, one.inflation) for one in calibrations]
+        self.groups = sharing_a_design(self.regressions)
+        self.testers = [PairTester([self.regressions[trait] for trait in group], pairs) for group in self.groups]
+
+    def test(self, block: Block) -> list[Findings]:
+        found = dict[int, Findings]()
+        for group, tester in zip(self.groups, self.testers, strict=True):
+            found |= zip(group, tester.test(block), strict=True)
+        return [found[trait] for trait in range(self.count)]
+
+    def describe(self, block: Block, fits: np.ndarray, traits: np.ndarray, *cells: np.ndarray) -> dict[str, Any]:
+        (first, second), columns = self.pairs.ends(block, *cells), self.effects(fits, traits, list(_PRODUCTS))
+        distances = self.sites.lengths(self.pairs.linkage.distances(first, second))
+        columns |= {"r2": fits[R2], "distance": distances, "smallest_cell": whole(fits[SMALLEST])}
+        columns |= self.lods.columns(traits, first, second) if self.lods else {}
+        return columns | self.sites.columns("source", first) | self.sites.columns("target", second)
+
+    def block_rows(self, traits: int) -> int | None:
+        """Many, over which to spread the cost of unpacking a column."""
+        pairs, samples = self.pairs.pairs, max(len(study.samples) for study in self.studies)
+        rows = max(_PAIRS_IN_BLOCK // len(pairs.targets), min(max(samples // 64, 96), 256))
+        rows = min(rows // traits, len(pairs.sources) // 7)
+        return None if pairs.layout == "listed" else max(rows // 32, 1) * 32
+
+    def highest(self, trait: int, shuffled: Study) -> dict[str, float]:
+        """The highest score of a shuffled scan, and for a cross its highest LODs."""
+        tester = PairTester([replace(self.regressions[trait], study=shuffled, inflation=1.0)], self.pairs)
+        pairs, least, tested = self.pairs.pairs, 0.0, []
+        # Some pair is all but sure to pass the first cutoff, which spares the first block an exact test of every pair.
+        for cutoff in [0.0] if self.lods else [min(math.ceil(math.log(_SURE_HITS / len(pairs))), 0.0), 0.0]:
+            for block in pairs.blocks(self.block_rows(1)):
+                found = tester.test(replace(block, log_p_cutoff=0.0 if self.lods else min(np.ceil(least), cutoff)))[0]
+                least = np.fmin.reduce(found.log_p, axis=None, initial=least)
+                tested += [self.pairs.ends_of(block, found.cells)] if self.lods else []
+            if least <= cutoff:
+                break
+        if not self.lods:
+            return {"score": least / -LN_10}
+        again = Lods([replace(self.lods.regressions[trait], study=shuffled)])
+        return {"score": least / -LN_10} | again.highest(np.hstack(tested), self.pairs.linkage.chromosomes)
 
 
-def _block_rows(pairs: Pairs, study: Study, traits: int) -> int | None:
-    """Many, over which to spread the cost of unpacking a column."""
-    rows = max(_PAIRS_IN_BLOCK // len(pairs.targets), min(max(len(study.samples) // 64, 96), 256))
-    rows = min(rows // traits, len(pairs.sources) // 7)
-    return None if pairs.layout == "listed" else max(rows // 32, 1) * 32
-
-
-def _highest(
-    observed: Regression, of_lods: lods.Lods | None, trait: int, pairs: Pairs, linkage: Linkage, shuffled: Study
-) -> dict[str, float]:
-    # Some pair is all but sure to pass the first cutoff, which spares the first block an exact test of every pair.
-    least, cutoffs = 0.0, [0.0] if of_lods else [min(math.ceil(math.log(_SURE_HITS / len(pairs))), 0.0), 0.0]
-    tester, found = PairTester([replace(observed, study=shuffled)], [1.0], pairs, linkage), []
-    for cutoff in cutoffs:
-        for block in pairs.blocks(_block_rows(pairs, shuffled, 1)):
-            findings = tester.test(replace(block, log_p_cutoff=0.0 if of_lods else min(np.ceil(least), cutoff)))[0]
-            least = np.fmin.reduce(findings.log_p, axis=None, initial=least)
-            if of_lods:
-                ends = tester.pairs.ends(block, *np.unravel_index(findings.cells, block.shape))
-                found.append((findings.fits, *ends))
-        if least <= cutoff:
-            break
-    highest = {"score": least / -LN_10}
-    if of_lods:
-        fits, first, second = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
-        again = lods.Lods.of([replace(of_lods.regressions[trait], study=shuffled)], of_lods.in_scan)
-        highest |= again.highest(fits, first, second, linkage.chromosomes)
-    return highest
-
-
-def _edges(parameters: EpistasisParameters, sites: Sites, traits: Traits, is_cross: bool) -> Edges:
-    columns: dict[str, str] = {}
+def _edges(scan: PairScan, parameters: EpistasisParameters) -> Edges:
+    sites, linkage, columns = scan.sites, scan.pairs.linkage, dict[str, str]()
     for suffix, product in list(_PRODUCTS.items())[: 4 if parameters.test == "full" else 1]:
         columns |= {f"effect{suffix}": f"the {product} coefficient", f"se{suffix}": "its standard error"}
     columns |= {
         "r2": "squared correlation of the two markers",
-        "distance": f"{sites.linkage.unit} between them, if they share a chromosome",
+        "distance": f"{linkage.unit} between them, if they share a chromosome",
         "smallest_cell": "samples with the rarest pair of genotypes that occurs",
     }
-    columns |= (lods.MEANINGS if is_cross else {}) | sites.meanings("source") | sites.meanings("target")
-    labels = sites.labels("source") | sites.labels("target")
     tested = "four products of their genotypes" if parameters.test == "full" else "product of their allele counts"
-    apart = f"{sites.linkage.min_distance:,.0f} {sites.linkage.unit}"
-    method = method_of(
-        f"For each pair of markers, the {tested} was tested beside both main effects",
-        traits.studies,
-        traits.calibrations,
-        "Genotypes were probabilities given all markers (Haley-Knott regression)." * bool(traits.studies[0].cross),
-        f"Pairs in linkage disequilibrium{f' or within {apart}' * bool(sites.linkage.min_distance)} were not tested."
-        * (sites.linkage.max_r2 != np.inf),
-    )
-    return edges_of(
+    more = ["Genotypes were probabilities given all markers (Haley-Knott regression)."] if scan.studies[0].cross else []
+    if linkage.max_r2 != np.inf:
+        near = f" or within {linkage.min_distance:,.0f} {linkage.unit}" if linkage.min_distance else ""
+        more.append(f"Pairs in linkage disequilibrium{near} were not tested.")
+    return Edges(
         "EPISTATIC_WITH",
-        columns,
-        parameters,
         directed=False,
-        labels=labels,
-        question=f"Which pairs of markers interact in their effect on {traits.in_words}?",
+        score="-log10 p",
+        columns=columns | (LOD_COLUMNS if scan.lods else {}) | sites.meanings("source") | sites.meanings("target"),
+        labels=sites.labels("source") | sites.labels("target"),
+        question=f"Which pairs of markers interact in their effect on {scan.in_words}?",
         signs=("less than additive in the counted alleles", "more than additive in the counted alleles"),
         sign_column="effect",
-        method=method,
+        method=scan.method(f"For each pair of markers, the {tested} was tested beside both main effects", *more),
     )
-
-
-def _describe(state: State, block: Block, fits: np.ndarray, traits: np.ndarray, *cells: np.ndarray) -> dict[str, Any]:
-    (first, second), columns = state.testers[0][1].pairs.ends(block, *cells), dict[str, Any]()
-    for suffix, row in zip(_PRODUCTS, range(EFFECTS, len(fits), 2), strict=False):
-        columns[f"effect{suffix}"], columns[f"se{suffix}"] = state.traits.effects(traits, fits[row], fits[row + 1])
-    distances = state.sites.lengths(state.sites.linkage.distances(first, second))
-    columns |= {"r2": fits[R2], "distance": distances, "smallest_cell": whole(fits[SMALLEST])}
-    columns |= state.lods.columns(fits, traits, first, second) if state.lods else {}
-    return columns | state.sites.columns("source", first) | state.sites.columns("target", second)

@@ -7,184 +7,156 @@ In a large study V and r come from a part of the samples, and from all only for 
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from edgewise.kernels import kernel
 from edgewise.plugin import Block, pooled
-from edgewise_epistasis.numerics import integer_products as integers
 from edgewise_epistasis.numerics.fits import LINKED, Findings, floor_of
-from edgewise_epistasis.numerics.moments import pair_sums, typed_sums
-from edgewise_epistasis.scan.linkage import Linkage, Rule, is_linked
+from edgewise_epistasis.numerics.integer_products import COLUMNS, ROWS, add_products, in_integers
+from edgewise_epistasis.scan.linkage import is_linked
 from edgewise_epistasis.scan.pair_sets import MarkerPairs
 from edgewise_epistasis.scan.regression import Regression
-from edgewise_epistasis.study.markers import Markers
+from edgewise_epistasis.study.markers import MISSING, less_centre
 
 _FEWEST_SAMPLES, _LEAST_WORK = 400, 5e8  # With fewer pairs times samples, testing every pair takes a moment.
 _MARGIN = 0.88
 """The statistic is taken to be at most the bound on its score test over this."""
-_VALUES_AT_ONCE = 1 << 23
+_HEIGHT, _VALUES_AT_ONCE = 256, 1 << 23
 _FEWEST_IN_PART, _PART_PER_KURTOSIS = 2500, 70
 _WORTH_ALL_SAMPLES = 8.0  # A bound from a part is loose, and too many large ones would have the scan repeated.
 _CLEAR_MAIN = 15.0  # a chi-square
-_TYPED, _SKEW, _KURTOSIS, _WEIGHTED_MEAN = range(4)
-_SLOPE, _SPREAD = range(2)
+_TYPED, _SKEW, _KURTOSIS, _WEIGHTED_MEAN, _SLOPE, _SPREAD = range(6)
+"""Of a marker. The first is the share of samples typed at it, and the last is their mean squared score."""
 
 
-@dataclass(frozen=True)
+def worth_screening(regression: Regression, pairs: int) -> bool:
+    study, samples = regression.study, len(regression.study.samples)
+    plain = regression.width == 1 and (study.burden is None or not len(study.markers.dosages))
+    return plain and samples >= _FEWEST_SAMPLES and pairs * samples >= _LEAST_WORK
+
+
 class Screen:
-    markers: Markers
-    pairs: MarkerPairs
-    linkage: Linkage
-    weights: np.ndarray
-    """With a mean of 1."""
-    scores: np.ndarray
-    """Traits by samples, with a variance of 1."""
-    shapes: np.ndarray
-    """By markers: the share typed, the skewness, the kurtosis and the weighted mean."""
-    effects: np.ndarray
-    """Traits by 2 by markers: each marker's slope, and the mean squared score of the samples typed at it."""
-    dispersed: bool
-    covariates: int
-    bend: float
-    """What turns a slope into one of the linear predictor, along which the weights change; 0 for a Gaussian trait."""
-    stride: int
-    """V and r are first summed over every so many samples."""
+    """For traits that share their weights, which get a mean of 1. Each trait's scores get a variance of 1."""
 
-    @staticmethod
-    def suits(regression: Regression, pairs: int) -> bool:
-        study, samples = regression.study, len(regression.study.samples)
-        plain = (
-            regression.width == 1 and not regression.lods and (study.burden is None or not len(study.markers.dosages))
-        )
-        return plain and samples >= _FEWEST_SAMPLES and pairs * samples >= _LEAST_WORK
+    def __init__(self, regressions: Sequence[Regression], pairs: MarkerPairs) -> None:
+        self.markers, self.null, self.pairs = regressions[0].study.markers, regressions[0].null, pairs
+        markers, weights, family = self.markers, self.null.working()[0], self.null.family
+        scores = np.array([one.response for one in regressions]) * weights
+        spreads = scores.std(axis=1, keepdims=True) if family.has_dispersion else np.sqrt([[weights.mean()]])
+        self.weights, self.scores = (weights / weights.mean()).astype(np.float32), (scores / spreads).astype(np.float32)
+        # This turns a slope into one of the linear predictor, along which the weights change.
+        self.bend = 0.0 if family.name == "gaussian" else float(spreads[0, 0] / weights.mean())
 
-    @classmethod
-    def of(cls, regressions: Sequence[Regression], pairs: MarkerPairs, linkage: Linkage) -> "Screen":
-        markers, null = regressions[0].study.markers, regressions[0].null
-        weights, dispersed = null.working()[0], null.family.has_dispersion
-        scores = np.array([one.null.working()[1] for one in regressions]) * weights
-        spreads = scores.std(axis=1, keepdims=True) if dispersed else np.sqrt([[weights.mean()]])
-        scores /= spreads
-        vectors = np.vstack([weights / weights.mean(), scores, scores**2]).astype(np.float32)
-        (centres, scales), typed, traits = markers.scaling, markers.sums[:, 0].clip(1), len(scores)
-        parts = [typed_sums(markers.values(rows), centres[rows], scales[rows], vectors) for rows in markers.stretches()]
-        means = np.concatenate(parts, axis=2) / typed
-        skew, kurtosis = markers.shapes
-        shapes = np.array([typed / len(weights), abs(skew), kurtosis, means[0, 0]], np.float32)
-        effects = np.stack([means[0, 1 : 1 + traits], means[1, 1 + traits :]], axis=1).astype(np.float32)
-        bend = float(spreads[0, 0] / weights.mean()) * (null.family.name != "gaussian")
-        weights, scores = vectors[0], vectors[1 : 1 + traits]
-        part = _PART_PER_KURTOSIS * np.quantile(kurtosis, 0.9) ** 2 * np.mean(weights**2)
-        stride = max(int(len(weights) / max(part, _FEWEST_IN_PART)), 1)
-        return cls(markers, pairs, linkage, weights, scores, shapes, effects, dispersed, len(null.base), bend, stride)
-
-    def bounds(self, block: Block) -> "Bounds":
-        first, second = self.pairs.ends(block, np.arange(block.shape[0]), np.arange(block.shape[1]))
-        shape = (2 + len(self.scores), len(first) + integers.ROWS, len(second) + integers.COLUMNS)
-        sums, ones = pooled(shape, np.float32), np.ones_like(self.weights)
-        sums.fill(0)
-        # The factors of w (a b)^2, of a b, and for each trait of a b s, where s is free of the first marker's effect.
-        linear = np.vstack([0 * ones, ones, self.scores])
-        of_square = np.vstack([np.ones(len(first)), np.zeros(len(first)), -self.effects[:, _SLOPE, first]])
-        if self.stride == 1:
-            self._add(first, second, 1, (linear, of_square), sums)
-        else:
-            self._add(first, second, self.stride, (linear[:2], of_square[:2]), sums[:2])
-            self._add(first, second, 1, (linear[2:], of_square[2:]), sums[2:])
-            sums[:2] *= len(ones) / len(ones[:: self.stride])
-        return Bounds(self, block, first, second, sums, np.full(block.shape, self.stride - 1, np.float32))
-
-    def _add(
-        self, first: np.ndarray, second: np.ndarray, stride: int, kinds: tuple[np.ndarray, np.ndarray], sums: np.ndarray
-    ) -> None:
-        (centres, scales), triangle = self.markers.scaling, self.pairs.pairs.layout == "triangle"
-        linear, of_square, weights = (
-            np.ascontiguousarray(kinds[0][:, ::stride]),
-            kinds[1],
-            self.weights[::stride].copy(),
-        )
-        squared = int(stride == self.stride)  # whether the kinds begin with w (a b)^2
-        height = max(min(8 * _VALUES_AT_ONCE // linear.size, 768 // len(linear)) // 16, 1) * 16
-        width = max(_VALUES_AT_ONCE // len(self.weights) // integers.COLUMNS, 8) * integers.COLUMNS
-
-        def coded(rows: np.ndarray) -> integers.Coded:
-            return np.ascontiguousarray(self.markers.values(rows)[:, ::stride]), centres[rows], scales[rows]
-
-        for top in range(0, len(first), height):
-            down = slice(top, top + height)
-            factors = integers.row_factors(coded(first[down]), linear, weights, of_square[:, down])
-            for left in range(top * triangle, len(second), width):
-                diagonal = left - top if triangle else len(first)
-                integers.add_products(factors, coded(second[left : left + width]), squared, diagonal, top, left, sums)
+        vectors, typed, (skew, kurtosis) = np.vstack([self.weights, self.scores]), markers.sums[:, 0], markers.shapes
+        means = np.vstack([markers.standardised(rows) @ vectors.T for rows in markers.stretches()]).T / typed.clip(1)
+        squares = np.vstack([(markers.values(rows) > MISSING) @ self.scores.T**2 for rows in markers.stretches()]).T
+        shared = typed.clip(1) / len(weights), abs(skew), kurtosis, means[0]
+        self.about = np.array([[*shared, *own] for own in zip(means[1:], squares / typed.clip(1), strict=True)], "f4")
+        """Traits by the rows above by markers."""
+        part = _PART_PER_KURTOSIS * np.quantile(kurtosis, 0.9) ** 2 * np.mean(self.weights**2)
+        self.stride = max(int(len(weights) / max(part, _FEWEST_IN_PART)), 1)
+        """V and r are first summed over every so many samples."""
 
 
-@dataclass(frozen=True)
 class Bounds:
-    screen: Screen
-    block: Block
-    first: np.ndarray
-    second: np.ndarray
-    sums: np.ndarray
-    unseen: np.ndarray
-    """For each pair, the samples that V and r have not seen for each one that they have."""
+    """Those of one block."""
+
+    def __init__(self, screen: Screen, block: Block) -> None:
+        self.screen, self.block, stride = screen, block, screen.stride
+        self.first, self.second = screen.pairs.ends(block, slice(None), slice(None))
+        self.squares = self._sums(lambda a, rows: a * a * screen.weights[::stride], power=2, stride=stride)
+        self.products = self._sums(lambda a, rows: a, stride=stride)
+        self.unseen = np.full(block.shape, stride - 1, np.float32)
+        """For each pair, the samples that V and r have not seen for each one that they have."""
 
     def score_tests(self) -> np.ndarray:
         """The first trait's U^2 / V as it stands, of the pairs that are neither linked nor in doubt."""
-        bounds, linked = self._bounds(0, 1.0)
-        (rows, columns), spreads = self.block.shape, self.screen.effects[0, _SPREAD] ** self.screen.dispersed
-        sound = self.screen.pairs.pairs.cells(self.block) & (bounds < np.inf) & ~linked
-        variances = self.sums[0, :rows, :columns] * spreads[self.first, None] * spreads[self.second]
-        return self.sums[2, :rows, :columns][sound].astype(np.float64) ** 2 / variances[sound]
+        scores, spreads = self._scores(0), self.screen.about[0, _SPREAD]
+        i, j = np.nonzero(self.screen.pairs.pairs.cells(self.block) & np.isfinite(self._bounds(0, scores, 1.0)))
+        dispersions = spreads[self.first[i]] * spreads[self.second[j]] if self.screen.null.family.has_dispersion else 1
+        return scores[i, j].astype(np.float64) ** 2 / (self.squares[i, j] * dispersions)
 
     def dismiss(self, trait: int, found: Findings, live: np.ndarray, inflation: float) -> np.ndarray:
         """Fill in lower bounds on log p and the notes of linked pairs. Return the cells that need a fit."""
-        bounds, linked = self._bounds(trait, inflation)
+        scores = self._scores(trait)
+        bounds = self._bounds(trait, scores, inflation)
         if self.screen.stride > 1:
-            self._sum_over_all(live & ~linked & (bounds > _WORTH_ALL_SAMPLES) & (self.unseen > 0))
-            bounds, linked = self._bounds(trait, inflation)
-        found.notes[live & linked], tested, critical = LINKED, live & ~linked, np.float32(found.limits.critical[1])
-        dismissed = tested & (bounds < critical)
-        _fill_floors(bounds.ravel(), dismissed.ravel(), found.limits.floors, found.log_p.ravel())
-        return np.flatnonzero(tested & ~dismissed)
+            self._sum_over_all(live & (bounds > _WORTH_ALL_SAMPLES) & (self.unseen > 0))
+            bounds = self._bounds(trait, scores, inflation)
+        found.notes[live & np.isnan(bounds)], critical = LINKED, np.float32(found.limits.critical[1])
+        _fill_floors(bounds.ravel(), (live & (bounds < critical)).ravel(), found.limits.floors, found.log_p.ravel())
+        return np.flatnonzero(live & (bounds >= critical))
 
-    def _bounds(self, trait: int, inflation: float) -> tuple[np.ndarray, np.ndarray]:
-        screen, shape = self.screen, self.block.shape
-        bounds, linked = pooled(shape, np.float32), np.zeros(shape, bool)
-        about, count = np.vstack([screen.shapes, screen.effects[trait]]), len(screen.weights)
-        options = (count, screen.covariates, screen.dispersed, screen.bend, inflation)
-        ends = about.take(self.first, axis=1), about.take(self.second, axis=1)
-        excess = self.unseen * np.float32(np.mean(screen.weights**2))
-        _bound(self.sums, trait, excess, ends, options, bounds)
-        _mark_linked(
-            self.sums[1], self.unseen, *ends, self.first, self.second, count, screen.linkage.rule, bounds, linked
-        )
-        return bounds, linked
+    def _scores(self, trait: int) -> np.ndarray:
+        """The sums of a b s, where s is free of the first marker's effect."""
+        scores, slopes, weights = self.screen.scores[trait], self.screen.about[trait, _SLOPE], self.screen.weights
+        return self._sums(lambda a, rows: a * (scores - slopes[rows, None] * weights * a))
+
+    def _sums(self, factor: Callable[..., np.ndarray], power: int = 1, stride: int = 1) -> np.ndarray:
+        """Of `factor(a, its markers)` times a power of b. They are taken over every so many samples, and scaled up."""
+        markers, (centres, scales), (height, width) = self.screen.markers, self.screen.markers.scaling, self.block.shape
+        samples, part = len(self.screen.weights), len(self.screen.weights[::stride])
+        sums, step = pooled((height + ROWS, width + COLUMNS), np.float32), (_VALUES_AT_ONCE // samples // 32 + 1) * 32
+        sums.fill(0)
+        for top in range(0, height, _HEIGHT):
+            first = self.first[top : top + _HEIGHT]
+            parts = (factor(markers.standardised(rows)[:, ::stride], rows) for rows in markers.stretches(first))
+            integers, units = in_integers(parts, len(first), part)
+            factors, is_triangle = (integers, units * (samples / part)), self.screen.pairs.is_triangle
+            for left in range(top if is_triangle else 0, width, step):
+                rows = self.second[left : left + step]
+                second = np.ascontiguousarray(markers.values(rows)[:, ::stride]), centres[rows], scales[rows]
+                add_products(factors, second, power, left - top if is_triangle else height, left, sums[top:])
+        return sums
+
+    def _bounds(self, trait: int, scores: np.ndarray, inflation: float) -> np.ndarray:
+        """Each pair's bound: infinity where there is doubt, and NaN where the markers are surely linked."""
+        screen, linkage, bounds = self.screen, self.screen.pairs.linkage, pooled(self.block.shape, np.float32)
+        ends, samples = (self.first, self.second), len(screen.weights)
+        about = tuple(screen.about[trait].take(end, axis=1) for end in ends)
+        options = samples, len(screen.null.base), screen.null.family.has_dispersion, screen.bend, inflation
+        _bound((self.squares, self.products, scores), self.unseen * np.mean(screen.weights**2), about, options, bounds)
+        sites = tuple((linkage.chromosomes[end], linkage.places[end]) for end in ends)
+        _mark_linked((self.products, self.unseen), about, sites, (samples, linkage.rule), bounds)
+        return bounds
 
     def _sum_over_all(self, cells: np.ndarray) -> None:
         markers, (centres, scales) = self.screen.markers, self.screen.markers.scaling
-        step, rows = max(_VALUES_AT_ONCE // len(self.screen.weights), 1), markers.values(self.first)
+        step, rows = _VALUES_AT_ONCE // len(self.screen.weights) + 1, markers.values(self.first)
         for left in range(0, len(self.second), step):
             i, j = np.nonzero(cells[:, left : left + step])
             (needed, places), ends = np.unique(j, return_inverse=True), np.array([self.first[i], self.second[left + j]])
-            columns, pairs = markers.values(self.second[left + needed]), np.column_stack([i, places])
-            found = pair_sums(rows, columns, pairs, centres[ends], self.screen.weights)
-            self.sums[:2, i, left + j] = found * scales[ends].prod(axis=0) ** [[2], [1]]
+            columns = markers.values(self.second[left + needed])
+            found = _pair_sums((rows, columns), np.array([i, places]), centres[ends], self.screen.weights)
+            self.squares[i, left + j], self.products[i, left + j] = found * scales[ends].prod(axis=0) ** [[2], [1]]
         self.unseen[cells] = 0
 
 
 @kernel(fast=True)
-def _bound(sums: np.ndarray, trait: int, unseen: np.ndarray, ends: tuple, options: tuple, out: np.ndarray) -> None:
-    """Each pair's bound, or infinity where there is doubt."""
-    (first, second), (samples, covariates, dispersed, bend, inflation) = ends, options
-    squares, products, scores = sums[0], sums[1], sums[2 + trait]
+def _pair_sums(sides: tuple, pairs: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For pairs of a row of each side, with a and b the rows less their centres: the sums of w (a b)^2 and of a b."""
+    (first, second), sums = sides, np.empty(pairs.shape)
+    for at in range(pairs.shape[1]):
+        a, b, squares, total = first[pairs[0, at]], second[pairs[1, at]], np.float32(0), np.float32(0)
+        of_a, of_b = np.float32(centres[0, at]), np.float32(centres[1, at])
+        for s in range(len(weights)):
+            product = less_centre(a[s], of_a) * less_centre(b[s], of_b)
+            squares, total = squares + weights[s] * product * product, total + product
+        sums[0, at], sums[1, at] = squares, total
+    return sums
+
+
+@kernel(fast=True)
+def _bound(sums: tuple, unseen: np.ndarray, about: tuple, options: tuple, out: np.ndarray) -> None:
+    (squares, products, scores), (first, second) = sums, about
+    samples, covariates, dispersed, bend, inflation = options
     for i in range(out.shape[0]):
         typed, skew, kurtosis, mean, slope, spread = first[:, i]
         for j in range(out.shape[1]):
             inverse = 1 / (samples * typed * second[_TYPED, j])
-            r, other = products[i, j] * inverse, second[4 + _SLOPE, j]
+            r, other = products[i, j] * inverse, second[_SLOPE, j]
             # The second marker's own effect is still in U, times the mean of a b^2.
             u = abs(scores[i, j]) * inverse
             u += abs(other) * (second[_SKEW, j] * abs(r) + 2.5 * math.sqrt(second[_KURTOSIS, j] * inverse))
@@ -199,43 +171,32 @@ def _bound(sums: np.ndarray, trait: int, unseen: np.ndarray, ends: tuple, option
             moved = own * (skew + own * kurtosis) + theirs * (second[_SKEW, j] + theirs * second[_KURTOSIS, j])
             u += own * abs(other)
             v *= min(max(1.1 - moved, 0.0), 1.0) if main > _CLEAR_MAIN * inverse else 1.0
-            rest = spread * second[4 + _SPREAD, j] - main - u * u / v if dispersed else 1.0
+            rest = spread * second[_SPREAD, j] - main - u * u / v if dispersed else 1.0
             sound = (v > 0.2) & (rest > 0.2) & (r * r < 0.1)
             out[i, j] = u * u / (v * rest * inverse * inflation * _MARGIN) if sound else math.inf
 
 
 @kernel
-def _mark_linked(
-    products: np.ndarray,
-    unseen: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    samples: int,
-    rule: Rule,
-    bounds: np.ndarray,
-    linked: np.ndarray,
-) -> None:
-    """Note the pairs that are surely linked. Missing calls blur r squared, so those near a limit get a fit."""
-    chromosomes, places, near, limit, closest = rule
-    for i in range(len(rows)):
-        one, place = chromosomes[rows[i]], places[rows[i]]
-        for j in range(len(columns)):
-            other, shared = chromosomes[columns[j]], first[_TYPED, i] * second[_TYPED, j]
-            n = samples * shared
+def _mark_linked(sums: tuple, about: tuple, sites: tuple, options: tuple, bounds: np.ndarray) -> None:
+    """Missing calls blur r squared, so the pairs near a limit of the rule are in doubt."""
+    (products, unseen), (first, second), (samples, rule) = sums, about, options
+    (chromosomes, places), (other_chromosomes, other_places) = sites
+    for i in range(len(places)):
+        one, place = chromosomes[i], places[i]
+        for j in range(len(other_places)):
+            other, shared = other_chromosomes[j], first[_TYPED, i] * second[_TYPED, j]
+            n, distance = samples * shared, abs(place - other_places[j])
             r, spread = abs(products[i, j]) / n, (unseen[i, j] + 1 - shared) / n
             # Below these sizes, with room for five standard deviations, neither rule of r squared applies.
             least = 0.4 if min(one, other) >= 0 and one != other else 0.13
-            distance = abs(place - places[columns[j]])
-            far = one != other or one < 0 or distance > max(closest, near)
-            if far and math.isnan(limit) and r < 0.8 * least and (0.8 * least - r) ** 2 > 25 * spread:
+            far = one != other or one < 0 or distance > max(rule.min_distance, rule.near)
+            if far and math.isnan(rule.max_r2) and r < 0.8 * least and (0.8 * least - r) ** 2 > 25 * spread:
                 continue
             noise = 5 * math.sqrt(spread * (1 + r * r * first[_KURTOSIS, i] * second[_KURTOSIS, j] ** 0.5))
             noise += r * (0.01 + 1 - shared) + 0.1 / math.sqrt(n)
-            if is_linked(one, other, distance, max(r - noise, 0.0) ** 2, n, near, limit, closest):
-                linked[i, j] = True
-            elif is_linked(one, other, distance, (r + noise) ** 2, n, near, limit, closest):
+            if is_linked(one, other, distance, max(r - noise, 0.0) ** 2, n, rule):
+                bounds[i, j] = math.nan
+            elif is_linked(one, other, distance, (r + noise) ** 2, n, rule):
                 bounds[i, j] = math.inf
 
 

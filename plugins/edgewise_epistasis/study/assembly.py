@@ -1,6 +1,8 @@
 """From a call's inputs to one study: the same samples in the trait, covariates, exposures and genotypes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,8 +60,8 @@ class Study:
     """Those of the covariates and exposures, with their coded columns as labels."""
     scale: Scale = "none"
     untransformed: np.ndarray | None = None
-    shared: dict[str, Any] = field(default_factory=dict)
-    """What was measured once for all traits of these samples."""
+    memo: dict[tuple, Any] = field(default_factory=dict)
+    """For `once`. The traits of the same samples share it."""
 
     @property
     def measured(self) -> np.ndarray:
@@ -70,6 +72,16 @@ class Study:
     def analysed(self) -> str:
         """The trait's name, with its scale."""
         return named_on(self.scale, self.trait_name)
+
+    def null(self) -> Null:
+        return Null.of(self.trait, self.covariates, self.family)
+
+    def once(self, measure: Callable[["Study"], Any]) -> Any:
+        """A measure of the genotypes given the covariates, which need not be taken again for another trait."""
+        key = measure.__name__, *self.covariate_names
+        if key not in self.memo:
+            self.memo[key] = measure(self)
+        return self.memo[key]
 
     def probabilities(self, marker: int) -> np.ndarray | None:
         """Samples by the genotypes 0, 1, 2, with NaN for a missing call. None for a dosage or a burden score."""
@@ -89,6 +101,12 @@ class Study:
         if self.cross and self.cross.kind != "intercross" and coding != "additive":
             return codings.two_genotypes(probabilities)
         return probabilities @ codings.contrasts(coding, np.nanmean(probabilities @ np.arange(3.0)) / 2)
+
+    def with_covariates(self, columns: np.ndarray, names: list[str]) -> "Study":
+        """With those of these further columns that add something."""
+        design, names = np.hstack([self.covariates, columns]), self.covariate_names + names
+        kept = independent(design)
+        return replace(self, covariates=design[:, kept], covariate_names=list(compress(names, kept)))
 
     def with_markers(self, rows: np.ndarray) -> "Study":
         cross = replace(self.cross, rows=self.cross.rows[rows]) if self.cross else None
@@ -132,7 +150,7 @@ def read_studies(inputs: Inputs, parameters: StudyParameters, note: Note) -> lis
             raise EdgewiseError(f"{len(own)} samples are too few for {counted(len(labels) - 1, 'covariate')}.")
         exposed = [Exposure(one, *found) for table in exposures for one, found in named_columns(table, own).items()]
         part = whole if known.all() else whole.shuffled(np.flatnonzero(known))
-        return replace(part, samples=own, covariates=design, covariate_names=labels, exposures=exposed, shared={})
+        return replace(part, samples=own, covariates=design, covariate_names=labels, exposures=exposed, memo={})
 
     studies, by_samples = [], dict[bytes, Study]()
     for name, family, trait in zip(names, families, values, strict=True):
@@ -165,16 +183,11 @@ def _with_curves(study: Study, parameters: StudyParameters, note: Note) -> Study
     free, squares = _squares(study, parameters)
     if not free or len(study.samples) < _FEWEST_FOR_CURVES:
         return study
-    curved = np.compress(clearly_curved(Null.of(study.trait, study.covariates, study.family), squares), free)
-    design, names = study.covariates, list(study.covariate_names)
-    for at in curved:
-        note(
-            f"The effect of {names[at]} is curved, so the model has a curve in it; --numeric {names[at]} fits a slope."
-        )
-        curves = curves_of(design[:, at])
-        design, names = np.hstack([design, curves]), names + [f"a curve in {names[at]}"] * curves.shape[1]
-    kept = independent(design)
-    return replace(study, covariates=design[:, kept], covariate_names=np.array(names, object)[kept].tolist())
+    for at in compress(free, clearly_curved(study.null(), squares)):
+        name, curves = study.covariate_names[at], curves_of(study.covariates[:, at])
+        note(f"The effect of {name} is curved, so the model has a curve in it; --numeric {name} fits a slope.")
+        study = study.with_covariates(curves, [f"a curve in {name}"] * curves.shape[1])
+    return study
 
 
 def _on_its_scale(study: Study, parameters: StudyParameters, note: Note) -> Study:

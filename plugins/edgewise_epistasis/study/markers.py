@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from edgewise.kernels import kernel
 from edgewise.plugin import EdgewiseError, Matrix, pooled, some
 from edgewise.plugin.genetics import chromosome_name
-from edgewise_epistasis.numerics.moments import power_sums, standardise
 
 MISSING = -127
 _VALUES_AT_ONCE = 1 << 19
@@ -79,9 +79,9 @@ class Markers:
         held, rows = (self.calls, rows) if called.all() else (self.dosages, rows - len(self.calls))
         return held[rows[0] : rows[-1] + 1] if len(rows) and (np.diff(rows) == 1).all() else held[rows]
 
-    def stretches(self, count: int | None = None) -> list[np.ndarray]:
-        """The positions of all markers, or of the first so many, a few at a time."""
-        rows, step = np.arange(len(self))[:count], max(_VALUES_AT_ONCE // max(self.calls.shape[1], 1), 1)
+    def stretches(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
+        """These positions, or all, a few at a time."""
+        rows, step = np.arange(len(self)) if rows is None else rows, _VALUES_AT_ONCE // self.calls.shape[1] + 1
         return [rows[start : start + step] for start in range(0, len(rows), step)]
 
     def take(self, rows: np.ndarray) -> "Markers":
@@ -108,7 +108,7 @@ class Markers:
     @cached_property
     def sums(self) -> np.ndarray:
         """For each marker, the sums of the powers 0 to 4 of its known values."""
-        return np.concatenate([np.zeros((0, 5)), *(power_sums(self.values(rows)) for rows in self.stretches())])
+        return np.concatenate([np.zeros((0, 5)), *(_power_sums(self.values(rows)) for rows in self.stretches())])
 
     def summary(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each marker: the samples typed, the counted allele's frequency, and whether the samples differ."""
@@ -132,7 +132,7 @@ class Markers:
     def standardised(self, rows: np.ndarray) -> np.ndarray:
         """These markers by samples in float32: a mean of 0, a variance of 1, and 0 where a value is missing."""
         out = pooled((len(rows), self.calls.shape[1]), np.float32)
-        standardise(self.values(rows), self.scaling[0][rows], self.scaling[1][rows], out)
+        _standardise(self.values(rows), self.scaling[0][rows], self.scaling[1][rows], out)
         return out
 
     def main_effects(self, residuals: np.ndarray) -> np.ndarray:
@@ -144,6 +144,30 @@ class Markers:
     def on_sex_chromosomes(self) -> np.ndarray:
         names = self.about["chromosome"]
         return names.isin([name for name in names.unique() if name.upper() in _SEX_CHROMOSOMES]).to_numpy()
+
+
+def _power_sums(values: np.ndarray) -> np.ndarray:
+    if values.dtype == np.int8:
+        counts = [np.bitwise_count(np.packbits(values == call, axis=1)).sum(axis=1) for call in range(3)]
+        return np.transpose(counts) @ np.arange(3.0)[:, None] ** np.arange(5)
+    typed = ~np.isnan(values)
+    x = np.where(typed, values, np.float64(0))
+    squares = x * x
+    return np.column_stack([typed.sum(axis=1), x.sum(axis=1), *map(np.vecdot, (x, x, squares), (x, squares, squares))])
+
+
+@kernel(inline=True)
+def less_centre(value: float, centre: np.float32) -> np.float32:
+    """A call or dosage less its marker's centre, or 0 if it is missing."""
+    return np.float32(value) - centre if (value == value) & (value != MISSING) else np.float32(0)
+
+
+@kernel(fast=True)
+def _standardise(values: np.ndarray, centres: np.ndarray, scales: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(values)):
+        centre, scale = np.float32(centres[row]), np.float32(scales[row])
+        for s in range(values.shape[1]):
+            out[row, s] = less_centre(values[row, s], centre) * scale
 
 
 def described(matrix: Matrix) -> pd.DataFrame:
