@@ -44,8 +44,9 @@ class Setting:
         if careful and study.markers.polygenic and len(study.markers) <= _MOST_CURVED_SCORES:
             parts.append(np.nan_to_num(study.markers.dosages[:]) ** 2)  # A score's own effect may be curved too.
         self.null, self.screen = replace(regression.null, base=np.ascontiguousarray(np.vstack(parts))), None
-        if self.df <= MOST_DF:  # The limits cover no more.
-            self.screen = ExposureScreen.of(self.null, self.crossed, self.columns, regression.method == ROBUST)
+        design = np.vstack([self.null.base, np.nan_to_num(self.columns)])
+        if self.df <= MOST_DF and (exposed := self.null.with_base(design, known)):  # The limits cover no more df.
+            self.screen = ExposureScreen(exposed, known, self.crossed, len(self.columns), regression.method == ROBUST)
 
 
 class ExposureTester:
@@ -66,9 +67,8 @@ class ExposureTester:
         for index, setting in enumerate(self.settings):
             bar = limits.screen[min(setting.df, MOST_DF)] * regression.inflation
             at = np.flatnonzero(~(fits[STATISTIC, :, index] < bar))
-            found = replace(regression, null=setting.null, crossed=setting.crossed).against(
-                markers[at], setting.columns
-            )
+            own = replace(regression, null=setting.null, crossed=setting.crossed)
+            found = own.against(markers[at], setting.columns)
             effects = found[EFFECTS:].reshape(width, len(setting.spreads), 2, len(at))
             level = np.nan_to_num(effects[0, :, 0] ** 2 / effects[0, :, 1]).argmax(axis=0)
             effects = effects[:, level, :, np.arange(len(at))] / setting.spreads[level, None, None] ** [1, 2]
@@ -87,10 +87,10 @@ class ExposureTester:
 
     def _score_tests(self, markers: np.ndarray) -> np.ndarray:
         study, found = self.regression.study, np.full((len(markers), len(self.settings)), np.nan)
-        size = _VALUES_SCREENED // (len(study.samples) * self.regression.width * len(study.covariate_names)) + 1
+        size = max(_VALUES_SCREENED // (len(study.samples) * self.regression.width), 32)
         for some in (slice(start, start + size) for start in range(0, len(markers), size)):
-            if self.regression.width == 1 and not study.cross:
-                centred = study.markers.standardised(markers[some])[:, None]
+            if self.regression.width == 1:
+                centred = study.standardised(markers[some])[:, None]
             else:
                 columns = self.regression.columns(markers[some])
                 centred = np.nan_to_num(columns - np.nanmean(columns, axis=2, keepdims=True)).astype(np.float32)

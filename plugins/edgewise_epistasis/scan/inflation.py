@@ -69,9 +69,9 @@ class Survey:
         if ancestry and self.how == "auto" and measured > _TOLERATED and not study.cross:
             sample, measured = self._add_ancestry(found, sample, measured)
         found.inflation = self._divisor(found, sample, measured, df)
-        if self.how == "kinship" or (self.how == "auto" and found.inflation > 1 and self._possible(found.study) > 1):
-            if (left := self._add_kinship(found, sample, measured, random)) is not None:
-                found.inflation = self._divisor(found, sample, left, df)
+        related = self.how == "auto" and found.inflation > 1 and self._possible(found.study) > 1
+        if (related or self.how == "kinship") and (left := self._add_kinship(found, sample, measured, random)):
+            found.inflation = self._divisor(found, sample, left, df)
         if found.inflation > 1:
             found.said.append(f"Divided every statistic by {found.inflation:.2f}.")
         elif len(found.said) == 1:

@@ -93,6 +93,14 @@ class Study:
         """Markers by samples: the count of the counted allele, or its expectation, with NaN where it is unknown."""
         return self.cross.probabilities(markers) @ np.arange(3.0) if self.cross else self.markers.counts(markers)
 
+    def standardised(self, markers: np.ndarray) -> np.ndarray:
+        """Likewise in float32, with a mean of 0, a variance of 1, and 0 where it is unknown."""
+        if not self.cross:
+            return self.markers.standardised(markers)
+        counts = self.counts(markers).T
+        counts = (counts - np.nanmean(counts, axis=0)) / np.nanstd(counts, axis=0).clip(1e-9)
+        return np.nan_to_num(counts.T).astype(np.float32)
+
     def coded(self, marker: int, coding: codings.Coding) -> np.ndarray:
         """Samples by the marker's columns, with NaN. Some may be aliased. A dosage or score has only one."""
         probabilities = self.probabilities(marker)

@@ -22,14 +22,8 @@ _MOST_STEPS = 300
 
 def _spread_of_markers(study: Study, count: int) -> np.ndarray:
     """Up to so many from all over the genome, by samples: standardised, and free of the covariates."""
-    rows, base = np.linspace(0, len(study.markers) - 1, min(len(study.markers), count)), base_of(study.covariates)
-    if study.cross:
-        counts = study.counts(rows.astype(np.intp))
-        values = np.nan_to_num(counts - np.nanmean(counts, axis=1)[:, None]) / np.nanstd(counts, axis=1)[:, None].clip(
-            1e-9
-        )
-    else:
-        values, base = study.markers.standardised(rows.astype(np.intp)), base.astype(np.float32)
+    rows = np.linspace(0, len(study.markers) - 1, min(len(study.markers), count)).astype(np.intp)
+    values, base = study.standardised(rows), base_of(study.covariates).astype(np.float32)
     for some in np.array_split(values, 16):  # in place, since they may be large
         some -= some @ base.T / base.shape[1] @ base
     return values

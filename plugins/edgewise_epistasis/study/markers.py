@@ -10,12 +10,12 @@ import pandas as pd
 
 from edgewise.kernels import kernel
 from edgewise.plugin import EdgewiseError, Matrix, pooled, some
-from edgewise.plugin.genetics import chromosome_name
+from edgewise.plugin.genetics import Genome, chromosome_keys, chromosome_name
 
 MISSING = -127
 _VALUES_AT_ONCE = 1 << 19
 _MOST_UNPACKED = 1 << 26
-_SEX_CHROMOSOMES = {"X", "Y", "XY", "M", "MT"}
+_SEX_CHROMOSOMES = {"X", "Y", "XY", "MT"}
 
 
 @dataclass(frozen=True)
@@ -142,8 +142,9 @@ class Markers:
         return scores / np.sqrt(self.sums[:, 0].clip(1))
 
     def on_sex_chromosomes(self) -> np.ndarray:
-        names = self.about["chromosome"]
-        return names.isin([name for name in names.unique() if name.upper() in _SEX_CHROMOSOMES]).to_numpy()
+        """Among higher Roman numerals, as in yeast, X is the tenth."""
+        keys = chromosome_keys(self.about["chromosome"].unique())
+        return self.about["chromosome"].isin([name for name in keys if keys[name] in _SEX_CHROMOSOMES]).to_numpy()
 
 
 def _power_sums(values: np.ndarray) -> np.ndarray:
@@ -171,7 +172,7 @@ def _standardise(values: np.ndarray, centres: np.ndarray, scales: np.ndarray, ou
 
 
 def described(matrix: Matrix) -> pd.DataFrame:
-    """As `Markers.about`."""
+    """As `Markers.about`. Where the file gives no places, ids such as chr1:12345 do."""
     unknown = {"chromosome": "", "position": np.nan, "centimorgans": np.nan, "counted_allele": "", "other_allele": ""}
     given = () if matrix.annotations is None else matrix.annotations.column_names
     columns: dict[str, Any] = dict(unknown)
@@ -181,6 +182,9 @@ def described(matrix: Matrix) -> pd.DataFrame:
     if "chromosome" in given:
         codes, names = pd.factorize(columns["chromosome"])
         columns["chromosome"] = pd.Index([chromosome_name(name) for name in names]).take(codes)
+    elif (genome := Genome(None, [matrix], lambda note: None)).chromosomes:
+        places = genome.of_variants(matrix)
+        columns |= {"chromosome": np.array([*genome.chromosomes, ""])[places.chromosome], "position": places.start}
     return pd.DataFrame(columns, index=range(matrix.shape[1]))
 
 

@@ -39,20 +39,23 @@ class Null:
             return cls(family, residuals / residuals.std(), base, np.zeros(len(trait)), float(residuals.std()))
         unit = float(trait.mean()) if family.name == "gamma" else 1.0
         start = cls(family, trait / unit, base, np.full(len(trait), family.predictor(trait.mean() / unit)))
-        fitted = start.predictor_with(base) if len(base) > 1 else start.predictor
-        if fitted is None:
+        if not (fitted := start.with_base(base) if len(base) > 1 else start):
             raise EdgewiseError(
                 "The model of the covariates alone has no finite fit: some covariate, or one of its labels, has only "
                 "cases, only controls or only zero counts. Leave it out, or merge its rare labels."
             )
-        return replace(start, predictor=fitted, unit=1 / unit if family.link == "inverse" else 1)
+        return replace(fitted, unit=1 / unit if family.link == "inverse" else 1)
 
-    def predictor_with(self, columns: np.ndarray, known: np.ndarray | bool = True) -> np.ndarray | None:
-        """The linear predictor once these columns are fitted to the `known` samples; None if there is no finite fit."""
-        side = np.where(known, np.zeros((1, 1, len(self.trait))), np.nan)
-        designs = Designs.of(columns, side, side[:, :0].copy(), np.zeros((1, 2), np.intp))
-        found = glm.Models(designs, self.trait, self.predictor, self.family).fit(np.zeros((1, len(columns))))
-        return self.predictor + found.coefficients[0] @ columns if found.ending[0] == glm.CONVERGED else None
+    def with_base(self, base: np.ndarray, known: np.ndarray | bool = True) -> "Null | None":
+        """Fitted again, with any columns and to the `known` samples; None if there is no finite fit."""
+        if self.family.name == "gaussian":
+            coefficients, finite = np.linalg.lstsq((base * known).T, self.working()[1])[0], True
+        else:
+            side = np.where(known, np.zeros((1, 1, len(self.trait))), np.nan)
+            designs = Designs.of(base, side, side[:, :0].copy(), np.zeros((1, 2), np.intp))
+            found = glm.Models(designs, self.trait, self.predictor, self.family).fit(np.zeros((1, len(base))))
+            coefficients, finite = found.coefficients[0], found.ending[0] == glm.CONVERGED
+        return replace(self, base=base, predictor=self.predictor + coefficients @ base * known) if finite else None
 
     def working(self) -> tuple[np.ndarray, np.ndarray]:
         return self.family.working(self.trait, self.predictor)

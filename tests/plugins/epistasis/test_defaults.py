@@ -40,6 +40,17 @@ def test_uncorrelated_neighbours_that_tag_one_variant_are_not_tested(tmp_path):
         return list(by_pair(ew.score("epistasis", genotypes=bed, traits=traits, fdr=0.05)).index)
 
     assert hits([1000, 900_000, 5]) == [] and hits([1000, 1_900_000, 5]) == hits([1, 2, 3]) == [("m0", "m1")]
+    for second, found in (("chr1:900000:A:G", 0), ("chr1:1900000:A:G", 1)):  # A table has its places in its ids.
+        named = calls.set_axis(["chr1:1000:C:T", second, "chr2:5000:C:T"], axis=1)
+        run = ew.score("epistasis", genotypes=named, traits=traits, fdr=0.05)
+        assert by_pair(run)["distance"].tolist() == [1_899_000] * found
+
+
+@pytest.mark.parametrize(("last", "pairs"), [("chrXVI", 3), ("chrV", 1)])
+def test_x_is_an_autosome_in_yeast_but_not_in_the_worm(last, pairs, tmp_path):
+    calls, _, random = cohort(1, samples=200, markers=3)
+    bed = write_bed(tmp_path / "x.bed", calls, ["chrI", "chrX", last], [1000] * 3)
+    assert len(ew.score("epistasis", genotypes=bed, traits=table(calls, y=random.normal(size=200)))) == pairs
 
 
 def test_a_panel_of_true_hits_is_not_divided_out_but_ancestry_is():
