@@ -100,7 +100,7 @@ class ExposureScan(Scan):
                 [Strata(*own, tester.regression) for own in zip(study.exposures, tester.settings, strict=True)]
             )
             if parameters.permutations:
-                self.shuffles.append(Permutations.of(study, partial(_highest, tester), inputs, parameters, context))
+                self.shuffles.append(Permutations(study, partial(_highest, tester), inputs, parameters, context))
         self.sites = Sites.of(study, Linkage.of(study.markers.about))
 
     def test(self, block: Block) -> list[Findings]:

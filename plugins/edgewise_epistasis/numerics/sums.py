@@ -14,7 +14,7 @@ from edgewise.kernels import kernel
 from edgewise.plugin import pooled
 from edgewise_epistasis.numerics.cholesky import ALIASED, aligned, solve
 from edgewise_epistasis.numerics.fits import DF, DF_RESIDUAL, EFFECTS, MAIN, STATISTIC, N
-from edgewise_epistasis.numerics.tables import POWERS, planes_of
+from edgewise_epistasis.numerics.tables import POWERS
 from edgewise_epistasis.study.markers import MISSING, Markers
 
 Factors = Sequence[tuple[np.ndarray, int]]
@@ -30,9 +30,12 @@ TERMS[2] = [(0, 0), (1, 0), (2, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 1), (2, 
 class Side:
     """Some markers that are to be paired with many others."""
 
-    def __init__(self, markers: Markers, rows: np.ndarray, cases: np.ndarray | None) -> None:
-        self.rows, self.centres = rows, markers.scaling[0][rows]
-        self.values, self.planes = markers.values(rows), planes_of(markers, rows, cases)
+    def __init__(self, markers: Markers, rows: np.ndarray) -> None:
+        self.markers, self.rows, self.centres = markers, rows, markers.scaling[0][rows]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.markers.values(self.rows)
 
     @cached_property
     def lists(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -138,21 +141,25 @@ def _layout(degree: int, vectors: int) -> np.ndarray:
     return np.maximum(layout, layout.T)[:, :-1].copy()
 
 
-def least_squares(sums: np.ndarray, degree: int, vectors: int, dispersed: bool, fits: np.ndarray) -> None:
-    """Fill in the test of the products, and their effects.
+def least_squares(
+    sums: np.ndarray, degree: int, vectors: int, dispersed: bool, fits: np.ndarray, bar: float = 0.0
+) -> None:
+    """Fill in the test of the products, and the effects of the pairs whose statistics reach the `bar`.
 
     The vectors are the covariates and then the response. `sums` has rows for the weights up to degree 2, the weighted
     vectors up to the test's degree, and the weighted products of two vectors in the order of a lower triangle.
     Unless `dispersed` the residual variance is 1, which gives a score test.
     """
     tested = degree**2
-    found, dispersion = solve(sums, _layout(degree, vectors), tested), 1.0
+    found, dispersion = solve(sums, _layout(degree, vectors), 0 if bar else tested), np.ones(sums.shape[1])
     gains, df = found.scores[0] ** 2, found.kept[-tested:].sum(axis=0, dtype=np.uint8)
     fits[DF], fits[DF_RESIDUAL] = df, fits[N] - found.kept.sum(axis=0, dtype=np.int16) if dispersed else np.inf
     if dispersed:
         rest = sums[-1] - gains.sum(axis=0)
         dispersion = np.where((rest > ALIASED * fits[N]) & (fits[DF_RESIDUAL] > 0), rest / fits[DF_RESIDUAL], np.nan)
     fits[STATISTIC], fits[MAIN] = gains[-tested:].sum(axis=0) / dispersion, gains[vectors:-tested].sum(axis=0)
+    at = np.flatnonzero(fits[STATISTIC] >= 0.999 * bar) if bar else slice(None)
+    found = solve(sums[:, at], _layout(degree, vectors), tested) if bar else found
     effects, signs = fits[EFFECTS : EFFECTS + 2 * tested], np.array([1, -1, -1, 1])[:tested, None]
-    effects[::2], effects[1::2] = found.coefficients[0] * signs, found.variances * dispersion
+    effects[::2, at], effects[1::2, at] = found.coefficients[0] * signs, found.variances * dispersion[at]
     fits[EFFECTS + 2 * tested :] = np.nan

@@ -28,27 +28,27 @@ def planes_of(markers: Markers, rows: np.ndarray, cases: np.ndarray | None) -> l
     return planes
 
 
-def count_tables(left: list[np.ndarray], right: list[np.ndarray], first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For pairs of a marker among the left planes and one among the right."""
-    tables = pooled((len(left), 9, len(first)), np.int32)
-    for one, other, table in zip(left, right, tables, strict=True):
-        _count(one, other, first, second, table)
+def count_tables(planes: list[np.ndarray], first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For pairs of positions among the planes' markers."""
+    tables = pooled((len(planes), 9, len(first)), np.int32)
+    for group, table in zip(planes, tables, strict=True):
+        _count(group, first, second, table)
     if len(tables) > 1:
         tables[0] += tables[1]
     return tables
 
 
 @kernel
-def _count(left: np.ndarray, right: np.ndarray, first: np.ndarray, second: np.ndarray, table: np.ndarray) -> None:
+def _count(planes: np.ndarray, first: np.ndarray, second: np.ndarray, table: np.ndarray) -> None:
     for pair in range(len(first)):
         i, j = np.uint64(first[pair]), np.uint64(second[pair])
         for call in range(3):
             zero = one = two = np.uint64(0)
-            for word in range(left.shape[2]):
-                own = left[i, call, word]
-                zero += popcount(own & right[j, 0, word])
-                one += popcount(own & right[j, 1, word])
-                two += popcount(own & right[j, 2, word])
+            for word in range(planes.shape[2]):
+                own = planes[i, call, word]
+                zero += popcount(own & planes[j, 0, word])
+                one += popcount(own & planes[j, 1, word])
+                two += popcount(own & planes[j, 2, word])
             table[3 * call, pair], table[3 * call + 1, pair], table[3 * call + 2, pair] = zero, one, two
 
 

@@ -1,8 +1,6 @@
 """Genome-wide thresholds, from scans of genotypes that were shuffled against everything else."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,13 +14,10 @@ Highest = Callable[[Study], dict[str, float]]
 _LEVELS = np.array([0.1, 0.05, 0.01])
 
 
-@dataclass(frozen=True)
 class Permutations:
-    maxima: dict[str, np.ndarray]
-    """For `score`, and for a cross each kind of LOD, its highest value in each shuffled scan."""
+    """`maxima` has for `score`, and for a cross each kind of LOD, its highest value in each shuffled scan."""
 
-    @classmethod
-    def of(cls, study: Study, highest: Highest, inputs: Inputs, parameters: ScanParameters, context: Context) -> Self:
+    def __init__(self, study: Study, highest: Highest, inputs: Inputs, parameters: ScanParameters, context: Context):
         strata = np.zeros(len(study.samples), np.intp)
         if parameters.strata:
             table = columns_named(inputs, (parameters.strata,))[0]
@@ -40,11 +35,8 @@ class Permutations:
 
         streams = np.random.SeedSequence(parameters.seed).spawn(parameters.permutations)
         found = context.spread(scan, streams, "Permuting")
-        return cls({name: np.array([one[name] for one in found]) for name in found[0]})
-
-    @property
-    def thresholds(self) -> dict[str, np.ndarray]:
-        return {"alpha": _LEVELS} | {name: np.quantile(values, 1 - _LEVELS) for name, values in self.maxima.items()}
+        self.maxima = {name: np.array([one[name] for one in found]) for name in found[0]}
+        self.thresholds = {"alpha": _LEVELS} | {name: np.quantile(self.maxima[name], 1 - _LEVELS) for name in found[0]}
 
     def adjusted_p(self, scores: np.ndarray) -> np.ndarray:
         maxima = np.sort(self.maxima["score"])

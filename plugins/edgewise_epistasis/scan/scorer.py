@@ -102,7 +102,7 @@ class Epistasis(ScanScorer[EpistasisParameters]):
             places = {"marker": study.markers.ids} | study.markers.about[["chromosome", "centimorgans"]].to_dict("list")
             tables = scan.stacked("markers", [places | {"lod": single} for single in scan.lods.single])
         for trait, one in enumerate(studies if parameters.permutations else ()):
-            scan.shuffles.append(Permutations.of(one, partial(scan.highest, trait), inputs, parameters, context))
+            scan.shuffles.append(Permutations(one, partial(scan.highest, trait), inputs, parameters, context))
         return scan.plan(pairs, _edges(scan, parameters), scan.block_rows(scan.count), tables)
 
 

@@ -21,6 +21,7 @@ import numpy as np
 from edgewise.plugin import Block
 from edgewise_epistasis.numerics import fits as row
 from edgewise_epistasis.numerics.fits import ROBUST, ROBUST_SCORE, Findings, limits_for, log_p_of
+from edgewise_epistasis.numerics.tables import planes_of
 from edgewise_epistasis.scan.exhaustive import Exhaustive
 from edgewise_epistasis.scan.pair_sets import MarkerPairs
 from edgewise_epistasis.scan.regression import Regression, fit_together
@@ -42,11 +43,10 @@ class PairTester:
     def test(self, block: Block) -> list[Findings]:
         if self.lead.study.cross:
             found = self._fit_every_pair(block)
-        elif block.rough and block.columns and block.log_p_cutoff < _HIGHEST_SCREENED and self._screens:
-            bounds = Bounds(self._screen, block)
-            found = [self._fit_what_passes(trait, bounds, block) for trait in range(len(self.regressions))]
         else:
-            found = [Exhaustive(one, self.pairs).test(block) for one in self.regressions]
+            screened = self._screens and block.rough and block.columns and block.log_p_cutoff < _HIGHEST_SCREENED
+            bounds = Bounds(self._screen, block) if screened else None
+            found = [self._test_trait(trait, block, bounds) for trait in range(len(self.regressions))]
         if self.lead.careful and self.lead.method != ROBUST:
             for trait, findings in enumerate(found):
                 self._check_robustly(trait, findings, block)
@@ -61,20 +61,24 @@ class PairTester:
             statistics = Bounds(self._screen, block).score_tests()
             if 2 * len(statistics) > len(self.pairs.pairs):
                 return row.fits_of_statistics(statistics, 1)
-        return Exhaustive(self.lead, self.pairs, surveying=True).test(block).fits
+        return Exhaustive(self.lead, self.pairs, surveying=True).test(block, self._planes).fits
 
     @cached_property
     def _screen(self) -> Screen:
         return Screen(self.regressions, self.pairs)
 
-    def _fit_what_passes(self, trait: int, bounds: Bounds, block: Block) -> Findings:
+    @cached_property
+    def _planes(self) -> list[np.ndarray]:
+        return planes_of(self.lead.study.markers, np.arange(len(self.lead.study.markers)), self.lead.null.cases)
+
+    def _test_trait(self, trait: int, block: Block, bounds: Bounds | None) -> Findings:
         regression, exhaustive = self.regressions[trait], Exhaustive(self.regressions[trait], self.pairs)
-        found, live = self.pairs.findings(block, regression, limits_for(block.log_p_cutoff, True, True))
-        cells = bounds.dismiss(trait, found, live, regression.inflation)
-        if len(cells) > _MOST_FITTED * live.size + 100:
-            return exhaustive.test(block)
-        exhaustive.fit(found, block, cells)
-        return found
+        if bounds or not block.columns:
+            found, live = self.pairs.findings(block, regression, limits_for(block.log_p_cutoff, bool(bounds), True))
+            cells = bounds.dismiss(trait, found, live, regression.inflation) if bounds else np.flatnonzero(live)
+            if not bounds or len(cells) <= _MOST_FITTED * live.size + 100:
+                return exhaustive.fit(found, block, cells)
+        return exhaustive.test(block, self._planes)
 
     def _fit_every_pair(self, block: Block) -> list[Findings]:
         """For a cross, whose genotypes are probabilities. One design serves every trait."""
