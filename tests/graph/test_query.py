@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import edgewise as ew
-from edgewise.graph import cache, snapshot
+from edgewise.graph import snapshot
 from tests.graph.study import build_study, net, rows_of
 from tests.graph.test_same_answers import AGREED, QUERIES
 
@@ -113,8 +113,8 @@ def test_run_chooses_the_embedded_graph_and_is_refused_by_a_server(workspace, re
 
 
 def test_the_snapshot_is_built_once_for_each_state(workspace, monkeypatch):
-    builds, build = [], snapshot.build
-    monkeypatch.setattr(snapshot, "build", lambda *arguments: builds.append(1) or build(*arguments))
+    builds, build = [], snapshot.Tables.build
+    monkeypatch.setattr(snapshot.Tables, "build", lambda *arguments: builds.append(1) or build(*arguments))
     workspace.import_(net("AB"), name="one")
     assert [one.query(COUNT).iat[0, 0] for one in (workspace, workspace, ew.Workspace(workspace.path))] == [1, 1, 1]
     assert len(builds) == 1
@@ -139,8 +139,8 @@ def test_a_query_gets_the_same_answer_from_the_part_that_it_needs(workspace):
 
 
 def test_the_same_runs_are_loaded_at_most_twice(workspace, monkeypatch):
-    parts, build = [], snapshot.build
-    monkeypatch.setattr(snapshot, "build", lambda *arguments: parts.append(arguments[1]) or build(*arguments))
+    parts, build = [], snapshot.Tables.build
+    monkeypatch.setattr(snapshot.Tables, "build", lambda *arguments: parts.append(arguments[1]) or build(*arguments))
     workspace.import_(net("AB", score=0.5, dose=2), type="UP")
     for returned, expected in {"r.dose": 2, "count(r)": 1, "r.score": 0.5, "size(keys(r))": 3}.items():
         assert ew.Workspace(workspace.path).query(f"MATCH ()-[r:UP]->() RETURN {returned}").iat[0, 0] == expected
@@ -148,7 +148,7 @@ def test_the_same_runs_are_loaded_at_most_twice(workspace, monkeypatch):
 
 
 def test_past_its_size_the_embedded_graph_names_the_ways_out(workspace, monkeypatch):
-    monkeypatch.setattr(cache, "MOST_EDGES", 2)
+    monkeypatch.setattr(snapshot, "MOST_EDGES", 2)
     workspace.import_(net("AB", "BC"), name="one")
     workspace.import_(net("CD"), name="two")
     with pytest.raises(ew.EdgewiseError, match=r"--run.*filter.*Neo4j"):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import edgewise as ew
-from edgewise.graph.dialect import functions, grouping, patterns, syntax
+from edgewise.graph.dialect import functions, patterns, syntax
 from edgewise.plugin import Edges, MatrixInput, TableScorer, restate
 from tests.graph.random_expressions import RandomExpression, build_awkward_study
 from tests.graph.random_queries import RandomQuery
@@ -118,7 +118,7 @@ def test_a_message_names_the_expression_and_the_cure(workspace):
 def test_every_function_of_the_subset_is_tested_and_documented():
     called = {name.lower() for name in re.findall(r"(\w+)\(", "\n".join(AGREED))}
     documented = {name.lower() for name in re.findall(r"`(\w+)`", (ROOT / "docs/cypher.md").read_text("utf-8"))}
-    subset = {*functions.FUNCTIONS, *grouping.AGGREGATES, *patterns.SHORTEST, *syntax.QUANTIFIERS}
+    subset = {*functions.FUNCTIONS, *syntax.AGGREGATES, *patterns.SHORTEST, *syntax.QUANTIFIERS}
     assert subset <= called & documented
 
 

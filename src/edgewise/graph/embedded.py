@@ -15,10 +15,10 @@ import kglite
 from edgewise.errors import EdgewiseError
 from edgewise.graph import backend
 from edgewise.graph.backend import Gather, Question, T
-from edgewise.graph.cache import Snapshots
 from edgewise.graph.dialect.kinds import RELATIONSHIP
 from edgewise.graph.dialect.statement import statement
 from edgewise.graph.dialect.writing import PREFIX, Writer
+from edgewise.graph.snapshot import Snapshots
 from edgewise.runs import annotations
 from edgewise.runs.store import Store
 from edgewise.runtime.memory import available_memory
@@ -38,8 +38,8 @@ class EmbeddedGraph:
     def ask(self, question: Question, gather: Gather[T]) -> tuple[T, list[str]]:
         names = self.store.names()
         if (state := (names, sorted(question.runs), annotations.stamp(self.store))) != self._state:
-            self._snapshots = Snapshots(self.store, sorted(question.runs or names), self.progress)
-            self._state = state
+            runs = [self.store.run(name) for name in sorted(question.runs or names)]
+            self._snapshots, self._state = Snapshots(self.store, runs, self.progress), state
         query, snapshots = question.query, self._snapshots
         writer = Writer(query.text, snapshots.schema, question.parameters)
         words, headings = statement(query, writer)
@@ -49,7 +49,7 @@ class EmbeddedGraph:
             result = _answer(graph, words, writer, most_rows)
         plain, columns = _Values(graph), [result.column(name) for name in result.columns]
         rows = zip(*(map(plain, column) for column in columns), strict=True)
-        notes = question.absent(snapshots.run_names, snapshots.schema.marks[RELATIONSHIP])
+        notes = question.absent(snapshots.run_names, snapshots.schema[RELATIONSHIP])
         notes += [_as_written(one) for one in result.warnings if "relationship type" not in one]
         return gather(query.column_names() or headings, rows), notes
 
@@ -98,7 +98,7 @@ def _within(gigabytes: float, stated: bool) -> Iterator[int | None]:
 def _answer(graph: kglite.KnowledgeGraph, words: str, writer: Writer, most_rows: int | None) -> kglite.ResultView:
     def run(*unsafe: str) -> Any:
         # Where it starts a pattern from the far end, KGLite lists a variable-length relationship backwards.
-        passes = [*_UNSAFE_PASSES, *unsafe] + ["optimize_pattern_start_node"] * writer.names_a_trail
+        passes = [*_UNSAFE_PASSES, *unsafe, *(["optimize_pattern_start_node"] if writer.names_a_trail else [])]
         return graph.cypher(words, params=values, disabled_passes=passes, timeout_ms=0, max_work_units=most_rows)
 
     values, policy = writer.parameters, kglite.get_query_warning_policy()

@@ -118,7 +118,7 @@ class Loading:
 
         with ThreadPoolExecutor(WRITERS) as pool:
             try:
-                for kind, edges in model.typed_edges(self.run, numbered=True):
+                for kind, edges in model.typed_edges(self.run, [*self.run.columns, model.OWN]):
                     for index, end in enumerate(placement.ends(edges)):
                         edges = edges.set_column(index, edges.column_names[index], pa.array(end))
                     edges = edges.filter(np.minimum(edges["source"], edges["target"]) >= 0).combine_chunks()

@@ -126,15 +126,12 @@ def check_property_names(names: Iterable[str], origin: str) -> None:
             )
 
 
-def typed_edges(run: Run, numbered: bool = False) -> Iterator[tuple[str, pa.Table]]:
-    """A run's edges in batches of one type each, with `source` and `target` as positions in `run.nodes`.
-
-    If `numbered`, the column OWN gives each edge's row in the run.
-    """
+def typed_edges(run: Run, columns: Collection[str]) -> Iterator[tuple[str, pa.Table]]:
+    """Some columns of a run's edges, in batches of one type each. The column OWN gives each edge's row in the run."""
     check_property_names(run.columns, f"The run {run.name}")
     start = 0
-    for edges in run.batches():
-        if numbered:
+    for edges in run.batches([name for name in run.columns if name in columns or name == "relationship"]):
+        if OWN in columns:
             edges = edges.append_column(OWN, pa.array(np.arange(start, start := start + len(edges))))
         for kind in run.record.edges.relationships:
             several = "relationship" in edges.column_names

@@ -2,29 +2,23 @@
 
 from edgewise.graph.dialect import kinds
 from edgewise.graph.dialect.kinds import BIG, LIST, MAP, ODD, QUOTED, TEXT, TRUTH, TWINS, Kind
-from edgewise.graph.dialect.writing import Problem, Site, Value, refusal
+from edgewise.graph.dialect.writing import Form, Problem, Site, Value, check
 
-_UNORDERED = Problem("it puts nodes, relationships, paths or maps in order", "Use a property, as in a.id < b.id")
+_MINUS_ZERO = "($x = 0 AND atan2($x, -1) < 0)"
+_TWO_ZEROS = Problem("it compares -0.0 with 0, which Neo4j takes for larger", "Add 0.0 to the number")
 _INEXACT = Problem("it compares an integer beyond 2^53 with a float", "Convert the integer with toFloat")
 _LIKE_A_LIST = Problem(
-    """it looks among several values for text such as '["a"]'""", "Compare the texts one by one with ="
+    "it looks among several values for text such as '[\"a\"]'", "Compare the texts one by one with ="
 )
-_ALL_PROPERTIES = Problem("it compares all the properties at once", "Compare them one by one")
-_NAN_KEY = Problem("it groups by NaN")
-_TWO_ZEROS = Problem("it compares -0.0 with 0, which Neo4j takes for larger", "Add 0.0 to the number")
 _TWO_ORDERS = Problem("it puts emoji in order with characters from U+E000 to U+FFFF")
-_TIME_AND_TEXT = Problem("it compares a time with text", "Write the text as datetime('2026-01-31')")
-_LEAST = Problem("it sorts -5e-324")
 
-_JUST_BELOW_ZERO = -5e-324
-
-
-def _minus_zero(x: Value) -> str:
-    return f"({x} = 0 AND atan2({x}, -1) < 0)"
-
-
-def _like_a_list(x: Value) -> str:
-    return f"""{x} STARTS WITH '["' AND {x} ENDS WITH '"]'"""
+# Neo4j sorts -0.0 before 0, so the float just below zero stands in for it.
+_as_sorted = Form(
+    f"CASE WHEN {_MINUS_ZERO} THEN $least WHEN $x = $least THEN $stop ELSE $x END",
+    least=-5e-324,
+    stop=Problem("it sorts -5e-324"),
+)
+from_sorted = Form("CASE $x WHEN $least THEN -(0.0) ELSE $x END", least=-5e-324)
 
 
 def rounds(one: Kind, other: Kind) -> bool:
@@ -37,25 +31,23 @@ def confuses(one: Kind, other: Kind) -> bool:
 
 
 def _exact(site: Site, value: Value, other: Kind) -> Value:
-    if not other.holds(ODD):
-        return value
-    return site.nowhere(value, BIG, lambda x: f"{x} > {2**53} OR {x} < -{2**53}", _INEXACT)
+    return site.nowhere(value, BIG, check(f"$x > {2**53} OR $x < -{2**53}", _INEXACT)) if other.holds(ODD) else value
 
 
 def _fit_for_equality(site: Site, value: Value, other: Kind) -> Value:
     if value.kind.holds(kinds.MARKED) and other.holds(MAP):
-        raise refusal(site.source, _ALL_PROPERTIES)
+        raise site.refusal("it compares all the properties at once", "Compare them one by one")
     if other.holds(TEXT):
-        value = site.nowhere(value, QUOTED, _like_a_list, _LIKE_A_LIST)
+        value = site.nowhere(value, QUOTED, check("""$x STARTS WITH '["' AND $x ENDS WITH '"]'""", _LIKE_A_LIST))
     return _exact(site, value, other)
 
 
 def _fit_for_order(site: Site, value: Value, other: Kind) -> Value:
     if value.kind.holds(MAP, kinds.NODE, kinds.RELATIONSHIP, kinds.PATH):
-        raise refusal(site.source, _UNORDERED)
+        raise site.refusal("it puts nodes, relationships, paths or maps in order", "Use a property, as in a.id < b.id")
     if other.holds(kinds.ASTRAL):
-        high = site.writer.constant(f"(?s).*{kinds.CHARACTERS[kinds.HIGH]}.*")
-        value = site.nowhere(value, kinds.HIGH, lambda x: f"{x} =~ {high}", _TWO_ORDERS)
+        high = f"(?s).*{kinds.CHARACTERS[kinds.HIGH]}.*"
+        value = site.nowhere(value, kinds.HIGH, check("$x =~ $high", _TWO_ORDERS, high=high))
     return _exact(site, value, other)
 
 
@@ -64,10 +56,10 @@ def _in_order(site: Site, sign: str, left: Value, right: Value) -> Value:
     # The answer changes only if the side that is asked to be less, or no less, is -0.0 and the other is 0.
     low, high = (left, right) if sign in ("<", ">=") else (right, left)
     if LIST in low.kind and LIST in high.kind:
-        low, high = (site.nowhere(one, ODD, _minus_zero, _TWO_ZEROS) for one in (low, high))
+        low, high = (site.nowhere(one, ODD, check(_MINUS_ZERO, _TWO_ZEROS)) for one in (low, high))
     elif ODD in low.kind and not (high.is_constant and high.constant != 0):
         high = site.once(high)
-        low = site.unless(lambda x: f"{_minus_zero(x)} AND {high} = 0 AND NOT {_minus_zero(high)}", _TWO_ZEROS, low)
+        low = check(f"{_MINUS_ZERO} AND $y = 0 AND NOT ($y = 0 AND atan2($y, -1) < 0)", _TWO_ZEROS)(site, low, high)
     else:
         return Value(f"({left} {sign} {right})", TRUTH)
     return Value(f"({low} {'<' if sign in '<>' else '>='} {high})", TRUTH)
@@ -75,12 +67,11 @@ def _in_order(site: Site, sign: str, left: Value, right: Value) -> Value:
 
 def compare(site: Site, sign: str, left: Value, right: Value) -> Value:
     if {*left.kind.types, *right.kind.types} >= {kinds.TIME, TEXT}:
-        raise refusal(site.source, _TIME_AND_TEXT)
+        raise site.refusal("it compares a time with text", "Write the text as datetime('2026-01-31')")
     if sign not in ("=", "<>"):
         return _in_order(site, sign, left, right)
     if left.kind.types == right.kind.types == [TEXT] and confuses(left.kind, right.kind):
-        left, right = site.once(left), site.once(right)
-        return Value(f"({'NOT ' * (sign == '<>')}({left} = {right} AND size({left}) = size({right})))", TRUTH)
+        return Form(f"({'' if sign == '=' else 'NOT '}($x = $y AND size($x) = size($y)))", TRUTH)(site, left, right)
     left, right = _fit_for_equality(site, left, right.kind), _fit_for_equality(site, right, left.kind)
     return Value(f"({left} {sign} {right})", TRUTH)
 
@@ -92,31 +83,11 @@ def among(site: Site, value: Value, items: Value) -> Value:
 
 
 def sort_key(site: Site, value: Value) -> Value:
-    """Neo4j sorts -0.0 before 0."""
-
-    def lowered(site: Site, x: Value) -> Value:
-        x, least = site.once(x), site.writer.constant(_JUST_BELOW_ZERO)
-        tests = f"WHEN {_minus_zero(x)} THEN {least} WHEN {x} = {least} THEN {site.stop(_LEAST)}"
-        return Value(f"CASE {tests} ELSE {x} END", x.kind)
-
-    return site.throughout(_fit_for_order(site, value, value.kind), ODD, lowered)
-
-
-def from_sort_key(site: Site, value: Value) -> Value:
-    def raised(site: Site, x: Value) -> Value:
-        return Value(f"CASE {x} WHEN {site.writer.constant(_JUST_BELOW_ZERO)} THEN -(0.0) ELSE {x} END", x.kind)
-
-    return site.throughout(value, ODD, raised)
+    return site.throughout(_fit_for_order(site, value, value.kind), ODD, _as_sorted)
 
 
 def group_key(site: Site, value: Value) -> Value:
     """What KGLite must group by. It is the value itself, unless that has twins."""
-
-    def whole(site: Site, x: Value) -> Value:
-        x = site.once(x)
-        return Value(f"CASE WHEN toInteger({x}) = {x} THEN toInteger({x}) ELSE {x} END", x.kind)
-
-    value = site.nowhere(value, ODD, lambda x: f"{x} <> {x}", _NAN_KEY)  # Neo4j gives each NaN a group
-    if not value.kind.holds(TWINS):
-        return value
-    return site.throughout(_exact(site, value, value.kind), TWINS, whole)
+    value = site.nowhere(value, ODD, check("$x <> $x", Problem("it groups by NaN")))  # Neo4j gives each NaN a group.
+    whole = Form("CASE WHEN toInteger($x) = $x THEN toInteger($x) ELSE $x END")
+    return site.throughout(_exact(site, value, value.kind), TWINS, whole) if value.kind.holds(TWINS) else value

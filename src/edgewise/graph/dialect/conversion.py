@@ -4,32 +4,38 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from edgewise.errors import EdgewiseError
 from edgewise.graph.dialect import kinds, numeric
 from edgewise.graph.dialect.kinds import BOOLEAN, FLOAT, INTEGER, LIST, NULL, NUMBER, TEXT, TRUTH, Kind, kind, list_of
 from edgewise.graph.dialect.numeric import INFINITY
 from edgewise.graph.dialect.text import like, trimmed
-from edgewise.graph.dialect.writing import Problem, Site, Value, refusal
+from edgewise.graph.dialect.writing import Form, Problem, Site, Value
 
 _UNWRITABLE = Problem("it writes as text a float whose digits depend on Java's version", "Return it as a column")
 _NO_INTEGER = Problem("it makes an integer of NaN, or of a number beyond 64 bits")
 _UNUSUAL_NUMBER = Problem("it reads a number that is very long or unusually written")
 
 _DECIMAL = r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
-_USUAL_FLOAT = rf"[\t-\r ]*[-+]?(NaN|Infinity|{_DECIMAL})[\t-\r ]*"
-_JAVAS_FLOAT = rf"(?s)[\x00- ]*[-+]?(NaN|Infinity|{_DECIMAL}[fFdD]?|0[xX].*[pP].*)[\x00- ]*"
-_USUAL_INTEGER = r"[-+]?[0-9]{1,18}(\.[0-9]*)?"
-_SHORT_DECIMAL = r"[-+]?([0-9]{1,7}\.?[0-9]{0,7}|\.[0-9]{1,14})([eE][-+]?[0-9]{1,3})?"
-_JAVAS_INTEGER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-
-
-def _matches(site: Site, text: Value, pattern: str) -> str:
-    return f"{text} =~ {site.writer.constant(pattern)}"
-
-
-def _written(site: Site, value: Value) -> Value:
-    return Value(f"toString({value})", kind(TEXT))
+_text_as_float = Form(
+    "CASE WHEN $x =~ $usual THEN toFloat(trim($x)) WHEN $x =~ $javas THEN $stop END",
+    kinds.ANY_FLOAT,
+    usual=rf"[\t-\r ]*[-+]?(NaN|Infinity|{_DECIMAL})[\t-\r ]*",
+    javas=rf"(?s)[\x00- ]*[-+]?(NaN|Infinity|{_DECIMAL}[fFdD]?|0[xX].*[pP].*)[\x00- ]*",
+    stop=_UNUSUAL_NUMBER,
+)
+_text_as_integer = Form(
+    "CASE WHEN $x =~ $usual THEN toInteger(split($x, '.')[0]) "
+    "WHEN toString(toInteger($x)) = $x OR $x =~ $short AND abs(toFloat($x)) < 10.0 ^ 15 THEN toInteger($x) "
+    "WHEN $x =~ $javas THEN $stop END",
+    kinds.ANY_INTEGER,
+    usual=r"[-+]?[0-9]{1,18}(\.[0-9]*)?",
+    short=r"[-+]?([0-9]{1,7}\.?[0-9]{0,7}|\.[0-9]{1,14})([eE][-+]?[0-9]{1,3})?",
+    javas=r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
+    stop=_UNUSUAL_NUMBER,
+)
+_written = Form("toString($x)", kind(TEXT))
 
 
 def _shortest_digits(site: Site, x: Value) -> Value:
@@ -67,8 +73,7 @@ def _float_written(site: Site, x: Value) -> Value:
 
 
 def _time_written(site: Site, x: Value) -> Value:
-    text = site.once(_written(site, x))
-    return Value(f"({text} + CASE size({text}) WHEN 16 THEN ':00Z' ELSE 'Z' END)", kind(TEXT))
+    return Form("($x + CASE size($x) WHEN 16 THEN ':00Z' ELSE 'Z' END)")(site, _written(site, x))
 
 
 def to_time(site: Site, value: Value | None = None) -> Value:
@@ -81,22 +86,12 @@ def to_time(site: Site, value: Value | None = None) -> Value:
         with suppress(ValueError):
             time = datetime.fromisoformat(value.constant)
             return site.writer.constant((time.astimezone(UTC) if time.tzinfo else time).replace(tzinfo=None))
-    raise refusal(site.source, Problem("it reads only given text such as '2026-01-31T09:30' as a time", ""))
+    raise site.refusal("it reads only given text such as '2026-01-31T09:30' as a time")
 
 
 def to_string(site: Site, value: Value) -> Value:
-    ways = {INTEGER: _written, BOOLEAN: _written, FLOAT: _float_written, kinds.TIME: _time_written}
-    result = site.by_type(value, ways)
-    return Value(result.text, like(result), result.plain)
-
-
-def _text_as_float(site: Site, text: Value) -> Value:
-    text = site.once(text)
-    return Value(
-        f"CASE WHEN {_matches(site, text, _USUAL_FLOAT)} THEN toFloat(trim({text})) "
-        f"WHEN {_matches(site, text, _JAVAS_FLOAT)} THEN {site.stop(_UNUSUAL_NUMBER)} END",
-        kinds.ANY_FLOAT,
-    )
+    text = site.by_type(value, {INTEGER: _written, BOOLEAN: _written, FLOAT: _float_written, kinds.TIME: _time_written})
+    return Value(text.text, like(text), text.plain)
 
 
 def to_float(site: Site, value: Value) -> Value:
@@ -104,32 +99,16 @@ def to_float(site: Site, value: Value) -> Value:
     return Value(f"toFloat({value})", numeric.float_like(value))
 
 
-def _float_as_integer(site: Site, x: Value) -> Value:
-    if kinds.ODD not in x.kind:
-        return Value(f"toInteger({x})", kinds.ANY_INTEGER)
-    x, stop = site.once(x), site.stop(_NO_INTEGER)
-    return Value(f"coalesce(toInteger({x}), CASE WHEN {x} IS NOT NULL THEN {stop} END)", kinds.ANY_INTEGER)
-
-
-def _text_as_integer(site: Site, text: Value) -> Value:
-    text = site.once(text)
-    return Value(
-        f"CASE WHEN {_matches(site, text, _USUAL_INTEGER)} THEN toInteger(split({text}, '.')[0]) "
-        f"WHEN toString(toInteger({text})) = {text} OR {_matches(site, text, _SHORT_DECIMAL)} "
-        f"AND abs(toFloat({text})) < 10.0 ^ 15 THEN toInteger({text}) "
-        f"WHEN {_matches(site, text, _JAVAS_INTEGER)} THEN {site.stop(_UNUSUAL_NUMBER)} END",
-        kinds.ANY_INTEGER,
-    )
-
-
 def to_integer(site: Site, value: Value) -> Value:
-    value = site.by_type(value, {FLOAT: _float_as_integer, TEXT: _text_as_integer})
+    odd = "coalesce(toInteger($x), CASE WHEN $x IS NOT NULL THEN $stop END)"
+    float_as_integer = Form(odd if kinds.ODD in value.kind else "toInteger($x)", kinds.ANY_INTEGER, stop=_NO_INTEGER)
+    value = site.by_type(value, {FLOAT: float_as_integer, TEXT: _text_as_integer})
     return Value(f"toInteger({value})", value.kind.only(INTEGER) | kind(INTEGER))
 
 
 def to_boolean(site: Site, value: Value) -> Value:
-    ways = {TEXT: lambda site, x: trimmed("trim", site, x), INTEGER: lambda site, x: Value(f"({x} <> 0)", TRUTH)}
-    return Value(f"toBoolean({site.by_type(value, ways)})", TRUTH)
+    value = site.by_type(value, {TEXT: partial(trimmed, "trim"), INTEGER: Form("($x <> 0)", TRUTH)})
+    return Value(f"toBoolean({value})", TRUTH)
 
 
 def plus(site: Site, left: Value, right: Value) -> Value:
@@ -158,9 +137,8 @@ def plus(site: Site, left: Value, right: Value) -> Value:
 
 
 def _lists_joined(site: Site, left: Value, right: Value) -> Value:
-    left, right = site.once(left), site.once(right)
     items = _items_joined(*(one.kind.item | one.kind.without(LIST) for one in (left, right)))
-    return Value(f"CASE WHEN {left} IS NOT NULL AND {right} IS NOT NULL THEN {left} + {right} END", list_of(items))
+    return Form("CASE WHEN $x IS NOT NULL AND $y IS NOT NULL THEN $x + $y END", list_of(items))(site, left, right)
 
 
 def _items_joined(one: Kind, other: Kind) -> Kind:
@@ -172,8 +150,8 @@ def _items_joined(one: Kind, other: Kind) -> Kind:
 
 
 def _texts_joined(site: Site, *sides: Value) -> Value:
-    checked = (site.typed(one, TEXT, *NUMBER, *[BOOLEAN] * (kinds.STORED in one.kind)) for one in sides)
-    left, right = (to_string(site, one) for one in checked)
+    types = [(TEXT, *NUMBER, BOOLEAN) if kinds.STORED in one.kind else (TEXT, *NUMBER) for one in sides]
+    left, right = (to_string(site, site.typed(one, *allowed)) for one, allowed in zip(sides, types, strict=True))
     return Value(f"({left} + {right})", like(left, right))
 
 

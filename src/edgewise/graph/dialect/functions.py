@@ -1,38 +1,33 @@
 """The functions that the embedded graph answers: the types that each takes, and how it is written."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from edgewise.graph.dialect import conversion, kinds, numeric, text
-from edgewise.graph.dialect.kinds import INTEGER, KEYED, LIST, NODE, NUMBER, RELATIONSHIP, TEXT, Kind, kind, list_of
-from edgewise.graph.dialect.writing import BOOKKEEPING, PREFIX, Problem, Site, Value, mistake, refusal
+from edgewise.graph.dialect.kinds import INTEGER, KEYED, LIST, NODE, NUMBER, RELATIONSHIP, TEXT, kind, list_of
+from edgewise.graph.dialect.numeric import INFINITY, NAN
+from edgewise.graph.dialect.reader import mistake
+from edgewise.graph.dialect.writing import BOOKKEEPING, PREFIX, Form, Problem, Site, Value, Way, check
 from edgewise.graph.model import OWN
 
 _BACKWARDS = Problem("its step leads away from an end that is less than one step off")
 _FAR = Problem("it has a position beyond 32 bits")
+_LOGARITHM = f"coalesce({{}}($x), sqrt($x) - {INFINITY}, $x * {NAN})"
 
 
 class Function(NamedTuple):
     takes: Sequence[Sequence[str]]
-    write: Callable[..., Value]
+    write: Way
     optional: int = 0
-
-
-def _as_it_is(name: str, takes: Sequence[Sequence[str]], result: Kind | Callable[[Value], Kind]) -> Function:
-    def write(site: Site, *arguments: Value) -> Value:
-        gives = result if isinstance(result, Kind) else result(*arguments)
-        return Value(f"{name}({', '.join(map(str, arguments))})", gives)
-
-    return Function(takes, write)
 
 
 def _of_element(name: str, element: str, part: str, several: bool = False) -> Function:
     """KGLite makes null of an error in the argument of these."""
 
     def write(site: Site, value: Value) -> Value:
-        result = kind(TEXT) if part == TEXT else site.writer.schema.kind(part)
+        result = kind(TEXT) if part == TEXT else site.writer.stored(part)
         return Value(f"{name}({site.once(value)})", list_of(result) if several else result)
 
     return Function([[element]], write)
@@ -47,8 +42,8 @@ def _keys(site: Site, value: Value) -> Value:
 
 def properties(site: Site, value: Value) -> Value:
     site.writer.reads_every_property |= RELATIONSHIP in value.kind
-    marked = value.kind.holds(NODE, RELATIONSHIP, kinds.MARKED)
-    return Value(f"properties({site.once(value)})", kinds.map_of(value.kind.fields, *[kinds.MARKED] * marked))
+    traits = [kinds.MARKED] if value.kind.holds(NODE, RELATIONSHIP, kinds.MARKED) else []
+    return Value(f"properties({site.once(value)})", kinds.map_of(value.kind.fields, *traits))
 
 
 def _range(site: Site, start: Value, end: Value, step: Value | None = None) -> Value:
@@ -56,20 +51,19 @@ def _range(site: Site, start: Value, end: Value, step: Value | None = None) -> V
     if step is None:
         return Value(f"range({start}, {end})", result)
     start, end = site.once(start), site.once(end)
-    span = f"({end} - {start})"
-    step = site.unless(lambda x: f"sign({span}) * sign({x}) < 0 AND abs({span}) < abs({x})", _BACKWARDS, step)
+    step = check("sign($z - $y) * sign($x) < 0 AND abs($z - $y) < abs($x)", _BACKWARDS)(site, step, start, end)
     return Value(f"range({start}, {end}, {step})", result)
 
 
 def _reverse(site: Site, value: Value) -> Value:
-    result = site.by_type(value, {TEXT: text.backwards, LIST: lambda site, x: Value(f"reverse({x})", x.kind)})
+    result = site.by_type(value, {TEXT: text.backwards, LIST: Form("reverse($x)")})
     return result if result.kind.types else Value(result.text, kind(TEXT, LIST))
 
 
 def _element_id(site: Site, value: Value) -> Value:
     """KGLite numbers nodes and relationships alike, and a relationship's number depends on which others are loaded."""
     if RELATIONSHIP in value.kind:
-        site.writer.types_matched.update(site.writer.schema.marks[RELATIONSHIP])
+        site.writer.types_matched.update(site.writer.schema[RELATIONSHIP])
     value = site.once(value)
     sort = f"CASE WHEN {value.is_(NODE)} THEN '4:' WHEN {value} IS NOT NULL THEN '5:' END"
     return Value(f"({sort} + elementId({value}))", kind(TEXT))
@@ -77,16 +71,15 @@ def _element_id(site: Site, value: Value) -> Value:
 
 _TEXTS, _INTEGERS, _LISTS = [TEXT], [INTEGER], [LIST]
 FUNCTIONS = {
-    "abs": _as_it_is("abs", [NUMBER], numeric.numeric),
-    "ceil": _as_it_is("ceil", [NUMBER], kinds.ANY_FLOAT),
-    "floor": _as_it_is("floor", [NUMBER], numeric.float_like),
+    "abs": Function([NUMBER], Form("abs($x)", numeric.numeric)),
+    "floor": Function([NUMBER], Form("floor($x)", numeric.float_like)),
     "round": Function([NUMBER, _INTEGERS], numeric.rounded, optional=1),
-    "sign": _as_it_is("sign", [NUMBER], kind(INTEGER)),
-    "sqrt": Function([NUMBER], numeric.root),
-    **{name: Function([NUMBER], partial(numeric.logarithm, name)) for name in ("log", "log10")},
-    **{name: _as_it_is(name, [NUMBER], kinds.ANY_FLOAT) for name in ("exp", "sin", "cos", "tan")},
-    "atan2": _as_it_is("atan2", [NUMBER, NUMBER], kinds.ANY_FLOAT),
-    **{name: _as_it_is(name, [], kind(kinds.FLOAT)) for name in ("pi", "rand")},
+    "sign": Function([NUMBER], Form("sign($x)", kind(INTEGER))),
+    "sqrt": Function([NUMBER], Form(f"coalesce(sqrt($x), $x * {NAN})", kinds.ANY_FLOAT)),
+    **{name: Function([NUMBER], Form(_LOGARITHM.format(name), kinds.ANY_FLOAT)) for name in ("log", "log10")},
+    **{name: Function([NUMBER], Form(f"{name}($x)", kinds.ANY_FLOAT)) for name in ("ceil", "exp", "sin", "cos", "tan")},
+    "atan2": Function([NUMBER, NUMBER], Form("atan2($x, $y)", kinds.ANY_FLOAT)),
+    **{name: Function([], Form(f"{name}()", kind(kinds.FLOAT))) for name in ("pi", "rand")},
     "tointeger": Function([[*NUMBER, TEXT, kinds.BOOLEAN]], conversion.to_integer),
     "tofloat": Function([[*NUMBER, TEXT]], conversion.to_float),
     "tostring": Function([[*NUMBER, TEXT, kinds.BOOLEAN, kinds.TIME]], conversion.to_string),
@@ -97,13 +90,13 @@ FUNCTIONS = {
     **{name: Function([_TEXTS, _INTEGERS], partial(text.cut, name)) for name in ("left", "right")},
     "substring": Function([_TEXTS, _INTEGERS, _INTEGERS], partial(text.cut, "substring"), optional=1),
     "replace": Function([_TEXTS] * 3, text.replaced),
-    "split": Function([_TEXTS] * 2, text.parts),
-    "size": _as_it_is("size", [[LIST, TEXT]], kind(INTEGER)),
-    **{name: _as_it_is(name, [_LISTS], lambda items: items.kind.item) for name in ("head", "last")},
-    "tail": _as_it_is("tail", [_LISTS], lambda items: list_of(items.kind.item)),
+    "split": Function([_TEXTS] * 2, text.split),
+    "size": Function([[LIST, TEXT]], Form("size($x)", kind(INTEGER))),
+    **{name: Function([_LISTS], Form(f"{name}($x)", lambda items: items.kind.item)) for name in ("head", "last")},
+    "tail": Function([_LISTS], Form("tail($x)", lambda items: list_of(items.kind.item))),
     "range": Function([_INTEGERS] * 3, _range, optional=1),
     "reverse": Function([[LIST, TEXT]], _reverse),
-    "isempty": Function([[LIST, TEXT]], lambda site, value: Value(f"(size({value}) = 0)", kinds.TRUTH)),
+    "isempty": Function([[LIST, TEXT]], Form("(size($x) = 0)", kinds.TRUTH)),
     "elementid": Function([[NODE, RELATIONSHIP]], _element_id),
     "keys": Function([KEYED], _keys),
     "properties": Function([KEYED], properties),
@@ -112,14 +105,14 @@ FUNCTIONS = {
     **{name: _of_element(name, RELATIONSHIP, NODE) for name in ("startnode", "endnode")},
     "nodes": _of_element("nodes", kinds.PATH, NODE, several=True),
     "relationships": _of_element("relationships", kinds.PATH, RELATIONSHIP, several=True),
-    "length": _as_it_is("length", [[kinds.PATH]], kind(INTEGER)),
+    "length": Function([[kinds.PATH]], Form("length($x)", kind(INTEGER))),
 }
 
 
 def call(site: Site, name: str, values: Iterable[Value]) -> Value:
     if name not in (*FUNCTIONS, "coalesce"):
-        cure = "Use the property id, as in a.id < b.id" * (name == "id")
-        raise refusal(site.source, Problem(f"it lacks this use of the function {name}", cure))
+        cure = "Use the property id, as in a.id < b.id" if name == "id" else ""
+        raise site.refusal(f"it lacks this use of the function {name}", cure)
     arguments = list(values)
     if name == "coalesce":
         if not arguments:
@@ -127,7 +120,7 @@ def call(site: Site, name: str, values: Iterable[Value]) -> Value:
         return Value(f"coalesce({', '.join(map(str, arguments))})", kinds.either(one.kind for one in arguments))
     takes, write, optional = FUNCTIONS[name]
     if len(arguments) > len(takes):
-        raise refusal(site.source, Problem(f"it lacks a {name} with so many arguments", ""))
+        raise site.refusal(f"it lacks a {name} with so many arguments")
     if len(arguments) < len(takes) - optional:
         raise mistake(site.source, f"{name} needs more arguments")
     return write(site, *(site.typed(one, *types) for one, types in zip(arguments, takes, strict=False)))
@@ -137,7 +130,7 @@ def _position(site: Site, value: Value) -> Value:
     value = site.typed(value, INTEGER)
     if value.is_constant and abs(value.constant or 0) < kinds.SMALL:
         return value
-    return site.unless(lambda x: f"{x} >= {kinds.SMALL} OR {x} <= -{kinds.SMALL}", _FAR, value)
+    return check(f"$x >= {kinds.SMALL} OR $x <= -{kinds.SMALL}", _FAR)(site, value)
 
 
 def subscript(site: Site, whole: Value, index: Value) -> Value:
@@ -147,7 +140,7 @@ def subscript(site: Site, whole: Value, index: Value) -> Value:
     if isinstance(index.constant, str):
         return whole.field(index.constant)
     site.writer.reads_every_property |= RELATIONSHIP in whole.kind
-    index = site.unless(lambda x: f"{x} STARTS WITH '{OWN}'", BOOKKEEPING, index)
+    index = check(f"$x STARTS WITH '{OWN}'", BOOKKEEPING)(site, index)
     return Value(f"({whole}[('{PREFIX}' + {index})])", kinds.either(whole.kind.fields.values()))
 
 
@@ -160,13 +153,8 @@ def sliced(site: Site, whole: Value, *bounds: Value | None) -> Value:
 
 def unwound(site: Site, value: Value) -> Value:
     """The list that UNWIND makes of a value. KGLite would read text in square brackets as one."""
-    items = value.kind.item | value.kind.without(LIST)
-
-    def listed(site: Site, x: Value) -> Value:
-        x = site.once(x)
-        return Value(f"CASE WHEN {x} IS NOT NULL THEN [{x}] END", list_of(x.kind))
-
-    return replace(site.by_type(value, {TEXT: listed}), kind=list_of(items))
+    listed = site.by_type(value, {TEXT: Form("CASE WHEN $x IS NOT NULL THEN [$x] END")})
+    return replace(listed, kind=list_of(value.kind.item | value.kind.without(LIST)))
 
 
 def labelled(site: Site, value: Value, labels: Sequence[str]) -> Value:

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 INTEGER, FLOAT, TEXT, BOOLEAN, LIST, MAP = "an integer", "a float", "text", "a boolean", "a list", "a map"
 NODE, RELATIONSHIP, PATH, TIME = "a node", "a relationship", "a path", "a time"
@@ -46,6 +45,9 @@ CHARACTERS = {QUOTED: '"', ASTRAL: "[\U00010000-\U0010ffff]", HIGH: "[\ue000-\uf
 TYPE_OF = {BIG: INTEGER, ODD: FLOAT, TWINS: FLOAT, MARKED: MAP} | dict.fromkeys(CHARACTERS, TEXT)
 
 SMALL = 2**31
+
+Schema = dict[str, dict[str, dict[str, list[str]]]]
+"""The marks of each stored property: by NODE or RELATIONSHIP, by label or type, and by name."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,9 @@ class Kind:
 
     def holds(self, *marks: str) -> bool:
         """Whether the value has one of these, or anything in its lists and maps does."""
-        inner = [self.item] * (LIST in self) + list(self.fields.values()) * (MAP in self)
-        return any(mark in self for mark in marks) or any(one.holds(*marks) for one in inner)
+        if any(mark in self for mark in marks) or (LIST in self and self.item.holds(*marks)):
+            return True
+        return MAP in self and any(one.holds(*marks) for one in self.fields.values())
 
 
 def kind(*marks: str) -> Kind:
@@ -114,6 +117,7 @@ def of_values(values: Iterable[Any]) -> Kind:
     texts, items, fields = [], [], defaultdict(list)
     for value in values:
         if isinstance(value, str):
+            marks.add(TEXT)
             texts.append(value)
         elif isinstance(value, bool):
             marks.add(BOOLEAN)
@@ -132,40 +136,14 @@ def of_values(values: Iterable[Any]) -> Kind:
             for name, item in value.items():
                 fields[name].append(item)
     joined = "".join(texts)
-    marks.update([TEXT] * bool(texts), (trait for trait, sign in CHARACTERS.items() if re.search(sign, joined)))
+    marks.update(trait for trait, sign in CHARACTERS.items() if re.search(sign, joined))
     by_name = {name: of_values(found) for name, found in fields.items()}
     return Kind(frozenset(marks), of_values(items) if LIST in marks else None, by_name)
 
 
-def _of_column(column: pa.ChunkedArray) -> Kind:
-    if column.null_count == len(column):
-        return NULL
-    if pa.types.is_boolean(column.type):
-        return TRUTH
-    if pa.types.is_timestamp(column.type):
-        return kind(TIME)
-    if pa.types.is_string(column.type):
-        return of_values(pc.unique(column).to_pylist())
+def of_column(column: pa.ChunkedArray) -> Kind:
+    if column.type not in (pa.int64(), pa.float64()) or column.null_count == len(column):
+        return of_values(column.unique().to_pylist())
     numbers = np.asarray(column.drop_null())
     zeros = [-0.0] if np.signbit(numbers[numbers == 0]).any() else []
     return of_values([numbers.min().item(), numbers.max().item(), *zeros])
-
-
-@dataclass
-class Schema:
-    """The marks of each stored property: by NODE or RELATIONSHIP, by label or type, and by name. It suits JSON."""
-
-    marks: dict[str, dict[str, dict[str, list[str]]]] = field(default_factory=lambda: {NODE: {}, RELATIONSHIP: {}})
-
-    def add(self, element: str, label: str, columns: Mapping[str, pa.ChunkedArray]) -> None:
-        known = self.marks[element].setdefault(label, {})
-        for name, column in columns.items():
-            known[name] = sorted({*known.get(name, ()), *_of_column(column).marks})
-
-    def kind(self, element: str, labels: Iterable[str] = ()) -> Kind:
-        """Of a node or relationship with one of these labels or types, or with any if none is given."""
-        fields: dict[str, list[str]] = defaultdict(list)
-        for label in labels or self.marks[element]:
-            for name, marks in self.marks[element].get(label, {}).items():
-                fields[name] += marks
-        return Kind(frozenset([element]), None, {name: kind(STORED, *marks) for name, marks in fields.items()})

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from edgewise.graph.cypher import quoted
 from edgewise.graph.dialect import comparing
 from edgewise.graph.dialect.kinds import PATH, RELATIONSHIP, kind, list_of
 from edgewise.graph.dialect.patterns import Element, Path, path
-from edgewise.graph.dialect.reader import ABSENT, Expression, Reader
+from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, mistake, refusal
 from edgewise.graph.dialect.syntax import expression, optional
-from edgewise.graph.dialect.writing import Problem, Site, Value, key, mistake, refusal, variables_in
+from edgewise.graph.dialect.writing import Problem, Site, Value, key, variables_in
 
 if TYPE_CHECKING:
     from edgewise.graph.dialect.scope import Scope
@@ -20,42 +20,34 @@ _LIMITED_SHORTEST = Problem(
     "it puts another condition than {run: 'name'} on a shortest path, or names its relationships",
     "Make a run of the edges to follow, with `filter` or `import --cypher`",
 )
-_CROWDED_SHORTEST = Problem(
-    "it has a shortest path outside MATCH, or beside other relationships", "Give it a MATCH of its own"
-)
+_CROWDED = Problem("it has a shortest path outside MATCH, or beside other relationships", "Give it a MATCH of its own")
 _MANY_SHORTEST = Problem(
     "two nodes have 256 shortest paths or more", "Find their length with shortestPath, and match that many hops"
 )
-_TWICE = Problem("it uses a relationship, or a list of them, again", "Give each its own name")
 _ALONG_A_TRAIL = Problem(
     "it has this condition on a relationship of variable length", "Write WHERE all(r IN relationships(p) WHERE ...)"
 )
-_TYPED_AGAIN = Problem("it gives a type to a relationship that is already matched", "Test type(r) in WHERE")
-_NAMED_INSIDE = Problem("it names a path in EXISTS or COUNT", "Use a comprehension, as in [p = (a)-->() | p]")
+_TYPED_AGAIN = "it gives a type to a relationship that is already matched"
+
+Clause = tuple[list[Path], Expression]
+"""The patterns of a MATCH, and its WHERE."""
 
 
-class Clause(NamedTuple):
-    paths: list[Path]
-    where: Expression
-
-    @classmethod
-    def read(cls, reader: Reader) -> Clause:
-        return cls(reader.several(path), optional(reader, "WHERE"))
+def clause(reader: Reader) -> Clause:
+    return reader.several(path), optional(reader, "WHERE")
 
 
 def subquery(site: Site, scope: Scope, reader: Reader) -> Matching:
     """What the braces of EXISTS or COUNT hold: patterns, or MATCH clauses."""
-    full, clauses = reader.takes("MATCH"), [Clause.read(reader)]
-    while full and reader.takes("MATCH"):
-        clauses.append(Clause.read(reader))
-    if any(each.name for clause in clauses for each in clause.paths):
-        raise refusal(site.source, _NAMED_INSIDE)
+    full = reader.takes("MATCH")
+    clauses = reader.several(clause, "MATCH") if full else [clause(reader)]
+    if any(each.name for paths, _ in clauses for each in paths):
+        raise site.refusal("it names a path in EXISTS or COUNT", "Use a comprehension, as in [p = (a)-->() | p]")
     matching = Matching(site, scope, clauses)
     if full and reader.takes("RETURN") and not reader.takes("*"):
         for one in reader.several(expression):  # without DISTINCT or an aggregate, they change no count
             matching.scope.value(one)
-    reader.finish()
-    return matching
+    return reader.finish(matching)
 
 
 class Matching:
@@ -72,7 +64,7 @@ class Matching:
             conjuncts = where.parts if (where.form, where.names) == ("logic", ("AND",)) else [where]
             conjuncts = [one for one in conjuncts if one is not ABSENT and not _moved_into(paths, one)]
             self._tests += [self.scope.condition(one).text for one in conjuncts]
-        paths = [each for clause in clauses for each in clause.paths]
+        paths = [each for paths, _ in clauses for each in paths]
         self._own = self._variables(paths)
         # Asked for a few matches of a chain, KGLite stops before it drops those that use a relationship twice.
         self.has_a_chain = any(each.is_a_chain for each in paths)
@@ -80,47 +72,41 @@ class Matching:
         if shortest := next((each for each in paths if each.function), None):
             words = self._ends(shortest, paths, keyword) + self._shortest(shortest)
         else:
-            words = " MATCH ".join(", ".join(map(self._path, clause.paths)) for clause in clauses)
+            words = " MATCH ".join(", ".join(map(self._path, paths)) for paths, _ in clauses)
         self.words = words + _where(self._tests)
         if shortest and shortest.function == "allshortestpaths":
-            self._check_count(variables_in(self.words) & {*map(str, scope.variables.values())})
+            self._check_count(scope)
 
-    def _check_count(self, outer: set[str]) -> None:
+    def _check_count(self, outer: Scope) -> None:
         """KGLite silently stops at 256 paths between two nodes, so they are counted before the clause."""
         first, last, count, most, checked = (self.writer.variable(kind()) for _ in range(5))
         ends = f"head(nodes({self._whole})) AS {first}, last(nodes({self._whole})) AS {last}"
-        words = (
-            f"CALL ({', '.join(sorted(outer))}) {{ MATCH {self.words} WITH {ends}, count(*) AS {count} "
-            f"RETURN max({count}) AS {most} }} "
-            f"UNWIND [CASE WHEN {most} >= 256 THEN {self.site.stop(_MANY_SHORTEST)} END] AS {checked}"
-        )
-        self.writer.subqueries.append((self.site.source, words, outer))
+        counting = outer.called(f"MATCH {self.words} WITH {ends}, count(*) AS {count} RETURN max({count}) AS {most}")
+        words = f"{counting} UNWIND [CASE WHEN {most} >= 256 THEN {self.site.stop(_MANY_SHORTEST)} END] AS {checked}"
+        self.writer.subqueries.append((self.site.source, words, outer.used_in(words)))
 
     def _declare(self, each: Path) -> None:
         for one in (element for element in each.elements if element.name):
-            known = self.scope.variables.get(one.name)
+            known, site = self.scope.variables.get(one.name), Site(self.writer, one.source)
             if one.name in self._edges or (known and one.hops):
-                raise refusal(one.source, _TWICE)
+                raise site.refusal("it uses a relationship, or a list of them, again", "Give each its own name")
             if known and known.kind.types not in ([one.type], []):
-                raise Site(self.writer, one.source).mistyped([one.type], known.kind.without(one.type).types)
+                raise site.mistyped([one.type], known.kind.without(one.type).types)
             if not known and one.name in self.scope.lost:
                 raise mistake(one.source, f"{one.name} cannot be seen beside an aggregate or DISTINCT. Group by it")
             if not known:
-                found = self.writer.schema.kind(one.type, one.labels)
-                variable = self.writer.variable(list_of(found) if one.hops else found, one.name)
-                self.scope = self.scope.plus({one.name: variable})
+                found = self.writer.stored(one.type, one.labels)
+                self.scope = self.scope.declaring(one.name, list_of(found) if one.hops else found)
             if known and one.type == RELATIONSHIP:
                 if one.labels:  # which Neo4j at times ignores
-                    raise refusal(one.source, _TYPED_AGAIN)
+                    raise site.refusal(_TYPED_AGAIN, "Test type(r) in WHERE")
                 # KGLite remembers the ends of a matched relationship as they were met. Those of a copy are right.
                 self._copies[one.name] = self.site.once(Value(known.text, known.kind))
             if one.type == RELATIONSHIP:
                 self._edges.add(one.name)
             self.writer.names_a_trail |= bool(one.hops)
-        if each.name in self.scope.variables:
-            raise mistake(each.source, f"{each.name} is already a variable")
         if each.name:
-            self.scope = self.scope.plus({each.name: self.writer.variable(kind(PATH), each.name)})
+            self.scope = self.scope.declaring(each.name, kind(PATH))
 
     def _variables(self, paths: Sequence[Path]) -> set[str]:
         names = [*(each.name for each in paths), *(one.name for each in paths for one in each.elements)]
@@ -134,12 +120,12 @@ class Matching:
 
     def _element(self, element: Element) -> str:
         """Entries that KGLite would get wrong in braces go to the tests instead."""
-        stored = self.writer.schema.kind(element.type, element.labels)
+        stored = self.writer.stored(element.type, element.labels)
         variable = self.scope.variables[element.name] if element.name else self.writer.variable(stored)
         entries, named = [], bool(element.name)
         if element.type == RELATIONSHIP:
             self.writer.runs_matched.add(self._run_of(element))
-            self.writer.types_matched.update(element.labels or self.writer.schema.marks[RELATIONSHIP])
+            self.writer.types_matched.update(element.labels or self.writer.schema[RELATIONSHIP])
         for name, part in zip(element.properties.names, element.properties.parts, strict=True):
             value, held = self.scope.value(part), stored.of(name)
             unfit = self._own & variables_in(value.text) or comparing.rounds(held, value.kind)
@@ -147,7 +133,7 @@ class Matching:
                 entries.append(f"{key(name)}: {value if value.is_constant else f'coalesce({value}, null)'}")
             if unfit or comparing.confuses(held, value.kind):
                 if element.hops:
-                    raise refusal(element.source, _ALONG_A_TRAIL)
+                    raise refusal(element.source, *_ALONG_A_TRAIL)
                 site, named = Site(self.writer, element.source), True
                 self._tests.append(site.close(comparing.compare(site, "=", variable.field(name), value)).text)
         if element.where is not ABSENT and element.hops:
@@ -170,7 +156,7 @@ class Matching:
         """Lone nodes beside a shortest path get a MATCH of their own, with the tests that are about them."""
         ends = [each for each in paths if each is not shortest]
         if not keyword or any(keyword != "MATCH" or each.elements[1:] or each.name for each in ends):
-            raise refusal(shortest.source, _CROWDED_SHORTEST)
+            raise refusal(shortest.source, *_CROWDED)
         if not ends:
             return ""
         words, later = ", ".join(map(self._path, ends)), self._own - self._variables(ends)
@@ -191,7 +177,7 @@ class Matching:
         if edge.properties.names == ("run",) and self._run_of(edge) is not None:
             self.writer.only_run, edge.properties = self._run_of(edge), ABSENT
         if edge.name or (edge.properties, edge.where) != (ABSENT, ABSENT) or whole.text in variables_in(wanted):
-            raise refusal(each.source, _LIMITED_SHORTEST)
+            raise refusal(each.source, *_LIMITED_SHORTEST)
         if least:
             stop = self.site.stop(mistake(each.source, "its ends are one node. Add WHERE a <> b"))
             self._tests.append(f"CASE WHEN length({whole}) > 0 THEN true WHEN {wanted} THEN {stop} ELSE false END")

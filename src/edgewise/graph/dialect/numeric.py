@@ -1,7 +1,8 @@
 """Arithmetic and the functions of numbers. KGLite gives null where Neo4j gives NaN or an infinity."""
 
-from edgewise.graph.dialect.kinds import ANY_FLOAT, ANY_INTEGER, BIG, FLOAT, INTEGER, NUMBER, ODD, Kind, either, kind
-from edgewise.graph.dialect.writing import Problem, Site, Value, mistake
+from edgewise.graph.dialect.kinds import ANY_FLOAT, ANY_INTEGER, BIG, FLOAT, INTEGER, NULL, NUMBER, ODD, Kind, kind
+from edgewise.graph.dialect.reader import mistake
+from edgewise.graph.dialect.writing import Problem, Site, Value, check
 
 INFINITY = "exp(1000)"
 NAN = f"({INFINITY} - {INFINITY})"
@@ -24,7 +25,7 @@ def arithmetic(site: Site, sign: str, left: Value, right: Value) -> Value:
     left, right = site.typed(left, *NUMBER), site.typed(right, *NUMBER)
     kinds = numeric(left), numeric(right)
     whole, fraction = all(INTEGER in one for one in kinds), any(FLOAT in one for one in kinds)
-    result = ANY_FLOAT if sign == "^" else either([ANY_INTEGER] * whole + [ANY_FLOAT] * fraction)
+    result = ANY_FLOAT if sign == "^" else (ANY_INTEGER if whole else NULL) | (ANY_FLOAT if fraction else NULL)
     usual = right.is_constant and right.constant and ODD not in right.kind
     if usual or sign in "+-*":
         return Value(f"({left} {sign} {right})", result)
@@ -45,16 +46,6 @@ def signed(site: Site, sign: str, value: Value) -> Value:
     return Value(f"(0 - {value})" if sign == "-" else value.text, numeric(value))  # so -x is never -0.0
 
 
-def root(site: Site, x: Value) -> Value:
-    x = site.once(x)
-    return Value(f"coalesce(sqrt({x}), {x} * {NAN})", ANY_FLOAT)
-
-
-def logarithm(function: str, site: Site, x: Value) -> Value:
-    x = site.once(x)
-    return Value(f"coalesce({function}({x}), sqrt({x}) - {INFINITY}, {x} * {NAN})", ANY_FLOAT)
-
-
 def rounded(site: Site, x: Value, places: Value | None = None) -> Value:
     """To no places, a half goes up. To some, it goes away from zero, as written in decimal: 1.005 gives 1.01."""
     result, x = float_like(x), site.once(Value(f"toFloat({x})", x.kind))
@@ -66,7 +57,7 @@ def rounded(site: Site, x: Value, places: Value | None = None) -> Value:
     if places is None or places.constant == 0:
         return Value(whole, result)
     if not (places.is_constant and places.constant in range(23)):
-        places = site.once(site.unless(lambda n: f"{n} < 0 OR {n} > 22", _PLACES, places))
+        places = site.once(check("$x < 0 OR $x > 22", _PLACES)(site, places))
     scale = f"10.0 ^ {places}"
     below = f"floor(abs({x}) * {scale})"
     up = f"toInteger(abs({x}) >= ({below} + 0.5) / {scale})"

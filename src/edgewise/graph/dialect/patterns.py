@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 from edgewise.graph.dialect.kinds import NODE, RELATIONSHIP
-from edgewise.graph.dialect.reader import ABSENT, Expression, Reader
+from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, mistake
 from edgewise.graph.dialect.syntax import expression, optional
-from edgewise.graph.dialect.writing import mistake
 
 SHORTEST = ("shortestpath", "allshortestpaths")
 _NO_LIMIT = 1_000_000
@@ -43,7 +42,7 @@ class Path:
 def path(reader: Reader) -> Path:
     start = reader.index
     name = reader.name() if reader.peek(1).text == "=" else ""
-    reader.index += bool(name)
+    reader.index += 1 if name else 0
     function = reader.one_of(*map(str.upper, SHORTEST))
     inside = reader.enter("(") if function else reader
     elements = [_element(inside, NODE)]
@@ -59,10 +58,8 @@ def path(reader: Reader) -> Path:
 
 def _relationship(reader: Reader) -> Element:
     left = reader.one_of("<")
-    reader.expect("-")
-    edge = _element(reader, RELATIONSHIP) if reader.sees("[") else Element(RELATIONSHIP)
-    reader.expect("-")
-    right = reader.one_of(">")
+    edge = _element(reader, RELATIONSHIP) if reader.past("-").sees("[") else Element(RELATIONSHIP)
+    right = reader.past("-").one_of(">")
     edge.around = ("-[", "]-") if left and right else (f"{left}-[", f"]-{right}")
     return edge
 
@@ -74,8 +71,7 @@ def _repeated(reader: Reader) -> Element:
     edge = _relationship(inside)
     inside.enter("(").finish()
     edge.where = optional(inside, "WHERE") if edge.where is ABSENT else edge.where
-    inside.finish()
-    return edge
+    return inside.finish(edge)
 
 
 def _quantifier(reader: Reader) -> tuple[int, int]:
@@ -83,8 +79,7 @@ def _quantifier(reader: Reader) -> tuple[int, int]:
         return int(sign == "+"), _NO_LIMIT
     inside = reader.enter("{")
     least = _hops(inside)
-    most = _hops(inside) if inside.takes(",") else least
-    inside.finish()
+    most = inside.finish(_hops(inside) if inside.takes(",") else least)
     if most == 0 or (least or 0) > (most or _NO_LIMIT):
         raise mistake(reader.since(reader.index - 1), "its upper bound must be at least 1, and no less than the lower")
     return least or 0, most or _NO_LIMIT
@@ -94,20 +89,17 @@ def _element(reader: Reader, type_: str) -> Element:
     inside = reader.enter("(" if type_ == NODE else "[")
     element = Element(type_, reader.since(reader.index - 1), inside.name() if inside.peek().is_name else "")
     if inside.takes(":"):
-        element.labels.append(inside.name())
-        element.separator = ":" if type_ == NODE and inside.sees(":") else "|"
-        while inside.takes(element.separator):
-            element.labels.append(inside.name())
+        element.separator = ":" if type_ == NODE and inside.peek(1).text == ":" else "|"
+        element.labels = inside.several(Reader.name, element.separator)
     if type_ == RELATIONSHIP and inside.takes("*"):
         least = _hops(inside)
         most = _hops(inside) if inside.takes("..") else least
         element.hops = (1 if least is None else least, _NO_LIMIT if most is None else most)
     element.properties = expression(inside) if inside.sees("{") else ABSENT
     element.where = ABSENT if element.hops else optional(inside, "WHERE")
-    if element.properties.form not in ("map", "absent"):
+    if element.properties.form != "map" and element.properties is not ABSENT:
         raise mistake(element.source, "the braces must come last")
-    inside.finish()
-    return element
+    return inside.finish(element)
 
 
 def _hops(reader: Reader) -> int | None:

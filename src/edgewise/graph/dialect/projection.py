@@ -1,17 +1,21 @@
-"""WITH and RETURN, with their ORDER BY, SKIP, LIMIT and WHERE."""
+"""WITH and RETURN, with their grouping, ORDER BY, SKIP, LIMIT and WHERE."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from edgewise.graph.dialect import comparing
-from edgewise.graph.dialect.grouping import Grouping, aggregates
-from edgewise.graph.dialect.kinds import INTEGER, NULL
-from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, variable
+from edgewise.graph.dialect import comparing, numeric
+from edgewise.graph.dialect.kinds import ANY_FLOAT, BIG, FLOAT, INTEGER, NULL, NUMBER, ODD, TWINS, Kind, kind, list_of
+from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, mistake, refusal, variable
 from edgewise.graph.dialect.scope import Scope
-from edgewise.graph.dialect.syntax import expression, optional
-from edgewise.graph.dialect.writing import Problem, Value, mistake, refusal, variables_in
+from edgewise.graph.dialect.syntax import AGGREGATES, expression, optional
+from edgewise.graph.dialect.writing import Problem, Site, Value, check, variables_in
 
-_DIRECTIONS = ("DESC", "DESCENDING", "ASC", "ASCENDING")
+_TWINS = Problem("it meets a number both as an integer and as a float, such as 1 and 1.0", "Convert it with toFloat")
+_FINITE = check("$x * 0 <> 0", Problem("it takes a percentile of NaN or an infinity"))
+# Neo4j keeps a running mean, which does not overflow where KGLite's sum does.
+_MODERATE = check(f"abs($x) > 10.0 ^ 150 AND abs($x) < {numeric.INFINITY}", Problem("it averages a float beyond 1e150"))
+_CHECKS = {"percentilecont": _FINITE, "avg": _MODERATE, "stdev": _MODERATE}
 
 
 class Projection:
@@ -22,7 +26,7 @@ class Projection:
         self.clauses: list[str] = []
         distinct = reader.takes("DISTINCT")
         self.items = self._items(scope, must_name)
-        if distinct or any(map(aggregates, self.items.values())):
+        if distinct or any(item.calls(*AGGREGATES) for item in self.items.values()):
             self.values, self.scope = self._grouped(scope), Scope(self.writer, imported, lost=scope.variables)
         else:
             self.values, self.scope = {name: scope.value(item) for name, item in self.items.items()}, scope
@@ -42,19 +46,16 @@ class Projection:
                 raise mistake(source, "two columns have one name. Name each with AS")
             items[name] = item
         if everything and items and not must_name:
-            raise refusal("RETURN *", Problem("it stands beside other columns", "Name each column"))
+            raise refusal("RETURN *", "it stands beside other columns", "Name each column")
         visible = sorted(scope.variables) if everything else []
         return {name: variable(name) for name in visible} | items
 
     def _grouped(self, scope: Scope) -> dict[str, Value]:
         grouping = Grouping(scope)
-        keys = {
-            name: grouping.key(item.source, scope.value(item))
-            for name, item in self.items.items()
-            if not aggregates(item)
-        }
+        plain = {name: item for name, item in self.items.items() if not item.calls(*AGGREGATES)}
+        keys = {name: grouping.key(item.source, scope.value(item)) for name, item in plain.items()}
         # Beside an aggregate, Neo4j allows only those keys that are variables or their properties.
-        simple = {self.items[name]: value for name, value in keys.items() if _is_simple(self.items[name])}
+        simple = {item: keys[name] for name, item in plain.items() if _is_simple(item)}
         variables = {item.names[0]: value for item, value in simple.items() if item.form == "variable"}
         outer = Scope(self.writer, variables, simple, scope.variables, grouping.aggregate)
         values = {name: keys.get(name) or outer.value(item) for name, item in self.items.items()}
@@ -74,7 +75,7 @@ class Projection:
         if not (self.order or self.window or test):
             return " ".join(self.clauses), columns
         names = _listed([*columns.values(), *carried])
-        words = f"WITH {names}{_ordered(keys)}{self.window}{f' WHERE {test}' * bool(test)}"
+        words = f"WITH {names}{_ordered(keys)}{self.window}" + (f" WHERE {test}" if test else "")
         return " ".join([*self.clauses, words]), columns
 
     def returned(self, names: Mapping[str, Value]) -> str:
@@ -117,7 +118,8 @@ class Projection:
 
 
 def _sort_item(reader: Reader) -> tuple[Expression, str]:
-    return expression(reader), " DESC" * reader.one_of(*_DIRECTIONS).startswith("DESC")
+    item, direction = expression(reader), reader.one_of("DESC", "DESCENDING", "ASC", "ASCENDING")
+    return item, " DESC" if direction.startswith("DESC") else ""
 
 
 def _is_simple(item: Expression) -> bool:
@@ -130,3 +132,78 @@ def _listed(variables: Sequence[Value]) -> str:
 
 def _ordered(keys: Sequence[str]) -> str:
     return f" ORDER BY {', '.join(keys)}" if keys else ""
+
+
+class Grouping:
+    """Makes a variable of each key and aggregate in a WITH of its own, as KGLite takes an aggregate in few places."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._before = Site(scope.writer, "")
+        self._columns: dict[str, Value] = {}
+        self._folds = False
+
+    @property
+    def words(self) -> str:
+        columns = [text if text == name.text else f"{text} AS {name}" for text, name in self._columns.items()]
+        return " ".join([*self._before.as_clauses(), "WITH" if self._folds else "WITH DISTINCT", ", ".join(columns)])
+
+    def _column(self, value: Value) -> Value:
+        name = value if value.is_variable else self.scope.writer.variable(value.kind)
+        return self._columns.setdefault(value.text, name)
+
+    def _fold(self, text: str, result: Kind) -> Value:
+        self._folds = True
+        return self._column(Value(text, result))
+
+    def key(self, source: str, value: Value) -> Value:
+        twins = value.kind.holds(TWINS)
+        value = self._before.once(value) if twins else value
+        column = self._column(Site(self.scope.writer, source).apart(comparing.group_key, value))
+        return self._fold(f"min({value})", value.kind) if twins else column  # Among equals, min gives the first.
+
+    def aggregate(self, site: Site, node: Expression) -> Value:
+        name, distinct = node.names
+        if distinct == "*":
+            return self._fold("count(*)", kind(INTEGER))
+        if len(node.parts) != (2 if name == "percentilecont" else 1):
+            raise mistake(node.source, f"{name} has the wrong number of arguments")
+        if node.calls("rand"):
+            raise mistake(node.source, "an aggregate cannot take rand. Work it out in a WITH clause first")
+        value = self.scope.value(node.parts[0], partial(_operand, name))
+        if name == "percentilecont":
+            share = self.scope.value(node.parts[1]).constant
+            if distinct or type(share) not in (int, float) or not 0 <= share <= 1:
+                raise site.refusal("it has DISTINCT, or its percentile is not a given number from 0 to 1")
+            return self._fold(f"percentile_cont({value}, {self.scope.writer.constant(float(share))})", ANY_FLOAT)
+        if name in ("min", "max"):
+            return site.throughout(self._total(name, "", value), ODD, comparing.from_sorted)
+        if not distinct:
+            return self._total(name, "", value)
+        if not value.kind.holds(TWINS) or name == "count":
+            return self._total(name, "DISTINCT ", site.apart(comparing.group_key, value))
+        value = self._before.once(value)
+        groups = self._total("count", "DISTINCT ", site.apart(comparing.group_key, value))
+        values = self._total("count", "DISTINCT ", value)
+        return check("$y < $z", _TWINS)(site, self._total(name, "DISTINCT ", value), groups, values)
+
+    def _total(self, name: str, distinct: str, value: Value) -> Value:
+        if name == "sum" and BIG in value.kind:
+            # Neo4j goes on in floats once a partial sum overflows. If one could, KGLite fails at this one.
+            value = self._before.once(value)
+            self._fold(f"sum(abs({value}))", value.kind)
+        fractions = ANY_FLOAT if FLOAT in value.kind else kind()
+        results = {"count": kind(INTEGER), "sum": kind(INTEGER, BIG) | fractions, "collect": list_of(value.kind)}
+        results |= {"avg": numeric.float_like(value), "stdev": ANY_FLOAT}
+        total = self._fold(f"{name}({distinct}{value})", results.get(name, value.kind))
+        return Value(f"coalesce({total}, 0.0)", total.kind) if name == "stdev" else total
+
+
+def _operand(aggregate: str, site: Site, value: Value) -> Value:
+    """What KGLite must aggregate."""
+    if aggregate in ("count", "collect"):
+        return value
+    if aggregate in ("min", "max"):
+        return comparing.sort_key(site, value)
+    number = site.typed(value, *NUMBER)
+    return site.nowhere(number, ODD, _CHECKS[aggregate]) if aggregate in _CHECKS else number

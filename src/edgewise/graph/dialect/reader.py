@@ -1,8 +1,9 @@
-"""Stepping through a query's tokens, and the tree that an expression is read into."""
+"""Stepping through a query's tokens, the tree that an expression is read into, and the errors that quote it."""
 
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -29,12 +30,32 @@ class Expression:
         for part in self.parts:
             yield from part.walk()
 
+    def calls(self, *functions: str) -> bool:
+        return any(part.form == "call" and part.names[0] in functions for part in self.walk())
 
-ABSENT = Expression("absent")
+
+ABSENT = Expression("literal")
+"""In place of a part that was left out. Its value is null."""
 
 
 def variable(name: str) -> Expression:
     return Expression("variable", (name,), source=name)
+
+
+def refusal(source: str, what: str, cure: str = "") -> EdgewiseError:
+    advice = f"{cure}, or use --neo4j." if cure else "Use --neo4j."
+    return EdgewiseError(
+        f"The embedded graph refuses {_shown(source)}: {what}, and its answer could differ from Neo4j's. {advice}"
+    )
+
+
+def mistake(source: str, message: str) -> EdgewiseError:
+    """For what Neo4j rejects as well."""
+    return EdgewiseError(f"The query failed at {_shown(source)}: {message}.")
+
+
+def _shown(source: str) -> str:
+    return f"`{textwrap.shorten(source[:200], 80, placeholder=' ...')}`"
 
 
 class Reader:
@@ -51,15 +72,17 @@ class Reader:
 
     def takes(self, *words: str) -> bool:
         found = self.sees(*words)
-        self.index += len(words) * found
+        self.index += len(words) if found else 0
         return found
 
     def one_of(self, *words: str) -> str:
         return next((word for word in words if self.takes(*word.split())), "")
 
-    def expect(self, *words: str) -> None:
-        if not self.takes(*words):
+    def past(self, word: str) -> Reader:
+        """This reader, once it has taken a word that must come next."""
+        if not self.takes(word):
             raise self.unread()
+        return self
 
     def name(self) -> str:
         if not self.peek().is_name:
@@ -68,27 +91,27 @@ class Reader:
         return self.peek(-1).name
 
     def enter(self, bracket: str) -> Reader:
-        self.expect(bracket)
-        return Reader(self.text, self.peek(-1).inside, self.peek(-1).stop - 1)
+        group = self.past(bracket).peek(-1)
+        return Reader(self.text, group.inside, group.stop - 1)
 
     @property
     def done(self) -> bool:
         return self.peek() is NOTHING
 
-    def finish(self) -> None:
+    def finish(self, result: Any = None) -> Any:
+        """What was read, if nothing is left after it."""
         if not self.done:
             raise self.unread()
+        return result
 
-    def several(self, read: Callable[[Reader], T]) -> list[T]:
+    def several(self, read: Callable[[Reader], T], separator: str = ",") -> list[T]:
         found = [read(self)]
-        while self.takes(","):
+        while self.takes(separator):
             found.append(read(self))
         return found
 
     def all(self, read: Callable[[Reader], T]) -> list[T]:
-        found = [] if self.done else self.several(read)
-        self.finish()
-        return found
+        return self.finish([] if self.done else self.several(read))
 
     def since(self, index: int) -> str:
         return self.text[self.tokens[index].start : self.peek(-1).stop]
@@ -109,5 +132,5 @@ class Reader:
     def sees_pattern(self, ahead: int = 0) -> bool:
         node = self.peek(ahead).inside
         signs = "".join(self.peek(ahead + step).text for step in range(7))
-        after_name = at(node, at(node, 0).is_name).text.upper()
+        after_name = at(node, 1 if at(node, 0).is_name else 0).text.upper()
         return bool(re.match(r"\(<?-\[?->?\(", signs)) and after_name in ("", ":", "{", "WHERE")

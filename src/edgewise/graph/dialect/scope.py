@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 
-from edgewise.graph.dialect import comparing, conversion, functions, matching, numeric, patterns, text
-from edgewise.graph.dialect.grouping import AGGREGATES
-from edgewise.graph.dialect.kinds import BOOLEAN, INTEGER, KEYED, LIST, NUMBER, TRUTH, either, kind, list_of, map_of
-from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, variable
-from edgewise.graph.dialect.syntax import expression, optional
-from edgewise.graph.dialect.writing import TOO_DEEP, Problem, Site, Value, Writer, can_fail, key, mistake, refusal
+from edgewise.graph.dialect import comparing, conversion, functions, kinds, matching, numeric, patterns, text
+from edgewise.graph.dialect.kinds import BOOLEAN, INTEGER, KEYED, LIST, NUMBER, TRUTH, Kind, either, list_of, map_of
+from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, mistake, variable
+from edgewise.graph.dialect.syntax import AGGREGATES, expression, optional
+from edgewise.graph.dialect.writing import TOO_DEEP, Site, Value, Way, Writer, can_fail, key, variables_in
 
 _OPERATORS = {"IN": comparing.among, "=~": text.matches, "+": conversion.plus, "||": conversion.concatenation}
-_WHOLE_END = Problem("it takes the end of a relationship as a whole", "Take one property, as in startNode(r).id")
-_STAR_AND_MORE = Problem("it has .* beside other entries", "Return properties(n) and the others as columns")
 _ROUNDS_TO_SETTLE = 6
 
 
@@ -35,7 +32,19 @@ class Scope:
         columns = {known: value for known, value in self.columns.items() if hidden.isdisjoint(known.walk())}
         return Scope(self.writer, {**self.variables, **variables}, columns, self.lost)
 
-    def value(self, node: Expression, then: Callable[[Site, Value], Value] = lambda site, value: value) -> Value:
+    def declaring(self, name: str, kind: Kind) -> Scope:
+        if name in self.variables:
+            raise mistake(name, "it is already a variable. Choose another name")
+        return self.plus({name: self.writer.variable(kind, name)})
+
+    def used_in(self, words: str) -> set[str]:
+        """The variables that these words take from here, by their names for KGLite."""
+        return variables_in(words) & {one.text for one in self.variables.values()}
+
+    def called(self, words: str) -> str:
+        return f"CALL ({', '.join(sorted(self.used_in(words)))}) {{ {words} }}"
+
+    def value(self, node: Expression, then: Way = lambda site, value: value) -> Value:
         site = Site(self.writer, node.source)
         known = self.columns.get(node) if self.columns else None
         return site.close(then(site, known or getattr(self, f"_{node.form}")(site, node)))
@@ -47,9 +56,6 @@ class Scope:
 
     def _parts(self, node: Expression) -> list[Value]:
         return [self.value(part) for part in node.parts]
-
-    def _absent(self, site: Site, node: Expression) -> Value:
-        return self.writer.constant(None)
 
     def _literal(self, site: Site, node: Expression) -> Value:
         return self.writer.constant(node.content)
@@ -78,7 +84,7 @@ class Scope:
         if entries == (ABSENT,):
             return functions.properties(site, whole)
         if ABSENT in entries:
-            raise refusal(node.source, _STAR_AND_MORE)
+            raise site.refusal("it has .* beside other entries", "Return properties(n) and the others as columns")
         result = self._map(site, replace(node, parts=entries))
         return Value(f"CASE WHEN {whole} IS NOT NULL THEN {result} END", result.kind)
 
@@ -105,7 +111,9 @@ class Scope:
         if name in AGGREGATES:
             raise mistake(node.source, "an aggregate cannot stand here. Name it in a WITH or RETURN first")
         if name in ("startnode", "endnode"):
-            raise refusal(node.source, _WHOLE_END)
+            raise site.refusal(
+                "it takes the end of a relationship as a whole", "Take one property, as in startNode(r).id"
+            )
         if distinct:
             raise mistake(node.source, "only an aggregate takes DISTINCT")
         return functions.call(site, name, map(self.value, node.parts))
@@ -169,16 +177,15 @@ class Scope:
         first = self.value(node.parts[0])
         head, _, inner = self._iterating(site, node.names[1], node.parts[1])
         total = self.writer.variable(first.kind, node.names[0])
+        alike = [*first.kind.types, *NUMBER] if first.kind.only(*NUMBER).types else first.kind.types
         for _ in range(_ROUNDS_TO_SETTLE):
             step = inner.plus({node.names[0]: total}).value(node.parts[2])
-            if first.kind.types:
-                alike = [*first.kind.types, *NUMBER * bool(first.kind.only(*NUMBER).types)]
-                if step.kind.types and not step.kind.only(*alike).types:
-                    raise site.mistyped(first.kind.types, step.kind.types)
+            if alike and step.kind.types and not step.kind.only(*alike).types:
+                raise site.mistyped(first.kind.types, step.kind.types)
             if total.kind | step.kind == total.kind:
                 return Value(f"reduce({total} = {first}, {head} | {step})", total.kind)
             total = replace(total, kind=total.kind | step.kind)
-        raise refusal(node.source, TOO_DEEP)
+        raise site.refusal(*TOO_DEEP)
 
     def _reader(self, node: Expression) -> Reader:
         return Reader(self.writer.text, node.content, node.content[-1].stop if node.content else 0)
@@ -186,20 +193,19 @@ class Scope:
     def _pattern(self, site: Site, node: Expression) -> Value:
         raise mistake(node.source, "a pattern can only be a condition. Write EXISTS { ... } or COUNT { ... }")
 
-    def _linked(self, site: Site, node: Expression) -> Value:
-        return self._exists(site, node, may_declare=False)
-
-    def _exists(self, site: Site, node: Expression, may_declare: bool = True) -> Value:
+    def _exists(self, site: Site, node: Expression) -> Value:
         found = matching.subquery(site, self, self._reader(node))
-        if not may_declare and (new := sorted({*found.scope.variables} - {*self.variables})):
+        if node.form == "linked" and (new := sorted({*found.scope.variables} - {*self.variables})):
             raise mistake(node.source, f"a condition cannot bring in the variable {new[0]}. Write EXISTS {{ ... }}")
         # KGLite's EXISTS asks for one match, and takes an error for a mismatch.
         test = "0 < COUNT" if found.has_a_chain or can_fail(found.words) else "EXISTS"
         return Value(f"({test} {{ MATCH {found.words} }})", TRUTH)
 
+    _linked = _exists  # A pattern as a condition, or in exists().
+
     def _count(self, site: Site, node: Expression) -> Value:
         found = matching.subquery(site, self, self._reader(node))
-        return Value(f"coalesce(COUNT {{ MATCH {found.words} }})", kind(INTEGER))
+        return Value(f"coalesce(COUNT {{ MATCH {found.words} }})", kinds.kind(INTEGER))
 
     def _collect(self, site: Site, node: Expression) -> Value:
         from edgewise.graph.dialect.statement import collected
@@ -208,8 +214,6 @@ class Scope:
 
     def _matches(self, site: Site, node: Expression) -> Value:
         reader = self._reader(node)
-        found = matching.Matching(site, self, [matching.Clause([patterns.path(reader)], optional(reader, "WHERE"))])
-        reader.expect("|")
-        item = found.scope.value(expression(reader))
-        reader.finish()
+        found = matching.Matching(site, self, [([patterns.path(reader)], optional(reader, "WHERE"))])
+        item = reader.finish(found.scope.value(expression(reader.past("|"))))
         return Value(f"[{found.words} | {item}]", list_of(item.kind))

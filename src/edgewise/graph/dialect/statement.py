@@ -1,27 +1,20 @@
 """A whole query: its clauses, subqueries and unions."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from edgewise.errors import EdgewiseError
 from edgewise.graph.backend import CANNOT_WRITE
 from edgewise.graph.cypher import FIRST_WORDS, Query, at
-from edgewise.graph.dialect import functions
-from edgewise.graph.dialect.grouping import Grouping
+from edgewise.graph.dialect import functions, matching
 from edgewise.graph.dialect.kinds import NODE, NULL, ODD, PATH, RELATIONSHIP, TEXT, TWINS, kind, list_of
-from edgewise.graph.dialect.matching import Clause, Matching
-from edgewise.graph.dialect.projection import Projection
-from edgewise.graph.dialect.reader import ABSENT, Reader
+from edgewise.graph.dialect.projection import Grouping, Projection
+from edgewise.graph.dialect.reader import ABSENT, Reader, mistake, refusal
 from edgewise.graph.dialect.scope import Scope
 from edgewise.graph.dialect.syntax import expression, optional
-from edgewise.graph.dialect.writing import TOO_DEEP, Problem, Site, Value, Writer, mistake, refusal, variables_in
+from edgewise.graph.dialect.writing import TOO_DEEP, Site, Value, Writer
 
 _WRITING = ("CREATE", "INSERT", "MERGE", "SET", "DELETE", "DETACH", "NODETACH", "REMOVE", "FOREACH")
 _LISTINGS = {"db.relationshiptypes": ("relationshipType", RELATIONSHIP), "db.labels": ("label", NODE)}
-
-_BESIDE_SHORTEST = Problem(
-    "it has a shortest path within one run beside other relationships", "Give each of them the same {run: 'name'}"
-)
 
 Variables = dict[str, Value]
 
@@ -37,9 +30,10 @@ def statement(query: Query, writer: Writer) -> tuple[str, list[str]]:
     try:
         words, columns = _union(writer, Reader(query.text, query.tokens, len(query.text)), {}, None, False)
     except RecursionError:
-        raise refusal(query.text, TOO_DEEP) from None
+        raise refusal(query.text, *TOO_DEEP) from None
     if writer.only_run is not None and writer.runs_matched != {writer.only_run}:
-        raise refusal(query.text, _BESIDE_SHORTEST)
+        problem = "it has a shortest path within one run beside other relationships"
+        raise refusal(query.text, problem, "Give each of them the same {run: 'name'}")
     writer.reads_every_property |= any(one.kind.holds(RELATIONSHIP, PATH) for one in columns.values())
     return words, list(columns)
 
@@ -50,17 +44,17 @@ def collected(site: Site, scope: Scope, reader: Reader) -> Value:
     if len(columns) != 1:
         raise mistake(site.source, "it must return one column")
     (column,), item, lists = columns.values(), scope.writer.variable(NULL), scope.writer.variable(NULL)
-    words = _called(f"{_called(words, scope.variables)} RETURN collect([{column}]) AS {lists}", scope.variables)
-    scope.writer.subqueries.append((site.source, words, variables_in(words) & {*map(str, scope.variables.values())}))
+    words = scope.called(f"{scope.called(words)} RETURN collect([{column}]) AS {lists}")
+    scope.writer.subqueries.append((site.source, words, scope.used_in(words)))
     return Value(f"[{item} IN {lists} | {item}[0]]", list_of(column.kind))
 
 
 def _subqueries(scope: Scope, start: int) -> list[str]:
     """The subqueries that go before the clause that was just read, which can see only what `scope` had before it."""
     found, scope.writer.subqueries[start:] = scope.writer.subqueries[start:], []
-    for source, _, used in found:
-        if not used <= {*map(str, scope.variables.values())}:
-            raise refusal(source, Problem("it uses a variable of its own clause", "Name it in a WITH of its own"))
+    for source, words, used in found:
+        if not used <= scope.used_in(words):
+            raise refusal(source, "it uses a variable of its own clause", "Name it in a WITH of its own")
     return [words for _, words, _ in found]
 
 
@@ -95,11 +89,8 @@ def _union(
     values = {name: grouping.key("UNION", one) for name, one in columns.items()}
     columns = {name: writer.variable(one.kind, name) for name, one in columns.items()}
     returned = ", ".join(f"{values[name]} AS {one}" for name, one in columns.items())
-    return f"{_called(' UNION ALL '.join(parts), imported | (outer or {}))} {grouping.words} RETURN {returned}", columns
-
-
-def _called(words: str, visible: Mapping[str, Value]) -> str:
-    return f"CALL ({', '.join(sorted(variables_in(words) & {one.text for one in visible.values()}))}) {{ {words} }}"
+    every_row = Scope(writer, imported | (outer or {})).called(" UNION ALL ".join(parts))
+    return f"{every_row} {grouping.words} RETURN {returned}", columns
 
 
 def _clauses(writer: Writer, reader: Reader, imported: Variables, outer: Variables | None) -> tuple[list[str], Scope]:
@@ -110,7 +101,7 @@ def _clauses(writer: Writer, reader: Reader, imported: Variables, outer: Variabl
         before, first, start = scope, len(words), len(writer.subqueries)
         if clause := reader.one_of("MATCH", "OPTIONAL MATCH"):
             site = Site(writer, clause)
-            found = Matching(site, scope, [Clause.read(reader)], clause)
+            found = matching.Matching(site, scope, [matching.clause(reader)], clause)
             words, scope = [*words, *site.as_clauses(), f"{clause} {found.words}"], found.scope
         elif reader.takes("WITH"):
             written, variables = Projection(scope, imported, reader, must_name=True).passed_on()
@@ -120,17 +111,16 @@ def _clauses(writer: Writer, reader: Reader, imported: Variables, outer: Variabl
             words.append(written)
         elif reader.takes("UNWIND"):
             items = scope.value(expression(reader), functions.unwound)
-            reader.expect("AS")
-            name = reader.name()
-            scope = _declare(scope, {name: writer.variable(items.kind.item, name)})
+            scope = scope.declaring(name := reader.past("AS").name(), items.kind.item)
             words.append(f"UNWIND {items} AS {scope.variables[name]}")
         elif reader.takes("CALL", "DB", "."):
             written, scope = _listing(scope, reader)
             words.append(written)
         elif reader.takes("CALL"):
             written, columns = _subquery(scope, reader)
-            words.append(_called(written, scope.variables))
-            scope = _declare(scope, columns)
+            if taken := [name for name in columns if name in scope.variables]:
+                raise mistake(taken[0], "it is already a variable. Choose another name")
+            words, scope = [*words, scope.called(written)], scope.plus(columns)
         elif reader.one_of(*_WRITING):
             raise EdgewiseError(CANNOT_WRITE)
         else:
@@ -153,13 +143,12 @@ def _importable(reader: Reader, outer: Variables) -> Variables:
 def _listing(scope: Scope, reader: Reader) -> tuple[str, Scope]:
     """CALL db.labels() and its like, as an UNWIND."""
     name, element = _LISTINGS[f"db.{reader.name().lower()}"]
-    values = sorted(scope.writer.schema.marks[element])
+    values = sorted(scope.writer.schema[element])
     if reader.sees("("):
         reader.enter("(").finish()
     if reader.takes("YIELD") and not reader.takes("*"):
-        reader.expect(name.upper())
-        name = reader.name() if reader.takes("AS") else name
-    scope = _declare(scope, {name: scope.writer.variable(kind(TEXT), name)})
+        name = reader.name() if reader.past(name.upper()).takes("AS") else name
+    scope = scope.declaring(name, kind(TEXT))
     where = optional(reader, "WHERE")
     test = "" if where is ABSENT else f" WITH * WHERE {scope.condition(where)}"
     return f"UNWIND {scope.writer.constant(values)} AS {scope.variables[name]}{test}", scope
@@ -175,9 +164,3 @@ def _subquery(scope: Scope, reader: Reader) -> tuple[str, Variables]:
             raise mistake(one.source, "a subquery imports variables alone")
         imported[one.names[0]] = scope.value(one)
     return _union(scope.writer, reader.enter("{"), imported, {}, True)
-
-
-def _declare(scope: Scope, variables: Variables) -> Scope:
-    if taken := [name for name in variables if name in scope.variables]:
-        raise mistake(taken[0], "it is already a variable. Choose another name")
-    return scope.plus(variables)

@@ -1,7 +1,5 @@
 """Reading an expression, by Neo4j's order of operations."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -9,11 +7,10 @@ from typing import Any
 
 from edgewise.errors import EdgewiseError
 from edgewise.graph.cypher import Token
-from edgewise.graph.dialect.reader import ABSENT, Expression, Reader
-from edgewise.graph.dialect.writing import Problem, refusal
+from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, refusal
 
 QUANTIFIERS = ("all", "any", "none", "single")
-COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
+AGGREGATES = ("count", "sum", "avg", "min", "max", "collect", "stdev", "percentilecont")
 _ARITHMETIC = (("+", "-", "||"), ("*", "/", "%"), ("^",))
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None, "NAN": math.nan, "INF": math.inf, "INFINITY": math.inf}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\", "'": "'", '"': '"'}
@@ -40,7 +37,7 @@ def _negation(reader: Reader) -> Expression:
     if reader.takes("NOT"):
         return reader.made(start, "negation", _negation(reader))
     parts, signs = [_predicate(reader)], []
-    while sign := reader.one_of(*COMPARISONS):
+    while sign := reader.one_of("=", "<>", "<", "<=", ">", ">="):
         signs.append(sign)
         parts.append(_predicate(reader))
     return reader.made(start, "comparison", *parts, names=signs) if signs else parts[0]
@@ -81,17 +78,14 @@ def _suffixed(reader: Reader) -> Expression:
         if reader.takes("."):
             value = reader.made(start, "property", value, names=[reader.name()])
         elif reader.takes(":"):
-            labels = [reader.name()]
-            while reader.takes(":"):
-                labels.append(reader.name())
+            labels = reader.several(Reader.name, ":")
             return reader.made(start, "labelled", value, names=labels)
         elif reader.sees("["):
             inside = reader.enter("[")
             bounds = [ABSENT if inside.sees("..") else expression(inside)]
             if inside.takes(".."):
                 bounds.append(ABSENT if inside.done and bounds != [ABSENT] else expression(inside))
-            inside.finish()
-            value = reader.made(start, "slice" if bounds[1:] else "subscript", value, *bounds)
+            value = inside.finish(reader.made(start, "slice" if bounds[1:] else "subscript", value, *bounds))
         else:
             return value
 
@@ -111,20 +105,19 @@ def _atom(reader: Reader) -> Expression:
         return _unparsed(reader, start, "pattern", reader.tokens[start : reader.index])
     if reader.sees("("):
         inside = reader.enter("(")
-        inner = expression(inside)
-        inside.finish()
-        return inner
+        return inside.finish(expression(inside))
     if reader.sees("["):
         return _list(reader)
     if reader.sees("{"):
-        return _map(reader, start, "map", _entry)
+        return _map(reader, start, "map", _named)
     if reader.takes("CASE"):
         return _case(reader, start)
     if reader.takes("EXISTS", "{") or reader.takes("COUNT", "{") or reader.takes("COLLECT", "{"):
         return _unparsed(reader, start, token.text.lower(), reader.peek(-1).inside)
     name = reader.name()
     if reader.sees("("):
-        return _call(reader, start, name.lower())
+        inside = reader.enter("(")
+        return inside.finish(_call(reader, start, name.lower(), inside))
     variable = reader.made(start, "variable", names=[name])
     if not reader.sees("{"):
         return variable
@@ -134,7 +127,7 @@ def _atom(reader: Reader) -> Expression:
 def _map(reader: Reader, start: int, form: str, entry: Callable[[Reader], Entry], *whole: Expression) -> Expression:
     entries = reader.enter("{").all(entry)
     if len(by_key := dict(entries)) < len(entries):
-        raise refusal(reader.since(start), Problem("it has one key twice", "Take one out"))
+        raise refusal(reader.since(start), "it has one key twice", "Take one out")
     return reader.made(start, form, *whole, *by_key.values(), names=list(by_key))
 
 
@@ -165,10 +158,9 @@ def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(escape[1][1:], 16)) if escape[1][1:] else _ESCAPES.get(escape[1], escape[0])
 
 
-def _entry(reader: Reader) -> Entry:
-    key = reader.name()
-    reader.expect(":")
-    return key, expression(reader)
+def _named(reader: Reader, word: str = ":") -> Entry:
+    """A name and an expression with this word between them."""
+    return reader.name(), expression(reader.past(word))
 
 
 def _selector(reader: Reader, variable: Expression) -> Entry:
@@ -176,9 +168,10 @@ def _selector(reader: Reader, variable: Expression) -> Entry:
     if reader.takes(".", "*"):
         return "*", ABSENT
     if reader.peek(1).text == ":":
-        return _entry(reader)
-    own, key = reader.takes("."), reader.name()
-    return key, reader.made(start, "property" if own else "variable", *[variable] * own, names=[key])
+        return _named(reader)
+    if reader.takes("."):
+        return (key := reader.name()), reader.made(start, "property", variable, names=[key])
+    return (key := reader.name()), reader.made(start, "variable", names=[key])
 
 
 def _list(reader: Reader) -> Expression:
@@ -188,16 +181,9 @@ def _list(reader: Reader) -> Expression:
         return _unparsed(reader, start, "matches", inside.tokens)
     if not inside.peek().is_name or inside.peek(1).text.upper() != "IN" or "," in signs:
         return reader.made(start, "list", *inside.all(expression))
-    name, items = _iteration(inside)
+    name, items = _named(inside, "IN")
     parts = optional(inside, "WHERE"), optional(inside, "|")
-    inside.finish()
-    return reader.made(start, "comprehension", items, *parts, names=[name])
-
-
-def _iteration(reader: Reader) -> tuple[str, Expression]:
-    name = reader.name()
-    reader.expect("IN")
-    return name, expression(reader)
+    return inside.finish(reader.made(start, "comprehension", items, *parts, names=[name]))
 
 
 def _case(reader: Reader, start: int) -> Expression:
@@ -205,37 +191,25 @@ def _case(reader: Reader, start: int) -> Expression:
     parts = [ABSENT if reader.sees("WHEN") else expression(reader)]
     while reader.takes("WHEN"):
         tests = [expression(reader)] if parts[0] is ABSENT else reader.several(expression)
-        reader.expect("THEN")
-        result = expression(reader)
+        result = expression(reader.past("THEN"))
         parts += [part for test in tests for part in (test, result)]
     if not parts[1:]:
         raise reader.unread()
     parts.append(optional(reader, "ELSE"))
-    reader.expect("END")
-    return reader.made(start, "case", *parts)
+    return reader.past("END").made(start, "case", *parts)
 
 
-def _call(reader: Reader, start: int, function: str) -> Expression:
-    inside = reader.enter("(")
+def _call(reader: Reader, start: int, function: str, inside: Reader) -> Expression:
     if function in QUANTIFIERS:
-        name, items = _iteration(inside)
-        inside.expect("WHERE")
-        call = reader.made(start, "quantifier", items, expression(inside), names=[function, name])
-    elif function == "reduce":
-        total = inside.name()
-        inside.expect("=")
-        first = expression(inside)
-        inside.expect(",")
-        name, items = _iteration(inside)
-        inside.expect("|")
-        call = reader.made(start, "reduce", first, items, expression(inside), names=[total, name])
-    elif function == "exists" and inside.sees_pattern():
-        call = _atom(inside)
-        call = _unparsed(reader, start, "linked", call.content)
-    elif function == "count" and inside.takes("*"):
-        call = reader.made(start, "call", names=[function, "*"])
-    else:
-        distinct = inside.one_of("DISTINCT")
-        call = reader.made(start, "call", *inside.all(expression), names=[function, distinct])
-    inside.finish()
-    return call
+        name, items = _named(inside, "IN")
+        return reader.made(start, "quantifier", items, expression(inside.past("WHERE")), names=[function, name])
+    if function == "reduce":
+        total, first = _named(inside, "=")
+        name, items = _named(inside.past(","), "IN")
+        return reader.made(start, "reduce", first, items, expression(inside.past("|")), names=[total, name])
+    if function == "exists" and inside.sees_pattern():
+        return _unparsed(reader, start, "linked", _atom(inside).content)
+    if function == "count" and inside.takes("*"):
+        return reader.made(start, "call", names=[function, "*"])
+    distinct = inside.one_of("DISTINCT")
+    return reader.made(start, "call", *inside.all(expression), names=[function, distinct])

@@ -1,21 +1,17 @@
 """The functions of text, and regular expressions, where Rust's ways are not Java's."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 from edgewise.graph.dialect.kinds import ASTRAL, CHARACTERS, SMALL, TEXT, TRUTH, Kind, kind, list_of
-from edgewise.graph.dialect.writing import Problem, Site, Value, refusal
+from edgewise.graph.dialect.writing import Form, Problem, Site, Value, check
 
 _POSITION = Problem("it has a length or position that is negative or beyond 32 bits")
 _ODD_SPACE = Problem("it trims a no-break space or a control character", "Take that out with replace")
 _HALF_A_CHARACTER = Problem("it cuts an emoji or the like at ''", "Use substring")
 _CASELESS = Problem("it changes the case of a letter that Unicode's versions treat differently")
-_COMPUTED_PATTERN = Problem("its pattern is worked out by the query", "Pass the pattern as a parameter")
-_RARE_PATTERN = Problem(
-    "its pattern has more than characters, classes of ASCII, groups, repeats, and (?i) at the start",
-    "Simplify the pattern",
-)
+_RARE_PATTERN = "its pattern has more than characters, classes of ASCII, groups, repeats, and (?i) at the start"
 
 _SPACES_OF_ONE = r"[\x1c-\x1f\x85\xa0\x{2007}\x{202f}]"
 _NEWLY_CASED = r"[\x{19b}\x{264}[[\p{Cased}\p{Cn}]&&\P{Age=13.0}]]"
@@ -34,16 +30,12 @@ def like(*values: Value) -> Kind:
 
 
 def _refusing(site: Site, text: Value, pattern: str, problem: Problem) -> Value:
-    return site.unless(lambda x: f"{x} =~ {site.writer.constant(f'(?s){pattern}')}", problem, text)
+    return check("$x =~ $pattern", problem, pattern=f"(?s){pattern}")(site, text)
 
 
 def cut(function: str, site: Site, text: Value, *positions: Value) -> Value:
-    checked = [
-        one
-        if one.is_constant and 0 <= (one.constant or 0) < SMALL
-        else site.once(site.unless(lambda n: f"{n} < 0 OR {n} >= {SMALL}", _POSITION, one))
-        for one in positions
-    ]
+    usable = check(f"$x < 0 OR $x >= {SMALL}", _POSITION)
+    checked = [x if x.is_constant and 0 <= (x.constant or 0) < SMALL else site.once(usable(site, x)) for x in positions]
     return Value(f"{function}({text}, {', '.join(map(str, checked))})", like(text))
 
 
@@ -56,39 +48,30 @@ def recased(function: str, site: Site, text: Value) -> Value:
     if isinstance(text.constant, str) and text.constant.isascii():
         return site.writer.constant(text.constant.upper() if function == "toUpper" else text.constant.lower())
     # Java and Rust also differ on where a word ends, which decides the form of a small sigma.
-    sigma = r"|.*[^\p{Lu}\p{Ll}\s]Σ.*|.*Σ[^\p{Lu}\p{Ll}\s].*" * (function == "toLower")
+    sigma = r"|.*[^\p{Lu}\p{Ll}\s]Σ.*|.*Σ[^\p{Lu}\p{Ll}\s].*" if function == "toLower" else ""
     return Value(f"{function}({_refusing(site, text, f'.*{_NEWLY_CASED}.*{sigma}', _CASELESS)})", like(text))
 
 
-def _parted(site: Site, text: Value, separator: Value) -> tuple[Value, Value]:
-    if ASTRAL not in text.kind or (separator.is_constant and separator.constant != ""):
-        return text, separator
-    separator, wide = site.once(separator), site.writer.constant(f"(?s).*{CHARACTERS[ASTRAL]}.*")
-    return site.unless(lambda x: f"{separator} = '' AND {x} =~ {wide}", _HALF_A_CHARACTER, text), separator
+def _at_separator(way: Form, site: Site, text: Value, separator: Value, *others: Value) -> Value:
+    """`split` or `replace`, which at '' may cut a character in two."""
+    if ASTRAL in text.kind and not (separator.is_constant and separator.constant != ""):
+        separator, wide = site.once(separator), f"(?s).*{CHARACTERS[ASTRAL]}.*"
+        text = check("$y = '' AND $x =~ $wide", _HALF_A_CHARACTER, wide=wide)(site, text, separator)
+    return way(site, text, separator, *others)
 
 
-def replaced(site: Site, text: Value, old: Value, new: Value) -> Value:
-    text, old = _parted(site, text, old)
-    return Value(f"replace({text}, {old}, {new})", like(text, new))
-
-
-def parts(site: Site, text: Value, separator: Value) -> Value:
-    text, separator = _parted(site, text, separator)
-    return Value(f"split({text}, {separator})", list_of(like(text)))
-
-
-def backwards(site: Site, text: Value) -> Value:
-    """With a letter at one end, as KGLite reverses '[1, 2]' as a list."""
-    return Value(f"substring(reverse({text} + 'x'), 1)", like(text))
+replaced = partial(_at_separator, Form("replace($x, $y, $z)", lambda text, _, new: like(text, new)))
+split = partial(_at_separator, Form("split($x, $y)", lambda text, _: list_of(like(text))))
+backwards = Form("substring(reverse($x + 'x'), 1)", like)  # Without the letter, KGLite reverses '[1, 2]' as a list.
 
 
 def matches(site: Site, text: Value, pattern: Value) -> Value:
     text, pattern = site.typed(text, TEXT), site.typed(pattern, TEXT)
     if not pattern.is_constant:
-        raise refusal(site.source, _COMPUTED_PATTERN)
+        raise site.refusal("its pattern is worked out by the query", "Pass the pattern as a parameter")
     if pattern.constant is not None:
         if (spelt := _spelt_out(pattern.constant)) is None:
-            raise refusal(site.source, _RARE_PATTERN)
+            raise site.refusal(_RARE_PATTERN, "Simplify the pattern")
         pattern = site.writer.constant(spelt)
     return Value(f"({text} =~ {pattern})", TRUTH)
 

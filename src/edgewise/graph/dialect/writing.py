@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from string import Template
 from typing import Any, NamedTuple
 
 from edgewise.errors import EdgewiseError
 from edgewise.graph.cypher import quoted
-from edgewise.graph.dialect.kinds import LIST, MAP, RELATIONSHIP, TYPE_OF, TYPES, VAGUE, Kind, Schema, of_values
+from edgewise.graph.dialect import kinds
+from edgewise.graph.dialect.kinds import LIST, MAP, RELATIONSHIP, Kind
+from edgewise.graph.dialect.reader import mistake, refusal
 from edgewise.graph.model import OWN
 
 PREFIX = "ew__"
@@ -36,22 +38,6 @@ BOOKKEEPING = Problem("it reads edgewise's own marks, which only a server has", 
 _JOINED_LISTS = Problem("it works on an item of joined lists of different types", "Convert them to one type first")
 
 
-def refusal(source: str, problem: Problem) -> EdgewiseError:
-    return EdgewiseError(
-        f"The embedded graph refuses {_shown(source)}: {problem.what}, and its answer could differ from Neo4j's. "
-        + (f"{problem.cure}, or use --neo4j." if problem.cure else "Use --neo4j.")
-    )
-
-
-def mistake(source: str, message: str) -> EdgewiseError:
-    """For what Neo4j rejects as well."""
-    return EdgewiseError(f"The query failed at {_shown(source)}: {message}.")
-
-
-def _shown(source: str) -> str:
-    return f"`{textwrap.shorten(source[:200], 80, placeholder=' ...')}`"
-
-
 def variables_in(words: str) -> set[str]:
     return set(_VARIABLE.findall(words))
 
@@ -65,7 +51,7 @@ def key(name: str) -> str:
     if not name or "\0" in name:
         raise EdgewiseError("The query failed: a key cannot be empty, nor hold a NUL character.")
     if name.startswith(OWN):
-        raise refusal(name, BOOKKEEPING)
+        raise refusal(name, *BOOKKEEPING)
     return quoted(PREFIX + name)
 
 
@@ -94,14 +80,14 @@ class Value:
         return Value(f"{self}.{key(name)}", self.kind.of(name), self.plain)
 
     def is_(self, *types: str) -> str:
-        tests = [f"{self} IS :: {TYPES[one]} NOT NULL" for one in types if one in self.kind]
+        tests = [f"{self} IS :: {kinds.TYPES[one]} NOT NULL" for one in types if one in self.kind]
         return f"({' OR '.join(tests) or 'false'})"
 
 
 class Writer:
     """What the parts of one query share."""
 
-    def __init__(self, text: str, schema: Schema, given: Mapping[str, Any]) -> None:
+    def __init__(self, text: str, schema: kinds.Schema, given: Mapping[str, Any]) -> None:
         self.text, self.schema = text, schema
         self.types_matched: set[str] = set()
         self.reads_every_property = False
@@ -131,13 +117,21 @@ class Writer:
         else:
             text = f"$p{len(self.parameters)}"
             self.parameters[text[1:]] = _prefixed(value)
-        return Value(text, of_values([value]), True, value)
+        return Value(text, kinds.of_values([value]), True, value)
+
+    def stored(self, element: str, labels: Iterable[str] = ()) -> Kind:
+        """The kind of a node or relationship with one of these labels or types, or with any if none is given."""
+        tables = [self.schema[element].get(label, {}) for label in labels or self.schema[element]]
+        fields: dict[str, Kind] = {}
+        for name, marks in (entry for table in tables for entry in table.items()):
+            fields[name] = fields.get(name, kinds.NULL) | kinds.kind(kinds.STORED, *marks)
+        return Kind(frozenset([element]), None, fields)
 
     def touched(self, words: str) -> dict[str, list[str]]:
         """The relationship types and properties on which the answer to the finished query can depend."""
         return {
             kind: [name for name in names if self.reads_every_property or quoted(PREFIX + name) in words]
-            for kind, names in self.schema.marks[RELATIONSHIP].items()
+            for kind, names in self.schema[RELATIONSHIP].items()
             if kind in self.types_matched
         }
 
@@ -160,6 +154,9 @@ class Site:
         self.writer, self.source = writer, source
         self._bound: list[tuple[Value, Value]] = []
 
+    def refusal(self, what: str, cure: str = "") -> EdgewiseError:
+        return refusal(self.source, what, cure)
+
     def once(self, value: Value) -> Value:
         """The value in a form that may be repeated. It is worked out before the operation."""
         if value.plain:
@@ -173,27 +170,22 @@ class Site:
             result = Value(f"head([{name} IN [{value}] | {result}])", result.kind)
         self.writer.written += max(len(result.text), 200)
         if self.writer.written > _MOST_WRITTEN:
-            raise refusal(self.source, TOO_DEEP)
+            raise self.refusal(*TOO_DEEP)
         return result
 
     def as_clauses(self) -> list[str]:
         """In place of `close`, for what a whole clause needs."""
         return [f"UNWIND [{value}] AS {name}" for name, value in self._bound]
 
-    def apart(self, way: Callable[..., Value], *values: Value) -> Value:
+    def apart(self, way: Way, *values: Value) -> Value:
         """What a way makes of these values, as a part that is worked out only on some condition."""
         site = Site(self.writer, self.source)
         return site.close(way(site, *values))
 
     def stop(self, error: Problem | EdgewiseError) -> str:
         """Words that make KGLite fail if it comes to them."""
-        self.writer.stops.append(refusal(self.source, error) if isinstance(error, Problem) else error)
+        self.writer.stops.append(self.refusal(*error) if isinstance(error, Problem) else error)
         return f"(['{_STOP}{len(self.writer.stops) - 1}'][''])"
-
-    def unless(self, test: Test, problem: Problem, value: Value) -> Value:
-        """The value, after a check that the test does not hold of it."""
-        value = self.once(value)
-        return Value(f"CASE WHEN {test(value)} THEN {self.stop(problem)} ELSE {value} END", value.kind)
 
     def mistyped(self, wanted: Sequence[str], found: Sequence[str]) -> EdgewiseError:
         return mistake(
@@ -205,8 +197,8 @@ class Site:
     def typed(self, value: Value, *types: str) -> Value:
         """The value, which must be of one of these types."""
         others = value.kind.without(*types).types
-        if VAGUE in value.kind:
-            raise refusal(self.source, _JOINED_LISTS)
+        if kinds.VAGUE in value.kind:
+            raise self.refusal(*_JOINED_LISTS)
         if not others:
             return value
         if others == value.kind.types:
@@ -246,17 +238,42 @@ class Site:
 
         if not value.kind.holds(trait):
             return value
-        own = {TYPE_OF[trait]: way} if trait in value.kind else {}
+        own = {kinds.TYPE_OF[trait]: way} if trait in value.kind else {}
         return self.by_type(value, {LIST: in_list, MAP: in_map} | own)
 
-    def nowhere(self, value: Value, trait: str, test: Test, problem: Problem) -> Value:
-        """The value, after a check that the test holds of nothing in it that has this trait."""
+    def nowhere(self, value: Value, trait: str, refusing: Form) -> Value:
+        """The value, after a check of all in it that has this trait."""
         if not value.kind.holds(trait):
             return value
         value = self.once(value)
-        checked = self.throughout(value, trait, lambda site, x: site.unless(test, problem, x))
+        checked = self.throughout(value, trait, refusing)
         return Value(f"last([{checked}, {value}])", value.kind) if value.kind.holds(MAP) else checked
 
 
-Way = Callable[[Site, Value], Value]
-Test = Callable[[Value], str]
+Way = Callable[..., Value]
+"""Writes an operation, given its Site and its operands."""
+
+
+class Form:
+    """A way that is given as Cypher, in which $x, $y and $z stand for the operands.
+
+    Each of the `parts` is a constant, or a Problem that stops the query. The result is of the kind of $x by default.
+    """
+
+    def __init__(self, words: str, result: Kind | Callable[..., Kind] = lambda x, *_: x.kind, **parts: Any) -> None:
+        self.words, self.result, self.parts = words, result, parts
+
+    def __call__(self, site: Site, *operands: Value) -> Value:
+        written = {
+            name: site.stop(part) if isinstance(part, Problem) else site.writer.constant(part)
+            for name, part in self.parts.items()
+        }
+        for name, value in zip("xyz", operands, strict=False):
+            written[name] = site.once(value) if self.words.count(f"${name}") > 1 else value
+        kind = self.result(*operands) if callable(self.result) else self.result
+        return Value(Template(self.words).substitute(written), kind)
+
+
+def check(test: str, problem: Problem, **parts: Any) -> Form:
+    """The form that gives $x as it is, but stops the query where the test holds."""
+    return Form(f"CASE WHEN {test} THEN $stop ELSE $x END", stop=problem, **parts)
