@@ -32,7 +32,7 @@ def networks(workspace, monkeypatch):
 def was_unfinished(server, workspace, networks):
     """Check the state that a kill left, and that pushing again mends it."""
     remote = ew.Workspace(workspace.path, neo4j=server.uri)
-    remote._server()._in_turn(lambda _: None)  # This waits for any last step of the client that was killed.
+    remote._connected().in_turn(lambda _: None)  # This waits for any last step of the client that was killed.
     assert edges_on(server, "old") == networks["old"]
     listed = server.run("MATCH (r:Run {name: 'new'}) RETURN r.status")
     unfinished = bool(server.run("MATCH (r:UnfinishedRun) RETURN r.name"))

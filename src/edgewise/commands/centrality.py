@@ -93,7 +93,7 @@ def _links(run: Run) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The distinct links between different nodes, both ways if undirected, and notes on what does not count."""
     notes, unselected = [], not (has_threshold(run) or is_imported(run))
     by_qvalue = unselected and run._has_qvalues
-    edges = asserted_edges(run, ["source", "target", *["qvalue"] * by_qvalue])
+    edges = asserted_edges(run, ["source", "target", "qvalue"] if by_qvalue else ["source", "target"])
     if by_qvalue:
         edges = edges.filter(np.asarray(edges["qvalue"]) <= DEFAULT_FDR)
         notes.append(f"Counted the {counted(len(edges), 'edge')} with q <= {DEFAULT_FDR:g}, of {len(run):,} kept.")
@@ -105,6 +105,6 @@ def _links(run: Run) -> tuple[np.ndarray, np.ndarray, list[str]]:
     source, target = (end.astype(np.int64) for end in ends_of(edges))
     if loops := int(np.count_nonzero(source == target)):
         notes.append(f"Left out {counted(loops, 'loop')}.")
-    links = [source << 32 | target] + [target << 32 | source] * (not run.directed)
+    links = [source << 32 | target] if run.directed else [source << 32 | target, target << 32 | source]
     distinct = np.unique(np.concatenate([one[source != target] for one in links]))
     return distinct >> 32, distinct & 0xFFFFFFFF, notes

@@ -1,7 +1,6 @@
 """The import command, whose network may be the rows of a query."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace as altered
 from itertools import islice
 from typing import Any
@@ -15,12 +14,11 @@ from edgewise.contract.parameters import Selection
 from edgewise.core_scorers.importing import Import, ImportParameters
 from edgewise.data.ids import cell_text
 from edgewise.errors import EdgewiseError, some
-from edgewise.graph.cypher import Query, quoted
 from edgewise.runs.run import Run
 from edgewise.workspace.base import BaseWorkspace
 from edgewise.workspace.call import Call
 
-_ROWS_AT_ONCE, _MOST_PACKED = 20_000, 2_000_000
+_ROWS_AT_ONCE = 20_000
 
 
 class _QueryParameters(ImportParameters):
@@ -83,7 +81,11 @@ def import_(
         raise EdgewiseError("Give either a file to import, or a query with --cypher and its --param values.")
     if cypher is None:
         return workspace._import(file, name, replace, **options)
-    rows = _rows_of(workspace, cypher, param)
+    rows, notes = workspace._graph.ask(altered(question(cypher, param), expects_many_rows=True), _edges)
+    if rows.empty:
+        raise EdgewiseError(" ".join(["The query returned no rows, so there is nothing to import.", *notes]))
+    for note in notes:
+        workspace.progress.say(note)
     context = Context(workspace.threads, workspace.progress)
     arguments = {"file": rows, "cypher": cypher, "param": param, "server": workspace.neo4j, **options}
     call = Call.parse(workspace, _ImportQuery(), arguments, Selection(), context.threads)
@@ -91,32 +93,6 @@ def import_(
     datasets = [one.model_copy(update={"name": "query"}) if one.role == "file" else one for one in call.datasets]
     call = altered(call, command=command, datasets=datasets)
     return workspace._pushed(workspace._make(call, context, name, replace), replace)
-
-
-def _rows_of(workspace: BaseWorkspace, cypher: str, param: list[str] | None) -> pd.DataFrame:
-    """The driver takes thirty times longer over a row than over an item of a list, so the server is asked to pack the
-    rows. Where it cannot, for their number, its memory or the form of the query, they come one by one."""
-    found, names = pd.DataFrame(), Query(cypher).column_names() or []
-
-    def unpacked(_: Sequence[str], parts: Iterable[Sequence[Any]]) -> pd.DataFrame:
-        return _edges(names, (row for (part,) in parts for row in part))
-
-    if workspace.neo4j and names:
-        packed = (
-            f"CALL () {{ {cypher.rstrip().removesuffix(';')}\n}} "
-            f"WITH [{', '.join(map(quoted, names))}] AS row LIMIT {_MOST_PACKED} WITH collect(row) AS rows "
-            f"WHERE size(rows) < {_MOST_PACKED} "
-            "UNWIND range(0, size(rows), 100) AS at RETURN rows[at..at + 100] AS part"
-        )
-        with suppress(EdgewiseError):
-            found, notes = workspace._graph.ask(question(packed, param), unpacked)
-    if found.empty:
-        found, notes = workspace._graph.ask(question(cypher, param), _edges)
-    if found.empty:
-        raise EdgewiseError(" ".join(["The query returned no rows, so there is nothing to import.", *notes]))
-    for note in notes:
-        workspace.progress.say(note)
-    return found
 
 
 def _edges(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def query(
     if max_memory is not None and not max_memory > 0:
         raise EdgewiseError("--max-memory takes a number of GB above 0.")
     named = any(text.startswith("run=") for text in param or ())
-    if run is not None and not isinstance(run, list) and not named and "run" in Query(cypher).parameter_names():
+    if run is not None and not isinstance(run, list) and not named and "run" in Query(cypher).parameters:
         values["run"], run = workspace._name_of(run), None
     asked = replace(question(cypher, param, values), runs=workspace._names_of(run), gigabytes=max_memory)
     frame, notes = workspace._graph.ask(asked, backend.table)
@@ -67,13 +67,12 @@ def query(
 def question(cypher: str, param: list[str] | None, values: Mapping[str, Any] | None = None) -> backend.Question:
     """A query with the values of its parameters, from KEY=VALUE or from Python."""
     parsed, given = Query(cypher), {**(values or {}), **dict(_parameter(text, cypher) for text in param or ())}
-    wanted = parsed.parameter_names()
-    if missing := sorted(wanted - set(given)):
+    if missing := sorted(parsed.parameters - set(given)):
         raise EdgewiseError(f"The query uses ${missing[0]}. Give it a value with --param {missing[0]}=VALUE.")
-    parameters = {name: _plain(name, given[name]) for name in wanted}
+    parameters = {name: _plain(name, given[name]) for name in parsed.parameters}
     labels = set(re.findall(r"\(\s*\w*\s*:\s*`?(\w+)", cypher))
     if labels <= {"Entity", "Run", "Dataset"}:  # Others' ids may be numbers.
-        parameters |= {name: _as_text(parameters[name]) for name in wanted if _compared_as_text(name, cypher)}
+        parameters |= {name: _as_text(parameters[name]) for name in parameters if _compared_as_text(name, cypher)}
     return backend.Question(parsed, parameters)
 
 

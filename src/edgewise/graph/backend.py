@@ -24,18 +24,13 @@ class Question:
     runs: Sequence[str] = ()
     """The runs to answer over. If there are none, all."""
     gigabytes: float | None = None
+    expects_many_rows: bool = False
 
     def absent(self, runs: Collection[str], types: Collection[str]) -> list[str]:
         """A note for each run and relationship type that the query names and the graph lacks."""
-        named = {
-            "run": (self.query.runs_named(self.parameters), runs),
-            "relationship type": (self.query.types(), types),
-        }
-        return [
-            str(unknown(f"{kind} in the graph named", name, sorted(known)))
-            for kind, (names, known) in named.items()
-            for name in [name for name in names if name not in known][:5]
-        ]
+        lacking = [("run", name, runs) for name in self.query.runs_named(self.parameters) if name not in runs][:5]
+        lacking += [("relationship type", name, types) for name in self.query.types() if name not in types][:5]
+        return [str(unknown(f"{kind} in the graph named", name, sorted(known))) for kind, name, known in lacking]
 
 
 class Graph(Protocol):
@@ -56,9 +51,9 @@ def edge(source: Any, target: Any, relationship: str, properties: Mapping[str, A
 NODE_KEYS = ("id", "sha256", "identifier", "symbol", "name")
 
 
-def node_key(properties: Mapping[str, Any]) -> Any:
+def node_key(properties: Mapping[str, Any], default: Any = None) -> Any:
     """What stands for a node at the end of a relationship."""
-    return next((properties[key] for key in NODE_KEYS if properties.get(key) is not None), None)
+    return next((properties[key] for key in NODE_KEYS if properties.get(key) is not None), default)
 
 
 def path(nodes: Sequence[Any], edges: Sequence[Any]) -> list[Any]:

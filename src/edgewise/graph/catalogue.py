@@ -14,7 +14,7 @@ from typing import Any
 from neo4j import Transaction
 
 from edgewise.errors import EdgewiseError
-from edgewise.graph import model, schema
+from edgewise.graph import model
 from edgewise.graph.connection import Connection, T
 from edgewise.graph.model import RunNode
 from edgewise.runs.record import DatasetRecord, ParentRecord, removed_name
@@ -106,7 +106,7 @@ def while_unfinished(connection: Connection, run: Unfinished, work: Callable[[Tr
             raise Overtaken
         return work(transaction)
 
-    return schema.in_turn(connection, checked)
+    return connection.in_turn(checked)
 
 
 def holders(transaction: Transaction) -> dict[str, Listed | Unfinished]:
@@ -121,15 +121,10 @@ def foreign_names(transaction: Transaction) -> list[str]:
 
 
 def begin(transaction: Transaction, run: Unfinished) -> None:
-    transaction.run(
-        "CREATE (:UnfinishedRun {name: $name, status: $status, _edgewise: $token, _edgewise_record: $record}) "
-        "FOREACH (lane IN $lanes | CREATE (:EdgewiseLane {_edgewise: $token, lane: lane, edges: 0}))",
-        name=run.name,
-        status=run.status,
-        token=run.token,
-        record=json.dumps(asdict(run)),
-        lanes=list(range(WRITERS)) if run.status == LOADING else [],
-    )
+    node = {"name": run.name, "status": run.status, model.OWN: run.token, "_edgewise_record": json.dumps(asdict(run))}
+    transaction.run("CREATE (:UnfinishedRun $node)", node=node)
+    for lane in range(WRITERS) if run.status == LOADING else ():
+        transaction.run("CREATE (:EdgewiseLane {_edgewise: $token, lane: $lane, edges: 0})", token=run.token, lane=lane)
 
 
 def end(transaction: Transaction, token: int) -> None:
@@ -160,14 +155,10 @@ def complete(transaction: Transaction, entry: Unfinished, run: Run, edges: int) 
 
 def attach(transaction: Transaction, packed: Mapping[str, Mapping[str, Any]], renew: int | None = None) -> None:
     """Give Run nodes what `packing` made of their runs, by fingerprint. Only `renew` loses what it had."""
+    cypher = "MATCH (r:Run {_edgewise: $token}) WHERE r._edgewise_run IS NULL OR $token = $renew SET r += $packed"
     for run in listed(transaction):
         if run.fingerprint in packed:
-            transaction.run(
-                "MATCH (r:Run {_edgewise: $token}) WHERE r._edgewise_run IS NULL OR $token = $renew SET r += $packed",
-                token=run.token,
-                renew=renew,
-                packed=packed[run.fingerprint],
-            ).consume()
+            transaction.run(cypher, token=run.token, renew=renew, packed=packed[run.fingerprint]).consume()
 
 
 def retire(transaction: Transaction, name: str) -> None:
@@ -208,9 +199,17 @@ def _record(run: Listed) -> str:
     return json.dumps([run.name, run.status, run.facts, parents, datasets, run.types, *asdict(run.push).values()])
 
 
+def unique_properties(transaction: Transaction, label: str) -> list[list[str]]:
+    """The sets of properties that someone's constraints keep unique among the nodes with this label."""
+    return transaction.run(
+        f"SHOW CONSTRAINTS YIELD type, entityType, labelsOrTypes, properties WHERE labelsOrTypes = ['{label}'] "
+        "AND entityType = 'NODE' AND (type CONTAINS 'UNIQUE' OR type CONTAINS 'KEY') RETURN properties"
+    ).value()
+
+
 def _within_constraints(transaction: Transaction, label: str, nodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Leave out each value that someone's uniqueness constraint would refuse. edgewise reads only its own marks."""
-    for key, *others in schema.unique_properties(transaction, label):
+    for key, *others in unique_properties(transaction, label):
         if nodes and {key, *others} <= set(nodes[0]):
             theirs = f"MATCH (n:{label}) WHERE n._edgewise IS NULL AND n.{key} IN $values RETURN n.{key}"
             taken = transaction.run(theirs, values=[node[key] for node in nodes]).value()

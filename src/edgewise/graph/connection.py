@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 _URI = re.compile(r"(bolt|neo4j)(\+s|\+ssc)?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?/?")
 _SECONDS_TO_CONNECT, _SECONDS_OF_RETRIES = 10, 20
+# This constraint is on a label of our own, so it makes no one else's write fail.
+_LOCK = "CREATE CONSTRAINT edgewise_lock IF NOT EXISTS FOR (n:EdgewiseLock) REQUIRE n.key IS UNIQUE"
 
 
 class ServerError(EdgewiseError):
@@ -120,6 +122,26 @@ class Connection:
                     raise
             time.sleep(delay * random.uniform(0.5, 1.5))
             delay *= 2
+
+    def in_turn(self, work: "Callable[[Transaction], T]") -> T:
+        """Run a transaction while no other edgewise client has its turn."""
+
+        def if_locked(transaction: "Transaction") -> list[T]:
+            # The entry in a unique index stays locked until the transaction ends, though the node is gone at once.
+            transaction.run("CREATE (lock:EdgewiseLock {key: 0}) DELETE lock").consume()
+            is_locked = transaction.run("SHOW CONSTRAINTS YIELD name WHERE name = 'edgewise_lock'").value()
+            return [work(transaction)] if is_locked else []
+
+        while not (done := self.transact(if_locked)):
+            self.change_schema(_LOCK)  # No client has made the constraint yet, or the last run has taken it along.
+        return done[0]
+
+    def change_schema(self, statement: str) -> None:
+        try:
+            self.transact(lambda transaction: transaction.run(statement).consume())
+        except ServerError as error:
+            if not error.code.endswith(("AlreadyExists", "DropFailed")):  # Another client was quicker.
+                raise
 
     def rows(self, cypher: str, **values: Any) -> list[list[Any]]:
         """The answer to a statement that only reads."""

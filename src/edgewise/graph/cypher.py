@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import dropwhile, groupby, takewhile
 from typing import Any
 
 from edgewise.errors import EdgewiseError
@@ -18,12 +18,10 @@ _TOKEN = re.compile(
     |(?P<sign>\.\.|<>|<=|>=|=~|!=|\|\||::|[-+*/%^=<>.,:;|&!?$()\[\]{}])""",
     re.VERBOSE | re.DOTALL,
 )
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
 FIRST_WORDS = ("MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL")
-_AFTER_A_VALUE = (
-    *("AS", "IS", "IN", "AND", "OR", "XOR", "THEN", "END"),
-    *("ASC", "DESC", "ORDER", "LIMIT", "RETURN", "WITH"),
-)
+_JOINING = ("AS", "IS", "IN", "AND", "OR", "XOR", "THEN", "END")
+_AFTER_A_VALUE = (*_JOINING, "ASC", "DESC", "ORDER", "LIMIT", "RETURN", "WITH")
 _AFTER_ITEMS = ("ORDER", "SKIP", "OFFSET", "LIMIT", "UNION")
 _LONGEST_QUERY, _DEEPEST_BRACKETS = 1_000_000, 100
 
@@ -51,9 +49,6 @@ class Token:
     def is_name(self) -> bool:
         return self.kind in ("word", "quoted")
 
-    def around(self, inside: str) -> str:
-        return f"{self.text}{inside}{_CLOSERS[self.text]}"
-
 
 NOTHING = Token("nothing", "", 0, 0)
 
@@ -66,40 +61,29 @@ def at(tokens: Sequence[Token], index: int) -> Token:
     return tokens[index] if 0 <= index < len(tokens) else NOTHING
 
 
+def spelt(tokens: Sequence[Token], start: int, stop: int) -> str:
+    """The text of some tokens without spaces, and with an opening bracket for each pair."""
+    return "".join(token.text for token in tokens[max(start, 0) : stop])
+
+
 def is_relationship(tokens: Sequence[Token], index: int) -> bool:
-    before = "".join(at(tokens, index - back).text for back in (3, 2, 1))
-    return tokens[index].text == "[" and before.endswith(("(-", "(<-")) and at(tokens, index + 1).text == "-"
+    return tokens[index].text == "[" and spelt(tokens, index - 3, index + 2).endswith(("(-[-", "(<-[-"))
 
 
 def types_in(brackets: Token) -> list[str]:
     """The types that a relationship pattern asks for. None are given for a negation, or a wildcard."""
-    head = list(takewhile(lambda token: token.text not in ("*", "{") and token.keyword != "WHERE", brackets.inside))
-    names = head[[token.text for token in head].index(":") :] if any(token.text == ":" for token in head) else []
-    plain = all(token.is_name or token.text in ":|" for token in names)
-    return [token.name for token in names if token.is_name and plain]
-
-
-def entry(braces: Token, key: str) -> list[Token]:
-    """The value of a map's entry, if it is a single token."""
-    return [item[2] for item in items(braces.inside) if len(item) == 3 and item[0].name == key]
+    head = takewhile(lambda token: token.text not in ("*", "{") and token.keyword != "WHERE", brackets.inside)
+    names = [token for token in dropwhile(lambda token: token.text != ":", head) if token.text not in (":", "|")]
+    return [token.name for token in names] if all(token.is_name for token in names) else []
 
 
 def items(tokens: Sequence[Token]) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
-    for token in tokens:
-        if token.text == ",":
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return parts
+    return [list(item) for is_comma, item in groupby(tokens, lambda token: token.text == ",") if not is_comma]
 
 
-def dotted_name(tokens: Sequence[Token], last: int) -> str:
-    """The name of a function or procedure, in lower case, from its last word."""
-    first = last
-    while at(tokens, first - 1).text == "." and at(tokens, first - 2).is_name:
-        first -= 2
-    return "".join(token.name for token in tokens[first : last + 1]).lower()
+def entries(braces: Token) -> dict[str, list[Token]]:
+    """The tokens of each of a map's values, by its key."""
+    return {item[0].name: item[2:] for item in items(braces.inside)}
 
 
 class Query:
@@ -112,67 +96,51 @@ class Query:
         self.tokens = _parse(text)
         if at(self.tokens, len(self.tokens) - 1).text == ";":
             self.tokens.pop()
-        self.procedures = [name for tokens in self.levels() for name in _procedures(tokens)]
+        self.places = list(_places(self.tokens))
+        """Each token, as those within the same brackets and its index among them."""
+        self.procedures = [name for tokens, index in self.places if (name := _procedure(tokens, index))]
         """The names of those that it calls, in lower case."""
-
-    def levels(self) -> Iterator[list[Token]]:
-        """The tokens outside all brackets, and those directly within each pair."""
-        waiting = [self.tokens]
-        while waiting:
-            yield (tokens := waiting.pop())
-            waiting += [token.inside for token in tokens if token.inside]
-
-    def parameter_names(self) -> set[str]:
-        return {token.name for tokens in self.levels() for token in tokens if token.kind == "parameter"}
-
-    def relationships(self) -> Iterator[Token]:
-        """The square brackets of its relationship patterns."""
-        for tokens in self.levels():
-            yield from (token for index, token in enumerate(tokens) if is_relationship(tokens, index))
+        self.parameters = {tokens[index].name for tokens, index in self.places if tokens[index].kind == "parameter"}
 
     def types(self) -> list[str]:
-        return list(dict.fromkeys(name for token in self.relationships() for name in types_in(token)))
+        patterns = (tokens[index] for tokens, index in self.places if is_relationship(tokens, index))
+        return list(dict.fromkeys(name for brackets in patterns for name in types_in(brackets)))
 
     def runs_named(self, parameters: Mapping[str, Any]) -> list[str]:
         """As in {run: 'x'}, r.run = 'x', r.run IN [...] and (:Run {name: 'x'})."""
-        found: list[Token] = []
-        maps = [one for token in self.relationships() for one in token.inside if one.text == "{"]
-        for tokens in self.levels():
-            for index, token in enumerate(tokens):
-                following = at(tokens, index + 1)
-                if (at(tokens, index - 1).text, token.text) == (".", "run") and following.text.upper() in ("=", "IN"):
-                    other = at(tokens, index + 2)
-                    found += other.inside if other.text == "[" else [other]
-                elif (at(tokens, index - 1).text, token.text, following.text) == (":", "Run", "{"):
-                    found += entry(following, "name")
-        found += [value for token in maps for value in entry(token, "run")]
-        values = [parameters[one.name] for one in found if one.kind == "parameter"]
-        values += [one.text[1:-1] for one in found if one.kind == "text" and "\\" not in one.text]
+        found: list[list[Token]] = []
+        for tokens, index in self.places:
+            token, before = tokens[index], spelt(tokens, index - 3, index)
+            if is_relationship(tokens, index):
+                found += [entries(one).get("run", []) for one in token.inside if one.text == "{"]
+            elif token.text == "{" and before.endswith(":Run"):
+                found.append(entries(token).get("name", []))
+            elif re.fullmatch(r"\.run(=|(?i:in))", before):
+                found += [[one] for one in token.inside] if token.text == "[" else [[token]]
+        given = [value[0] for value in found if len(value) == 1]
+        values = [parameters[one.name] for one in given if one.kind == "parameter"]
+        values += [one.text[1:-1] for one in given if one.kind == "text" and "\\" not in one.text]
         names = (name for value in values for name in (value if isinstance(value, list) else [value]))
         return list(dict.fromkeys(name for name in names if isinstance(name, str)))
 
-    def _returned(self) -> list[list[Token]]:
-        """The items of the first RETURN, which names the columns of a UNION."""
-        words = [token.keyword for token in self.tokens]
-        if "RETURN" not in words:
-            return []
-        start = words.index("RETURN") + 1
-        start += at(self.tokens, start).keyword == "DISTINCT"
-        ends = (index for index in range(start + 1, len(words)) if words[index] in _AFTER_ITEMS)
-        ends = (index for index in ends if self.tokens[index - 1].kind != "sign" or index == start + 1)
-        return items(self.tokens[start : next(ends, None)])
-
-    def column_names(self) -> list[str] | None:
-        """As Cypher names them: by alias, or else by the text as written. None if the text does not tell."""
-        returned = self._returned()
-        if not returned or any(not item or item[0].text == "*" for item in returned):
-            return None
+    def column_names(self) -> list[str]:
+        """Those of the first RETURN: each alias, or else the text as written. None if the text does not tell."""
+        rest = list(dropwhile(lambda token: token.keyword != "RETURN", self.tokens))
+        rest = rest[2:] if at(rest, 1).keyword == "DISTINCT" else rest[1:]
+        ends = (index for index, token in enumerate(rest) if index and token.keyword in _AFTER_ITEMS)
+        returned = items(rest[: next((index for index in ends if rest[index - 1].kind != "sign"), None)])
         return [
             item[-1].name
             if at(item, len(item) - 2).keyword == "AS" or (len(item) == 1 and item[0].is_name)
             else self.text[item[0].start : item[-1].stop]
-            for item in returned
+            for item in ([] if at(rest, 0).text == "*" else returned)
         ]
+
+
+def _places(tokens: list[Token]) -> Iterator[tuple[list[Token], int]]:
+    for index, token in enumerate(tokens):
+        yield tokens, index
+        yield from _places(token.inside)
 
 
 def _parse(text: str) -> list[Token]:
@@ -190,16 +158,16 @@ def _parse(text: str) -> list[Token]:
         # Neo4j decodes these escapes before it reads the query, so one could close a quote unseen.
         if re.search(r"\\u(?!(?!00[0-7])[0-9a-fA-F]{4})" if kind == "text" else r"\\u", word.replace("\\\\", "")):
             raise _misread(text, start, "write the character itself in place of its \\u escape, or pass a parameter")
-        if word in _CLOSERS.values():
-            if word != _CLOSERS.get(opened[-1].text):
+        if word in CLOSERS.values():
+            if word != CLOSERS.get(opened[-1].text):
                 raise _misread(text, start, f"this {word} closes nothing")
             opened.pop().stop = position
         else:
             before = at(siblings, len(siblings) - 1)
             named = before.text in (".", ":") or before.keyword == "AS"
             keyword = word.upper() if kind == "word" and not named else ""
-            siblings.append(Token("group" if word in _CLOSERS else kind, word, start, position, spaced, [], keyword))
-            opened += siblings[-1:] if word in _CLOSERS else []
+            siblings.append(Token("group" if word in CLOSERS else kind, word, start, position, spaced, [], keyword))
+            opened += siblings[-1:] if word in CLOSERS else []
             if len(opened) > _DEEPEST_BRACKETS:
                 raise _misread(text, start, f"brackets may nest {_DEEPEST_BRACKETS} deep")
         spaced = False
@@ -217,24 +185,29 @@ def _misread(text: str, position: int, problem: str) -> EdgewiseError:
     return EdgewiseError(f"The query cannot be read at {place(text, position)}: {problem}.")
 
 
-def _procedures(tokens: Sequence[Token]) -> Iterator[str]:
-    """Those called here. Whatever else reaches past the graph, to files, URLs or the server itself, is refused."""
-    for index, token in enumerate(tokens):
-        word, following = token.text.upper(), at(tokens, index + 1)
-        if token.text == ";":
-            raise EdgewiseError("Give one query at a time.")
-        if (word, following.text.upper()) == ("LOAD", "CSV"):
-            raise EdgewiseError("A query cannot read files or URLs. Use `import` or `annotate` in place of LOAD CSV.")
-        if word in ("TERMINATE", "SHOW") and following.text.upper().startswith(("TRANSACTION", "SETTING")):
-            raise EdgewiseError("A query cannot manage the server. Use cypher-shell for that.")
-        # Whatever stands before it, `CALL name` is taken for a call, unless a keyword shows it to be a property.
-        if word == "CALL" and following.is_name and (token.keyword or following.keyword not in _AFTER_A_VALUE):
-            last = index + 1
-            while at(tokens, last + 1).text == ".":
-                last += 2
-            yield dotted_name(tokens, last)
-        if token.is_name and following.text == "(" and (name := dotted_name(tokens, index)).startswith("apoc.cypher."):
-            raise cannot_call(name)
+def _procedure(tokens: Sequence[Token], index: int) -> str | None:
+    """The one called here, if any. Whatever else reaches past the graph, to files, URLs or the server, is refused."""
+    token, following = tokens[index], at(tokens, index + 1)
+    word = token.text.upper()
+    if word == ";":
+        raise EdgewiseError("Give one query at a time.")
+    if (word, following.text.upper()) == ("LOAD", "CSV"):
+        raise EdgewiseError("A query cannot read files or URLs. Use `import` or `annotate` in place of LOAD CSV.")
+    if word in ("TERMINATE", "SHOW") and following.text.upper().startswith(("TRANSACTION", "SETTING")):
+        raise EdgewiseError("A query cannot manage the server. Use cypher-shell for that.")
+    if token.name.lower().startswith("apoc") and (name := _dotted_name(tokens, index)).startswith("apoc.cypher."):
+        raise cannot_call(name)
+    # Whatever stands before it, `CALL name` is taken for a call, unless a keyword shows it to be a property.
+    is_call = word == "CALL" and following.is_name and (token.keyword or following.keyword not in _AFTER_A_VALUE)
+    return _dotted_name(tokens, index + 1) if is_call else None
+
+
+def _dotted_name(tokens: Sequence[Token], first: int) -> str:
+    """The name of a function or procedure, in lower case, from its first word."""
+    last = first
+    while at(tokens, last + 1).text == ".":
+        last += 2
+    return "".join(token.name for token in tokens[first : last + 1]).lower()
 
 
 def cannot_call(name: str) -> EdgewiseError:

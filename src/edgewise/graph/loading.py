@@ -15,7 +15,7 @@ import pyarrow as pa
 from neo4j import Transaction
 
 from edgewise.errors import EdgewiseError
-from edgewise.graph import catalogue, model, schema
+from edgewise.graph import catalogue, model
 from edgewise.graph.catalogue import DATASET, WRITERS, Overtaken, Unfinished
 from edgewise.graph.connection import Connection, ServerError
 from edgewise.graph.placement import Placement
@@ -57,6 +57,13 @@ def checksum(run: Run, placement: Placement | None) -> str:
     return digest.hexdigest()
 
 
+def index_entities(connection: Connection) -> None:
+    """With a text index, since that goes together with any range index or constraint that others make on the id."""
+    indexed = "SHOW INDEXES YIELD labelsOrTypes AS labels, properties WHERE labels = ['Entity'] AND properties = ['id']"
+    if not connection.rows(indexed):
+        connection.change_schema("CREATE TEXT INDEX edgewise_entity_id IF NOT EXISTS FOR (n:Entity) ON (n.id)")
+
+
 class Loading:
     def __init__(self, connection: Connection, run: Run, entry: Unfinished) -> None:
         self.connection, self.run, self.entry = connection, run, entry
@@ -73,7 +80,7 @@ class Loading:
 
     def entities(self) -> Placement:
         """Find or make a node for each id, and link the datasets to those that they measure."""
-        schema.index_entities(self.connection)
+        index_entities(self.connection)
         measures, in_parts = model.measured([self.run]), self.connection.in_parts
         ids = model.entity_ids([self.run], measures)
         parts = in_parts("nodes", ids, NODES_AT_ONCE, lambda part: self.step(partial(self._entities, part)))

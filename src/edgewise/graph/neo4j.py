@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from neo4j import Transaction
@@ -13,9 +13,9 @@ from edgewise.errors import EdgewiseError
 from edgewise.graph import backend, catalogue
 from edgewise.graph.backend import Gather, Question, T
 from edgewise.graph.connection import Connection, ServerError
-from edgewise.graph.cypher import FIRST_WORDS, Query, cannot_call
+from edgewise.graph.cypher import FIRST_WORDS, Query, at, cannot_call, quoted
 from edgewise.graph.model import COMPLETE, OWN
-from edgewise.graph.rewording import WHOLE_RUNS, reworded, without_unfinished
+from edgewise.graph.rewording import WHOLE_RUNS, reworded, shortest_with_where, without_unfinished
 
 _STATE = """
 MATCH (r:UnfinishedRun) WHERE r._edgewise IS NOT NULL RETURN r.name AS name, r.status AS status, r._edgewise AS token
@@ -25,12 +25,12 @@ _MAY_NOT_READ = "SHOW PROCEDURES YIELD name, mode, admin WHERE admin OR NOT mode
 _HARMLESS = ("dbms.components", "dbms.info", "dbms.showcurrentuser")
 _REACH_OUTSIDE = re.compile(r"apoc\.(bolt|cypher|case|when|export|import|load|log|periodic|systemdb)\b|gds\..*export")
 """Procedures that count as reading, but use files or the network, or run other queries."""
+# Past two million rows, a step of 0 makes it fail.
+_PACKED = """CALL () {{ {query} }} WITH [{names}] AS row LIMIT 2000000 WITH collect(row) AS rows
+UNWIND range(0, size(rows), CASE WHEN size(rows) < 2000000 THEN 100 ELSE 0 END) AS at RETURN rows[at..at + 100] AS part
+"""
 _TRIES = 3
 _PLAIN = frozenset([type(None), str, int, float, bool])
-
-
-class _Changed(Exception):
-    """A push or a removal overlapped the query, whose answer may hold part of that run."""
 
 
 class Neo4jGraph:
@@ -39,10 +39,13 @@ class Neo4jGraph:
 
     def ask(self, question: Question, gather: Gather[T]) -> tuple[T, list[str]]:
         try:
-            self._check(question.query)
+            self._check(query := shortest_with_where(question.query))
+            if question.expects_many_rows and query.column_names():
+                with suppress(EdgewiseError):  # There may be too many to pack, or the query may be no subquery.
+                    return self._ask_packed(question, query, gather)
             for _ in range(_TRIES):
-                with suppress(_Changed):
-                    return self._ask(question, gather)
+                if answer := self._ask(question, query, gather):
+                    return answer
         except ServerError as error:
             if error.code.endswith(("AccessMode", "NotALeader", "ForbiddenOnReadOnlyDatabase")):
                 raise EdgewiseError(backend.CANNOT_WRITE) from None
@@ -53,42 +56,48 @@ class Neo4jGraph:
 
     @contextmanager
     def _reading(self) -> Iterator[Transaction]:
-        with self.connection.session("READ", notifications_min_severity="WARNING") as session:
-            transaction = session.begin_transaction()
-            try:
-                yield transaction
-            finally:
-                transaction.close()  # It is never committed, as the read mode alone is no promise.
+        """A transaction that is never committed, as the read mode alone is no promise."""
+        session = self.connection.session("READ", notifications_min_severity="WARNING")
+        with session as opened, closing(opened.begin_transaction()) as transaction:
+            yield transaction
 
-    def _planned(self, text: str, parameters: Mapping[str, Any]) -> tuple[Sequence[str], str | None]:
+    def _planned(self, text: str, parameters: Mapping[str, Any]) -> tuple[list[str], str | None]:
         """The columns and the kind of a query, without running it."""
         with self._reading() as transaction:
             unprofiled = re.sub(r"(?i)^(\s*(CYPHER(\s+\w+(\s*=\s*\w+)?)*?\s+)?)PROFILE\b", r"\1", text)
             result = transaction.run(f"EXPLAIN {unprofiled}", dict(parameters))
-            return result.keys(), result.consume().query_type
+            return list(result.keys()), result.consume().query_type
+
+    def _ask_packed(self, question: Question, query: Query, gather: Gather[T]) -> tuple[T, list[str]]:
+        """The driver takes thirty times longer over a row than over an item of a list, so the server packs the rows."""
+        names = query.column_names()
+        packed = _PACKED.format(query=query.text[: query.tokens[-1].stop], names=", ".join(map(quoted, names)))
+        return self.ask(
+            Question(Query(packed), question.parameters),
+            lambda _, parts: gather(names, (row for (part,) in parts for row in part)),
+        )
 
     def _check(self, query: Query) -> None:
         refused = {name.lower() for (name,) in self.connection.rows(_MAY_NOT_READ)} if query.procedures else ()
         for name in query.procedures:
             if (name in refused and name not in _HARMLESS) or _REACH_OUTSIDE.match(name):
                 raise cannot_call(name)
-        if not query.tokens:
-            raise EdgewiseError(backend.CANNOT_WRITE)
         # A statement that starts otherwise may manage the server, and take effect without a commit.
-        if query.tokens[0].keyword not in FIRST_WORDS and self._planned(reworded(query.tokens), {})[1] != "r":
+        is_usual = at(query.tokens, 0).keyword in FIRST_WORDS
+        if not query.tokens or not (is_usual or self._planned(reworded(query.tokens), {})[1] == "r"):
             raise EdgewiseError(backend.CANNOT_WRITE)
 
-    def _ask(self, question: Question, gather: Gather[T]) -> tuple[T, list[str]]:
-        query = question.query
+    def _ask(self, question: Question, query: Query, gather: Gather[T]) -> tuple[T, list[str]] | None:
+        """None if a push or a removal overlapped the query, since a reader sees each batch as it is committed."""
         with self._reading() as transaction:
             before = transaction.run(_STATE).values()
-            whole = {name: token for name, status, token in before if status == COMPLETE}
+            whole = [name for name, status, _ in before if status == COMPLETE]
             if question.runs and set(question.runs) != set(whole):
                 raise EdgewiseError(
                     "--run chooses the runs of the embedded graph, and a server answers over all of its own. "
                     "Name the runs in the query instead: WHERE r.run IN $runs."
                 )
-            parameters = {**question.parameters, WHOLE_RUNS: list(whole)}
+            parameters = {**question.parameters, WHOLE_RUNS: whole}
             text, notes = reworded(query.tokens), list[str]()
             if any(status in (catalogue.LOADING, catalogue.REMOVING) for _, status, _ in before):
                 text, notes = self._around_unfinished(query, text, parameters, catalogue.unfinished(transaction))
@@ -101,14 +110,13 @@ class Neo4jGraph:
             if summary.query_type != "r" and not {*query.procedures} & {*_HARMLESS}:
                 raise EdgewiseError(backend.CANNOT_WRITE)
             plain.name_ends()
-            # A reader sees each batch as it is committed.
-            after = transaction.run(_STATE).values()
-            if {token for *_, token in after} != {token for *_, token in before}:
-                raise _Changed
+            if {token for *_, token in transaction.run(_STATE)} != {token for *_, token in before}:
+                return None
             types = transaction.run("CALL db.relationshipTypes()").value() if query.types() else []
-            if summary.plan and not summary.profile:
-                answer = gather(["operator", "details", "estimated_rows"], _steps(summary.plan))
-        notes += [summary.profile["args"]["string-representation"]] if summary.profile else []
+        if summary.profile:
+            notes.append(summary.profile["args"]["string-representation"])
+        elif summary.plan:
+            answer = gather(["operator", "details", "estimated_rows"], _steps(summary.plan))
         if before and re.search(r"\.created\s*[<>=]+\s*['\"]", query.text):
             notes.append("Run.created is a time, which no text matches. Write the text as datetime('2026-01-31').")
         notes += question.absent([name for name, *_ in before], types)
@@ -120,7 +128,7 @@ class Neo4jGraph:
         self, query: Query, text: str, parameters: Mapping[str, Any], runs: Sequence[catalogue.Unfinished]
     ) -> tuple[str, list[str]]:
         """The query in words that leave out the edges of unfinished runs, if there are such words, and a note."""
-        careful = reworded(without_unfinished(query.tokens, {kind for run in runs for kind in run.types}))
+        careful = reworded(without_unfinished(query, {kind for run in runs for kind in run.types}).tokens)
         if careful == text:
             return text, []
         outcome = "the answer may include some of its edges"
@@ -134,16 +142,14 @@ class Neo4jGraph:
             for run in runs
         ]
 
-    def _headings(self, query: Query, found: list[str], parameters: Mapping[str, Any]) -> Sequence[str]:
+    def _headings(self, query: Query, found: list[str], parameters: Mapping[str, Any]) -> list[str]:
         """A column without an alias is named by its text, which rewording may have changed."""
-        names = query.column_names() or ()
-        if len(names) == len(found) and sum(token.keyword == "RETURN" for token in query.tokens) == 1:
+        returns = sum(token.keyword == "RETURN" for token in query.tokens)
+        if returns == 1 and len(names := query.column_names()) == len(found):
             return names
-        if all(name in query.text for name in found):
-            return found
         with suppress(ServerError):
-            return self._planned(query.text, parameters)[0] or found
-        return names if len(names) == len(found) else found
+            return found if all(name in query.text for name in found) else self._planned(query.text, parameters)[0]
+        return found
 
 
 def _steps(plan: Mapping[str, Any]) -> Iterator[list[Any]]:
@@ -179,14 +185,10 @@ class _Values:
     def name_ends(self) -> None:
         """A relationship arrives without the properties of its ends, which are fetched here in one go."""
         ends = [(edge, end) for edge in self.edges for end in ("source", "target")]
-        if ends:
-            wanted = ", ".join(f".{key}" for key in backend.NODE_KEYS)
-            found = self.transaction.run(
-                f"UNWIND $ids AS id MATCH (n) WHERE elementId(n) = id RETURN id, n {{{wanted}}}",
-                ids=list({edge[end].element_id for edge, end in ends}),
-            )
-            keys = {element: backend.node_key(properties) for element, properties in found}
-            for edge, end in ends:
-                node = edge[end]  # The nodes of db.schema.visualization exist only in its answer.
-                options = keys.get(node.element_id), backend.node_key(node), node.element_id
-                edge[end] = next(one for one in options if one is not None)
+        wanted = ", ".join(f".{key}" for key in backend.NODE_KEYS)
+        cypher = f"UNWIND $ids AS id MATCH (n) WHERE elementId(n) = id RETURN id, n {{{wanted}}}"
+        ids = list({edge[end].element_id for edge, end in ends})
+        found = dict(self.transaction.run(cypher, ids=ids).values()) if ids else {}
+        for edge, end in ends:
+            node = edge[end]  # The nodes of db.schema.visualization exist only in its answer.
+            edge[end] = backend.node_key(found.get(node.element_id, node), node.element_id)

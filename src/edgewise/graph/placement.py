@@ -34,7 +34,7 @@ def spellings(ids: Sequence[str]) -> list[Any]:
     return [*ids, *(int(one) for one in ids if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", one))]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Placement:
     nodes: list[list[Any]]
     """The elementId of each, with a property and its value, since the server gives a deleted node's id to another."""
@@ -43,7 +43,9 @@ class Placement:
     """For each node of the run, its position in `nodes` at that end of an edge, or -1."""
     either_way: bool = False
     """Whether the two ends may change places, as an undirected edge's may."""
-    remark: str = ""
+    unplaced: pa.Table | None = None
+    """The edges that lack a node at either end, with their rows."""
+    note: str = ""
 
     def ends(self, edges: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         source, target = ends_of(edges)
@@ -52,20 +54,6 @@ class Placement:
             return ends
         fits = np.minimum(*ends) >= 0
         return np.where(fits, ends[0], self.targets[source]), np.where(fits, ends[1], self.sources[target])
-
-    def unplaced(self, run: Run) -> pa.Table:
-        """The edges that lack a node at either end, with their rows."""
-        lacking = [np.minimum(*self.ends(edges)) < 0 for edges in run.batches(["source", "target"])]
-        rows = np.flatnonzero(np.concatenate([[], *lacking]))
-        edges = run.edges().take(rows) if len(rows) else run.schema.empty_table()
-        return edges.append_column(OWN, pa.array(rows))
-
-    def left_out(self, run: Run, unplaced: pa.Table) -> str:
-        source, target = ends_of(unplaced)
-        lacking = np.union1d(source[self.sources[source] < 0], target[self.targets[target] < 0])
-        missing = [run.nodes[position] for position in lacking]
-        edges, ids = counted(len(run), "edge"), counted(len(missing), "unmatched id")
-        return f"Left out {len(unplaced):,} of {edges}, for {ids} ({some(missing)}).{self.remark}"
 
 
 def _matches(connection: Connection, run: Run, label: str, key: str) -> dict[str, list[list[Any]]]:
@@ -99,5 +87,13 @@ def onto_nodes(connection: Connection, run: Run, onto: list[list[str]]) -> Place
                 side[position] = len(nodes)
                 nodes += found[name]
     sources, targets = (sides[label, key] for label, key in onto)
-    remark = f" {counted(len(repeated), 'id')} matched several nodes ({some(sorted(repeated))})." * bool(repeated)
-    return Placement(nodes, sources, targets, not run.directed and onto[0][0] != onto[1][0], remark)
+    placement = Placement(nodes, sources, targets, not run.directed and onto[0][0] != onto[1][0])
+    lacking = [np.minimum(*placement.ends(edges)) < 0 for edges in run.batches(["source", "target"])]
+    if len(rows := np.flatnonzero(np.concatenate([[], *lacking]))):
+        placement.unplaced = run.edges().take(rows).append_column(OWN, pa.array(rows))
+        source, target = ends_of(placement.unplaced)
+        missing = [run.nodes[node] for node in np.union1d(source[sources[source] < 0], target[targets[target] < 0])]
+        edges, ids = counted(len(run), "edge"), counted(len(missing), "unmatched id")
+        several = f" {counted(len(repeated), 'id')} matched several nodes ({some(sorted(repeated))})."
+        placement.note = f"Left out {len(rows):,} of {edges}, for {ids} ({some(missing)}).{several if repeated else ''}"
+    return placement

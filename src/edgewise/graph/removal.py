@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from edgewise.graph import catalogue, model, schema
+from edgewise.graph import catalogue, model
 from edgewise.graph.catalogue import Overtaken, Unfinished
 from edgewise.graph.connection import Connection
 
@@ -51,4 +51,4 @@ def finish(connection: Connection, run: Unfinished) -> None:
                 for ids in scan(f"MATCH {pattern.format(f':`{label}`')} WHERE {test} RETURN elementId(x)"):
                     connection.in_parts(action, ids, AT_ONCE, partial(change, cypher))
                     found = True
-        schema.in_turn(connection, lambda transaction: catalogue.end(transaction, run.token))
+        connection.in_turn(lambda transaction: catalogue.end(transaction, run.token))

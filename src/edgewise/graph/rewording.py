@@ -1,11 +1,10 @@
 """A query as Neo4j is given it."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile, takewhile
 
-from edgewise.graph.cypher import Token, at, is_relationship, items, types_in
+from edgewise.graph.cypher import CLOSERS, Query, Token, at, entries, is_relationship, quoted, spelt, types_in
 from edgewise.graph.model import OWN
 
 # By the name before a bracket, and perhaps the first word in it.
@@ -26,12 +25,15 @@ _COUNTS_ROWS = re.compile(r"\b(avg|collect|count|max|min|percentile\w+|stdevp?|s
 _CLAUSES = ("MATCH", "OPTIONAL", "WITH", "UNWIND", "CALL", "RETURN", "UNION", "NEXT", "LET", "FILTER", "ORDER", "LIMIT")
 WHOLE_RUNS = f"{OWN}_whole"
 """The parameter that names the runs whose edges `without_unfinished` lets through."""
+_IS_WHOLE = f"({{0}}.{OWN} IS NULL OR {{0}}.run IS NULL OR {{0}}.run IN ${WHOLE_RUNS})"
+
+Edit = tuple[int, int, str]
+"""Where a part of a query's text starts and stops, and what takes its place."""
 
 
 def reworded(tokens: Sequence[Token]) -> str:
     """The tokens as they were read and checked, without comments."""
     parts: list[str] = []
-    tokens = _shortest_with_where(tokens)
     for index, token in enumerate(tokens):
         before = at(tokens, index - 1)
         if token.keyword == "DISTINCT" and before.keyword in ("WITH", "RETURN") and _may_repeat(parts, tokens[index:]):
@@ -40,11 +42,11 @@ def reworded(tokens: Sequence[Token]) -> str:
         opening = before.name.lower() + token.text if before.is_name and token.inside and not is_map else ""
         if form := opening and (_FORMS.get(opening) or _FORMS.get(opening + token.inside[0].text.lower())):
             parts[-1] = " " + form.format(reworded(token.inside))
-        elif token.text == "{" and [one.text for one in token.inside] == [".", "*"] and _is_compared(tokens, index):
+        elif token.text == "{" and spelt(token.inside, 0, 3) == ".*" and _is_compared(tokens, index):
             parts[-1] = " " + _FORMS["properties("].format(before.text)
         else:
-            text = token.around(reworded(token.inside)) if token.kind == "group" else token.text
-            parts.append(" " * token.spaced + text)
+            text = token.text + reworded(token.inside) + CLOSERS.get(token.text, "")
+            parts.append(f" {text}" if token.spaced else text)
     return "".join(parts)
 
 
@@ -52,14 +54,6 @@ def _is_compared(tokens: Sequence[Token], index: int) -> bool:
     """Whether the projection r {.*} may serve for grouping, and need not give its name to a column."""
     before = at(tokens, index - 3).keyword, at(tokens, index - 2).keyword
     return at(tokens, index + 1).keyword == "AS" or before == ("RETURN", "DISTINCT")
-
-
-def _words(text: str) -> Token:
-    return Token("words", text, 0, 0, spaced=True)
-
-
-def _bracketed(tokens: Sequence[Token]) -> Token:
-    return Token("group", "(", 0, 0, True, list(tokens))
 
 
 def _clause_end(tokens: Sequence[Token], start: int) -> int:
@@ -71,61 +65,59 @@ def _clause_end(tokens: Sequence[Token], start: int) -> int:
     return len(tokens)
 
 
-def _shortest_with_where(tokens: Sequence[Token]) -> Sequence[Token]:
+def _edited(query: Query, edits: Iterable[Edit]) -> Query:
+    text = query.text
+    for start, stop, new in sorted(edits, key=lambda edit: edit[:2])[::-1]:
+        text = text[:start] + new + text[stop:]
+    return Query(text)
+
+
+def _and_where(tokens: Sequence[Token], end: int, test: str) -> list[Edit]:
+    """Put a test in the WHERE among these tokens, or in a new one. They stop at the position `end`."""
+    if where := next((token for token in tokens if token.keyword == "WHERE"), None):
+        return [(where.stop, where.stop, f" {test} AND ("), (end, end, ")")]
+    return [(end, end, f" WHERE {test} ")]
+
+
+def shortest_with_where(query: Query) -> Query:
     """Neo4j takes no {run: 'x'} in a shortest path, but searches by the same condition if that is in the WHERE."""
-    for index, call in enumerate(tokens):
-        if call.text != "(" or at(tokens, index - 1).text.lower() not in ("shortestpath", "allshortestpaths"):
+    for tokens, index in query.places:
+        if spelt(tokens, index - 2, index + 1).lower() not in ("=shortestpath(", "=allshortestpaths("):
             continue
-        edges = [one for one in call.inside if one.text == "[" and at(one.inside, len(one.inside) - 1).text == "{"]
+        maps = [one.inside[-1] for one in tokens[index].inside if one.text == "[" and one.inside]
         clause = next((one.keyword for one in reversed(tokens[:index]) if one.keyword in (*_CLAUSES, "WHERE")), "")
-        if not edges or clause != "MATCH" or at(tokens, index - 2).text != "=":
-            continue
-        *rest, braces = edges[0].inside
-        tests = [f"{OWN}.{item[0].text} = ({reworded(item[2:])})" for item in items(braces.inside) if item]
-        where = f"WHERE all({OWN} IN relationships({tokens[index - 3].text}) WHERE {' AND '.join(tests) or 'true'})"
-        call = replace(call, inside=[replace(one, inside=rest) if one is edges[0] else one for one in call.inside])
-        end = _clause_end(tokens, index)
-        split = next((at for at in range(index, end) if tokens[at].keyword == "WHERE"), end)
-        own = [_words("AND"), _bracketed(tokens[split + 1 : end])] if split < end else []
-        tested = [*tokens[:index], call, *tokens[index + 1 : split], _words(where), *own, *tokens[end:]]
-        return _shortest_with_where(tested)
-    return tokens
+        if clause == "MATCH" and maps and (braces := maps[0]).text == "{":
+            tests = [f"{OWN}.{quoted(key)} = ({reworded(value)})" for key, value in entries(braces).items()]
+            test = f"all({OWN} IN relationships({tokens[index - 3].text}) WHERE {' AND '.join(tests) or 'true'})"
+            rest = tokens[index : _clause_end(tokens, index)]
+            edits = [(braces.start, braces.stop, ""), *_and_where(rest, rest[-1].stop, test)]
+            return shortest_with_where(_edited(query, edits))
+    return query
 
 
-def without_unfinished(tokens: Sequence[Token], types: Collection[str]) -> list[Token]:
+def without_unfinished(query: Query, types: set[str]) -> Query:
     """Make each pattern that could meet an edge of these types pass over edgewise's edges, but for WHOLE_RUNS.
 
     Where Neo4j takes no condition in a pattern, as in `WHERE (a)-->()` or a shortest path, it rejects the result.
     """
-    result: list[Token] = []
-    repeats: list[Token] = []
-    for index, token in enumerate(tokens):
-        arrow = "".join(at(tokens, index - back).text for back in (3, 2, 1))
-        if token.text == "-" and arrow.endswith(("(-", "(<-")) and at(tokens, index + 1).text in (">", "("):
-            result.append(_conditional(Token("group", "[", token.start, 0))[0])
-        token = replace(token, inside=without_unfinished(token.inside, types))
-        if is_relationship(tokens, index) and (not types_in(token) or set(types_in(token)) & set(types)):
-            token, repeats = _conditional(token)
-        elif token.text == "(":
-            result, repeats = result + repeats, []
-        result.append(token)
-    return result
-
-
-def _conditional(brackets: Token) -> tuple[Token, list[Token]]:
-    """A relationship pattern with the condition, and the quantifier that stands for its *least..most."""
-    head = list(takewhile(lambda token: token.keyword != "WHERE", brackets.inside))
-    own, repeats = brackets.inside[len(head) + 1 :], []
-    if stars := [index for index, token in enumerate(head) if token.text == "*"]:
-        hops = list(takewhile(lambda token: token.text != "{", head[stars[0] + 1 :]))
-        least, dots, most = "".join(token.text for token in hops).partition("..")
-        repeats = [_words(f"{{{least or 1},{most if dots else least}}}")]
-        head = head[: stars[0]] + head[stars[0] + 1 + len(hops) :]
-    if not at(head, 0).is_name:
-        head.insert(0, _words(f"{OWN}_{brackets.start}"))
-    name = head[0].text
-    test = _words(f"WHERE ({name}.{OWN} IS NULL OR {name}.run IS NULL OR {name}.run IN ${WHOLE_RUNS})")
-    return replace(brackets, inside=[*head, test, *[_words("AND"), _bracketed(own)] * bool(own)]), repeats
+    edits: list[Edit] = []
+    for tokens, index in query.places:
+        token, name = tokens[index], f"{OWN}_{tokens[index].start}"
+        if token.text == "-" and re.search(r"\(<?--[>(]$", spelt(tokens, index - 3, index + 2)):
+            edits.append((token.start, token.start, f"[{name} WHERE {_IS_WHOLE.format(name)}]"))
+        elif is_relationship(tokens, index) and types & set(types_in(token) or types):
+            head = list(takewhile(lambda one: one.text != "{" and one.keyword != "WHERE", token.inside))
+            if at(head, 0).is_name:
+                name = head[0].text
+            else:
+                edits.append((token.start + 1, token.start + 1, f"{name} "))
+            if hops := list(dropwhile(lambda one: one.text != "*", head)):  # Only a quantifier goes with a WHERE.
+                least, dots, most = spelt(hops, 1, len(hops)).partition("..")
+                after = tokens[index + 2 if at(tokens, index + 2).text == ">" else index + 1].stop
+                quantifier = f"{{{least or 1},{most if dots else least}}}"
+                edits += [(hops[0].start, hops[-1].stop, ""), (after, after, quantifier)]
+            edits += _and_where(token.inside, token.stop - 1, _IS_WHOLE.format(name))
+    return _edited(query, edits)
 
 
 def _may_repeat(before: Sequence[str], rest: Sequence[Token]) -> bool:

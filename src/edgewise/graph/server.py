@@ -1,18 +1,17 @@
 """Changing a Neo4j server's copy of the runs: pushing one, removing one, and annotating its nodes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace as altered
 from functools import partial
 from typing import Any, Literal
 
-import pyarrow as pa
 from neo4j import Transaction
 
 from edgewise.errors import EdgewiseError, counted
-from edgewise.graph import catalogue, loading, model, packing, removal, schema
+from edgewise.graph import catalogue, loading, model, packing, removal
 from edgewise.graph.catalogue import LOADING, REMOVING, Listed, Push, Unfinished
-from edgewise.graph.connection import Connection, ServerError, T
+from edgewise.graph.connection import Connection, ServerError
 from edgewise.graph.placement import Placement, onto_nodes
 from edgewise.runs.run import Run
 from edgewise.runtime.progress import Progress
@@ -21,6 +20,7 @@ Replace = Literal["none", "own", "any"]
 """Which other runs a push may take a name from."""
 
 _RENAME = "give this one another name: `edgewise import RUN --name NEW`"
+_ANYTHING_LEFT = "MATCH (r:Run|UnfinishedRun) WHERE r._edgewise IS NOT NULL RETURN 1 LIMIT 1"
 
 
 class NameTaken(EdgewiseError):
@@ -32,34 +32,36 @@ class NameTaken(EdgewiseError):
 class Server:
     def __init__(self, connection: Connection, progress: Progress, me: Push) -> None:
         self.connection, self.progress, self.me = connection, progress, me
-        # What the first release wrote is brought up to date: its constraint goes, and `created` becomes a time.
-        schema.drop_first_releases_constraint(self.connection)
-        old = "MATCH (r:Run) WHERE r._edgewise IS NOT NULL AND r.created IS :: STRING NOT NULL RETURN 1 LIMIT 1"
-        if self.connection.rows(old):
-            self._in_turn(lambda transaction: catalogue.rewrite(transaction, catalogue.listed(transaction)))
+        # The first release kept Entity.id unique, for everyone, and wrote `created` as text.
+        if connection.rows("SHOW CONSTRAINTS YIELD name WHERE name = 'edgewise_entity'"):
+            connection.change_schema("DROP CONSTRAINT edgewise_entity IF EXISTS")
+            if connection.rows(_ANYTHING_LEFT):
+                loading.index_entities(connection)
+        if connection.rows("MATCH (r:Run) WHERE r._edgewise IS NOT NULL AND r.created IS :: STRING NOT NULL RETURN 1"):
+            connection.in_turn(lambda transaction: catalogue.rewrite(transaction, catalogue.listed(transaction)))
 
-    def _in_turn(self, work: Callable[[Transaction], T]) -> T:
-        return schema.in_turn(self.connection, work)
+    def _drop_unused_schema(self) -> None:
+        if not self.connection.rows(_ANYTHING_LEFT):
+            self.connection.change_schema("DROP INDEX edgewise_entity_id IF EXISTS")
+            self.connection.change_schema("DROP CONSTRAINT edgewise_lock IF EXISTS")
 
     def push(self, run: Run, replace: Replace, onto: Sequence[list[str]] = ()) -> int | None:
         """Copy a run, and count the edges that it now has there. None if it was there already."""
         model.check_property_names(run.columns, f"The run {run.name}")
         placement = onto_nodes(self.connection, run, list(onto)) if onto else None
-        unplaced = placement and placement.unplaced(run)
         types, push = list(run.record.edges.relationships), altered(self.me, onto=list(onto))
-        checksum = loading.checksum(run, placement)
+        checksum, edges = loading.checksum(run, placement), None
         wanted = Unfinished(catalogue.new_token(), run.name, LOADING, run.fingerprint, types, push, checksum)
-        loaded = False
-        while entry := self._in_turn(partial(self._claim, run, wanted, "none" if loaded else replace, loaded)):
+        while entry := self.connection.in_turn(partial(self._claim, run, wanted, replace, edges is not None)):
             if entry.status == REMOVING:
                 removal.finish(self.connection, entry)
                 continue
+            edges = len(run) - len(placement.unplaced or ()) if placement else len(run)
             with suppress(catalogue.Overtaken):
-                self._load(run, entry, placement, unplaced)
-            loaded = True
-        if loaded and placement and unplaced:
-            self.progress.say(placement.left_out(run, unplaced))
-        return len(run) - len(unplaced or ()) if loaded else None
+                self._load(run, entry, placement, edges)
+        if edges is not None and placement and placement.note:
+            self.progress.say(placement.note)
+        return edges
 
     def _claim(
         self, run: Run, wanted: Unfinished, replace: Replace, loaded: bool, transaction: Transaction
@@ -76,9 +78,7 @@ class Server:
             return None
         if loaded:
             raise EdgewiseError(f"Another client removed or replaced {name} on {uri} during this push.")
-        if isinstance(held, Unfinished) and held.status == REMOVING:
-            return held
-        if isinstance(held, Unfinished) and same and held.checksum == wanted.checksum:
+        if isinstance(held, Unfinished) and (held.status == REMOVING or (same and held.checksum == wanted.checksum)):
             return held
         if held and (not same or held.status in (model.COMPLETE, LOADING)):
             self._check_replacing(held, same, replace)
@@ -106,18 +106,19 @@ class Server:
             catalogue.rewrite(transaction, runs)
             catalogue.attach(transaction, {one.fingerprint: packing.packed(one) for one in run.lineage()})
 
-    def _load(self, run: Run, entry: Unfinished, placement: Placement | None, unplaced: pa.Table | None) -> None:
+    def _load(self, run: Run, entry: Unfinished, placement: Placement | None, total: int) -> None:
         load = loading.Loading(self.connection, run, entry)
         load.datasets()
         placement = placement or load.entities()
-        with self.progress.stage("Pushing", len(run) - len(unplaced or ())) as advance:
+        with self.progress.stage("Pushing", total) as advance:
             edges = load.edges(placement, advance)
 
         def complete(packed: Mapping[str, Mapping[str, Any]], transaction: Transaction) -> None:
             catalogue.complete(transaction, entry, run, edges)
             catalogue.attach(transaction, packed, renew=entry.token)
 
-        packed = {one.fingerprint: packing.packed(one, unplaced if one is run else None) for one in run.lineage()}
+        packed = {one.fingerprint: packing.packed(one) for one in run.lineage()[1:]}
+        packed[run.fingerprint] = packing.packed(run, placement.unplaced)
         try:
             load.step(partial(complete, packed))
         except ServerError as error:
@@ -133,27 +134,27 @@ class Server:
                 catalogue.retire(transaction, held.name)
             return [one for one in catalogue.unfinished(transaction) if (one.name, one.status) == (held.name, REMOVING)]
 
-        for entry in self._in_turn(retire):
+        for entry in self.connection.in_turn(retire):
             removal.finish(self.connection, entry)
-        schema.drop_if_unused(self.connection)
+        self._drop_unused_schema()
 
     def annotate(self, properties: Mapping[str, Mapping[str, Any]]) -> None:
         """Set properties of the nodes with these ids; None removes one. What others wrote is left as it is."""
 
         def annotate(ids: Sequence[str]) -> int:
-            return self._in_turn(partial(_annotate, properties, ids))
+            return self.connection.in_turn(partial(_annotate, properties, ids))
 
         if spared := sum(self.connection.in_parts("annotations", list(properties), loading.NODES_AT_ONCE, annotate)):
             self.progress.say(
                 f"Left out {counted(spared, 'annotation')} on {self.connection.uri}, where the node or the property "
                 "is someone else's."
             )
-        schema.drop_if_unused(self.connection)
+        self._drop_unused_schema()
 
 
 def _annotate(properties: Mapping[str, Mapping[str, Any]], ids: Sequence[str], transaction: Transaction) -> int:
     changes, spared = [], 0
-    theirs = {key for keys in schema.unique_properties(transaction, "Entity") for key in keys}
+    theirs = {key for keys in catalogue.unique_properties(transaction, "Entity") for key in keys}
     nodes = transaction.run("MATCH (e:Entity) WHERE e.id IN $ids RETURN elementId(e), properties(e)", ids=ids)
     for element, present in nodes:
         own, wanted = present.get("_edgewise_keys", []), properties[present["id"]]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from edgewise.errors import EdgewiseError
-from edgewise.graph.cypher import NOTHING, Token, at, place
+from edgewise.graph.cypher import NOTHING, Token, at, place, spelt
 
 T = TypeVar("T")
 
@@ -131,6 +131,6 @@ class Reader:
 
     def sees_pattern(self, ahead: int = 0) -> bool:
         node = self.peek(ahead).inside
-        signs = "".join(self.peek(ahead + step).text for step in range(7))
+        signs = spelt(self.tokens, self.index + ahead, self.index + ahead + 7)
         after_name = at(node, 1 if at(node, 0).is_name else 0).text.upper()
         return bool(re.match(r"\(<?-\[?->?\(", signs)) and after_name in ("", ":", "{", "WHERE")
