@@ -40,6 +40,18 @@ def test_shortest_paths(workspace, direction, indexed, monkeypatch):
             assert found.empty and "No path" in found.attrs["notes"][0]
 
 
+def test_a_path_keeps_to_its_filters(workspace):
+    workspace.import_(net("AC", score=0.2), name="direct", type="BINDS")
+    workspace.import_(net("AB", "BC", score=0.9), name="detour")
+    assert list(workspace.shortest_path("A", "C")["run"]) == ["direct"]
+    for limit in ({"run": "detour"}, {"type": "LINKED_TO"}, {"min_score": 0.5}):
+        assert list(workspace.shortest_path("A", "C", **limit)["target"]) == ["B", "C"]
+    table = lookup_matrix([[0, 0.9999, 0.2], [0.3, 0, 0.9999], [0.2, 0.4, 0]])
+    tested = workspace.score(Lookup(), table=table, correction="bh")
+    first, _, last = tested.nodes
+    assert [len(workspace.shortest_path(first, last, run=tested, fdr=fdr)) for fdr in (None, 0.05)] == [1, 2]
+
+
 @pytest.mark.parametrize("directed", [False, True])
 def test_centrality(workspace, directed):
     edges = random_edges(np.random.default_rng(1), 80, IDS)

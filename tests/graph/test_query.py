@@ -96,10 +96,36 @@ def test_parameters(either):
 def test_the_command_line_keeps_ids_as_text(either, cli):
     either.import_(pd.DataFrame({"source": ["7157", "007"], "target": "1e3", "score": [0.5, 0.9]}))
     server = ["--neo4j", either.neo4j] if either.neo4j else []
-    for condition, value in [("a.id = $x", "7157"), ("a.id IN $x", "[7157]"), ("r.score < $x", "0.6")]:
+    for condition, value in [
+        ("a.id = $x", "7157"),
+        ("a.id IN $x", "[7157]"),
+        ("r.score < $x", "0.6"),
+        ("a.id IN ['other', $x]", "7157"),
+    ]:
         cypher = f"MATCH (a)-[r]->() WHERE {condition} RETURN a"
         printed = cli("query", cypher, "--param", f"x={value}", "--format", "json", *server).out
         assert json.loads(printed) == [{"a": {"id": "7157"}}]
+
+
+def test_a_number_in_place_of_an_id_gets_a_note(workspace):
+    workspace.import_(net(("7157", "4193")))
+    values = {"ids": [7157], "rows": pd.DataFrame({"gene": [7157]})}
+    for start in (
+        *("MATCH (a {id: 7157})", "MATCH (a:Entity) WHERE 7157 = a.id", "MATCH (a) WHERE a.id IN [7157, 4193]"),
+        *("UNWIND $ids AS gene MATCH (a {id: gene})", "UNWIND $rows AS row MATCH (a:Entity {id: row.gene})"),
+    ):
+        (note,) = workspace.query(f"{start} RETURN a", **values).attrs["notes"]
+        assert "compares text with a number" in note
+    cured = workspace.query(
+        "UNWIND $ids AS gene MATCH (a {id: toString(gene)})-[{score: 1}]->(b) RETURN b.id", **values
+    )
+    assert (cured.iat[0, 0], cured.attrs["notes"]) == ("4193", [])
+
+
+def test_a_union_keeps_its_headings(either):
+    either.import_(net("AB"))
+    half = "reduce(s = 0, x IN [0.5] | s + x) / 2"
+    assert either.query(f"RETURN {half} UNION RETURN {half}").to_dict("records") == [{half: 0.25}]
 
 
 def test_run_chooses_the_embedded_graph_and_is_refused_by_a_server(workspace, remote):

@@ -79,7 +79,8 @@ def question(cypher: str, param: list[str] | None, values: Mapping[str, Any] | N
 def _compared_as_text(key: str, cypher: str) -> str:
     """How the query compares a parameter with an id or a name: "=", "IN" or not at all."""
     named, used = r"\b(id|run|name|sha256|fingerprint)", rf"\${re.escape(key)}\b"
-    after = rf"(?i:{named}\s*(:|=|<>|\sSTARTS\s+WITH|\sENDS\s+WITH|\sCONTAINS))\s*{used}(?![.\[])"
+    signs = r":|=|<>|\s(STARTS|ENDS)\s+WITH|\sCONTAINS|\sIN\s*\[([^\[\]()|]*,)?"
+    after = rf"(?i:{named}\s*({signs}))\s*{used}(?![.\[])"
     if re.search(after, cypher) or re.search(rf"{used}\s*(=|<>)\s*\w+\.{named}\b", cypher):
         return "="
     return "IN" if re.search(rf"{named}\s+(?i:IN)\s+{used}", cypher) else ""

@@ -124,7 +124,7 @@ class Query:
         return list(dict.fromkeys(name for name in names if isinstance(name, str)))
 
     def column_names(self) -> list[str]:
-        """Those of the first RETURN: each alias, or else the text as written. None if the text does not tell."""
+        """Those of the first RETURN: each alias, or else the text as written. Empty if the text does not tell."""
         rest = list(dropwhile(lambda token: token.keyword != "RETURN", self.tokens))
         rest = rest[2:] if at(rest, 1).keyword == "DISTINCT" else rest[1:]
         ends = (index for index, token in enumerate(rest) if index and token.keyword in _AFTER_ITEMS)

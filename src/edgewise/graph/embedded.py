@@ -49,7 +49,7 @@ class EmbeddedGraph:
             result = _answer(graph, words, writer, most_rows)
         plain, columns = _Values(graph), [result.column(name) for name in result.columns]
         rows = zip(*(map(plain, column) for column in columns), strict=True)
-        notes = question.absent(snapshots.run_names, snapshots.schema[RELATIONSHIP])
+        notes = question.absent(snapshots.run_names, snapshots.schema[RELATIONSHIP]) + list(dict.fromkeys(writer.notes))
         notes += [_as_written(one) for one in result.warnings if "relationship type" not in one]
         return gather(query.column_names() or headings, rows), notes
 

@@ -103,7 +103,7 @@ class Neo4jGraph:
                 text, notes = self._around_unfinished(query, text, parameters, catalogue.unfinished(transaction))
             result, plain = transaction.run(text, parameters), _Values(transaction)
             shown = [index for index, name in enumerate(result.keys()) if not name.startswith(f"{OWN}_")]
-            columns = self._headings(query, [result.keys()[index] for index in shown], parameters)
+            columns = self._headings(question.query, [result.keys()[index] for index in shown], parameters)
             answer = gather(columns, ([plain(row[index]) for index in shown] for row in result))
             summary = result.consume()
             # The harmless procedures count as administration. Beside them, a write would have failed or is undone.
@@ -144,8 +144,8 @@ class Neo4jGraph:
 
     def _headings(self, query: Query, found: list[str], parameters: Mapping[str, Any]) -> list[str]:
         """A column without an alias is named by its text, which rewording may have changed."""
-        returns = sum(token.keyword == "RETURN" for token in query.tokens)
-        if returns == 1 and len(names := query.column_names()) == len(found):
+        words = [token.keyword for token in query.tokens]
+        if words.count("RETURN") == words.count("UNION") + 1 and len(names := query.column_names()) == len(found):
             return names
         with suppress(ServerError):
             return found if all(name in query.text for name in found) else self._planned(query.text, parameters)[0]

@@ -30,6 +30,15 @@ def confuses(one: Kind, other: Kind) -> bool:
     return (one.holds(QUOTED) and other.holds(TEXT)) or (other.holds(QUOTED) and one.holds(TEXT))
 
 
+def note_if_never_equal(site: Site, one: Kind, other: Kind) -> None:
+    """An id such as 7157 is easily given as a number, which finds nothing and raises no error."""
+    for text, number in ((one, other), (other, one)):
+        if kinds.STORED in text and text.types == [TEXT] and number.types and {*number.types} <= {*kinds.NUMBER}:
+            site.writer.notes.append(
+                f"`{site.source}` compares text with a number, which it never equals. Use toString."
+            )
+
+
 def _exact(site: Site, value: Value, other: Kind) -> Value:
     return site.nowhere(value, BIG, check(f"$x > {2**53} OR $x < -{2**53}", _INEXACT)) if other.holds(ODD) else value
 
@@ -70,6 +79,7 @@ def compare(site: Site, sign: str, left: Value, right: Value) -> Value:
         raise site.refusal("it compares a time with text", "Write the text as datetime('2026-01-31')")
     if sign not in ("=", "<>"):
         return _in_order(site, sign, left, right)
+    note_if_never_equal(site, left.kind, right.kind)
     if left.kind.types == right.kind.types == [TEXT] and confuses(left.kind, right.kind):
         return Form(f"({'' if sign == '=' else 'NOT '}($x = $y AND size($x) = size($y)))", TRUTH)(site, left, right)
     left, right = _fit_for_equality(site, left, right.kind), _fit_for_equality(site, right, left.kind)
@@ -78,6 +88,7 @@ def compare(site: Site, sign: str, left: Value, right: Value) -> Value:
 
 def among(site: Site, value: Value, items: Value) -> Value:
     items = site.typed(items, LIST)
+    note_if_never_equal(site, value.kind, items.kind.item)
     value, items = _fit_for_equality(site, value, items.kind), _fit_for_equality(site, items, value.kind)
     return Value(f"({value} IN {items if items.plain else f'coalesce({items})'})", TRUTH)
 

@@ -127,14 +127,15 @@ class Matching:
             self.writer.runs_matched.add(self._run_of(element))
             self.writer.types_matched.update(element.labels or self.writer.schema[RELATIONSHIP])
         for name, part in zip(element.properties.names, element.properties.parts, strict=True):
-            value, held = self.scope.value(part), stored.of(name)
+            value, held, site = self.scope.value(part), stored.of(name), Site(self.writer, element.source)
+            comparing.note_if_never_equal(site, held, value.kind)
             unfit = self._own & variables_in(value.text) or comparing.rounds(held, value.kind)
             if not unfit:  # a bare r.run would match nothing
                 entries.append(f"{key(name)}: {value if value.is_constant else f'coalesce({value}, null)'}")
             if unfit or comparing.confuses(held, value.kind):
                 if element.hops:
                     raise refusal(element.source, *_ALONG_A_TRAIL)
-                site, named = Site(self.writer, element.source), True
+                named = True
                 self._tests.append(site.close(comparing.compare(site, "=", variable.field(name), value)).text)
         if element.where is not ABSENT and element.hops:
             step, named = self.writer.variable(stored), True

@@ -12,6 +12,8 @@ from edgewise.graph.dialect.reader import ABSENT, Expression, Reader, refusal
 QUANTIFIERS = ("all", "any", "none", "single")
 AGGREGATES = ("count", "sum", "avg", "min", "max", "collect", "stdev", "percentilecont")
 _ARITHMETIC = (("+", "-", "||"), ("*", "/", "%"), ("^",))
+_TYPES = [f":: {name}{end}" for name in ("INTEGER", "FLOAT", "STRING", "BOOLEAN") for end in (" NOT NULL", "")]
+_TESTS = [f"{verb} {what}" for verb in ("IS", "IS NOT") for what in ("NULL", *_TYPES)]
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None, "NAN": math.nan, "INF": math.inf, "INFINITY": math.inf}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\", "'": "'", '"': '"'}
 _NUMBER = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+|0|[1-9](_?\d)*|(?P<float>(0|[1-9]\d*)?(?=[.eE])(\.\d+)?([eE][-+]?\d+)?)")
@@ -47,12 +49,8 @@ def _predicate(reader: Reader) -> Expression:
     start, left = reader.index, _arithmetic(reader)
     if sign := reader.one_of("IN", "=~", "STARTS WITH", "ENDS WITH", "CONTAINS"):
         return reader.made(start, "operator", left, _arithmetic(reader), names=[sign])
-    if test := reader.one_of("IS NULL", "IS NOT NULL"):
+    if test := reader.one_of(*_TESTS):
         return reader.made(start, "test", left, names=[test])
-    if test := reader.one_of("IS ::", "IS NOT ::"):
-        if not (name := reader.one_of("INTEGER", "FLOAT", "STRING", "BOOLEAN")):
-            raise reader.unread()
-        return reader.made(start, "test", left, names=[f"{test} {name} {reader.one_of('NOT NULL')}"])
     return left
 
 
@@ -78,8 +76,7 @@ def _suffixed(reader: Reader) -> Expression:
         if reader.takes("."):
             value = reader.made(start, "property", value, names=[reader.name()])
         elif reader.takes(":"):
-            labels = reader.several(Reader.name, ":")
-            return reader.made(start, "labelled", value, names=labels)
+            return reader.made(start, "labelled", value, names=reader.several(Reader.name, ":"))
         elif reader.sees("["):
             inside = reader.enter("[")
             bounds = [ABSENT if inside.sees("..") else expression(inside)]

@@ -100,6 +100,7 @@ class Writer:
         """Those that must come before their clause, as for COLLECT: the source, the words and the variables used."""
         self.parameters: dict[str, Any] = {}
         self.stops: list[EdgewiseError] = []
+        self.notes: list[str] = []
         self.written = 0
         self.names_a_trail = self.has_a_chain = False
         self._numbers = count()
