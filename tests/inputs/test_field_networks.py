@@ -96,6 +96,11 @@ def test_sets_of_genes(name, content, write):
     assert pairs(ew.import_(write(name, content))) == SETS
 
 
+def test_a_quoted_line_break_makes_no_gmt(write):
+    text = 'stringId_A\tstringId_B\tremark\ta\tb\tc\td\nA\tB\t"one\ntwo"\t1\t2\t3\t4\nB\tC\tthree\t1\t2\t3\t4\n'
+    assert pairs(ew.import_(write("x.tsv", text))) == [("A", "B"), ("B", "C")]
+
+
 def test_gmt_without_descriptions(write):
     assert len(ew.import_(write("x.gmt", "S1\tA\tB\tC\nS2\tB\tA\tD\n"))) == 6
     run = ew.import_(write("x.gmt", "S1\tA\tB\tC\nS2\tA\tD\tE\n"))

@@ -27,18 +27,20 @@ def random_vcf(rng, samples):
         alleles = [str(rng.integers(alts + 1)) if rng.random() > odd / 2 else "." for _ in range(2)]
         return rng.choice(["/", "|"]).join(alleles[: 1 + (rng.random() > odd)])
 
-    def dosage(alts, odd):
+    def dosage(alts, odd, ploidy):
         forms = rng.choice(["{:.0f}", "{:.1f}", "{:.3f}", "{:.4f}", "{:.7f}", "{:.3e}"], alts)
-        return "." if rng.random() < odd else ",".join(form.format(2 * rng.random()) for form in forms)
+        return "." if rng.random() < odd else ",".join(form.format(ploidy * rng.random()) for form in forms)
+
+    def cell(keys, alts, odd):
+        called = call(alts, odd)
+        ploidy = 1 if "GT" in keys and not set(called) & set("/|") else 2
+        return [called if key == "GT" else dosage(alts, odd, ploidy) if key == "DS" else "17" for key in keys]
 
     lines = []
     for site in range(120):
         alts, odd = rng.choice([1, 1, 1, 2, 11]), rng.choice([0, 0.3])
         keys = rng.choice(["GT", "GT", "GT:DP", "GT:DS", "GT:DP:DS", "DS", "DP:DS"]).split(":")
-        cells = [
-            [call(alts, odd) if key == "GT" else dosage(alts, odd) if key == "DS" else "17" for key in keys]
-            for _ in range(samples)
-        ]
+        cells = [cell(keys, alts, odd) for _ in range(samples)]
         cells[1:] = [cell[:1] if rng.random() < odd else cell for cell in cells[1:]]
         alt = ",".join("C" * (1 + allele) for allele in range(alts))
         lines.append(f"1 {site + 1} . A {alt} . PASS . {':'.join(keys)} {' '.join(map(':'.join, cells))}\n")
@@ -49,7 +51,9 @@ def by_htslib(path, dosages):
     rows = []
     for record in pytest.importorskip("cyvcf2").VCF(str(path)):
         if "DS" in record.FORMAT and (dosages or "GT" not in record.FORMAT):
-            found = record.format("DS").T
+            found, calls = record.format("DS").T, record.genotypes if "GT" in record.FORMAT else []
+            if any(len(call) == 2 and call[0] >= 0 for call in calls):
+                found = found * [2 / (len(call) - 1) for call in calls]
             rows += [found[allele] if allele < len(found) else found[0] for allele in range(len(record.ALT))]
         else:
             calls = [call[:-1] for call in record.genotypes]
@@ -113,6 +117,15 @@ def test_dosages_beside_calls_are_mentioned_and_can_be_read(write):
     assert read(path).dense().tolist() == [[0, 1, 2]]
     assert "read the calls (GT) of 1 site with dosages (DS) too; --dosages" in read(path).notes[0]
     assert_array_equal(read(path, dosages=True).dense(), np.float32([[0.2, 0.9001, 1.7]]))
+
+
+def test_a_haploid_dosage_counts_twice(write):
+    """The first site is as `plink2 --vcf x.vcf dosage=DS` reads it."""
+    lines = "X 5 x A G . . . GT:DS 1:0.9 0:0.125 0/1:0.9 .:0.5\n1 5 v A G . . . GT:DS .:1.5 .:0.5 0/1:1 0/0:0\n"
+    genotypes = read(write("x.vcf", vcf(lines, "abcd")), dosages=True)
+    assert_array_equal(genotypes.dense(), np.float32([[1.8, 0.25, 0.9, 1], [1.5, 0.5, 1, 0]]))
+    with pytest.raises(EdgewiseError, match=r"column 10 has no dosage from 0 to 2 \(1 if haploid\)"):
+        read(write("x.vcf", vcf(lines.replace("1:0.9 0:", "1:1.9 0:"), "abcd")), dosages=True)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ _PROBLEMS = {
     vcf_cells.TOO_MANY: "there are more cells than the header has columns. Check that the header is this file's.",
     vcf_cells.NO_CALL: "column {} holds no call of this site's alleles, such as 0/1. Correct it, or write a dot.",
     vcf_cells.POLYPLOID: "column {} has over two alleles. Give polyploid genotypes as a table of dosages from 0 to 2.",
-    vcf_cells.NO_DOSAGE: "column {} has no dosage from 0 to 2 for each ALT. Correct it, or write a dot.",
+    vcf_cells.NO_DOSAGE: "column {} has no dosage from 0 to 2 (1 if haploid) for each ALT. Correct it, or write a dot.",
 }
 
 
@@ -181,8 +181,8 @@ def _parse(buffers: list[Any], samples: int, dosages: bool) -> _Piece:
     lines = lines[site]
 
     starts, characters = text_buffers(cells.values)
-    fields = np.where(dosed, doses, calls)
-    rows = np.column_stack([starts[first[lines] + _SAMPLES], fields[site], dosed[site], allele, last[site]])
+    fields, called = np.where(dosed, doses, calls)[site], calls[site] == 0
+    rows = np.column_stack([starts[first[lines] + _SAMPLES], fields, dosed[site], allele, last[site], called])
     counts = np.empty((len(rows), samples), np.uint16)
     row, sample, problem = vcf_cells.read_cells(characters, rows, DOSAGE_SCALE if dosed.any() else 1, counts)
     if problem:

@@ -18,14 +18,17 @@ _ONE = np.uint64(1)  # Unsigned positions spare the test for a negative index.
 def read_cells(text: np.ndarray, rows: np.ndarray, unit: int, out: np.ndarray) -> tuple[int, int, int]:
     """Fill `out` with the copies of an allele, `unit` for each. Return the row, sample and problem of a bad cell.
 
-    Each of `rows` is: where its cells start, the field's place in FORMAT, whether it is DS, the allele, the last one.
+    Each of `rows` is: where its cells start, the field's place in FORMAT, whether it is DS, the allele, the last one,
+    and whether the cells start with GT.
     """
-    starts = np.empty(out.shape[1], np.uint64)
+    starts, lone = np.empty(out.shape[1], np.uint64), np.zeros(out.shape[1], np.uint8)
     for row in range(len(rows)):
         allele, last = rows[row, 3], rows[row, 4]
-        sample, problem = 0, _find_fields(text, np.uint64(rows[row, 0]), rows[row, 1], starts)
+        sample, problem = 0, _find_fields(text, np.uint64(rows[row, 0]), rows[row, 1], starts, lone)
         if not problem and rows[row, 2]:
-            sample, problem = _read_dosages(text, starts, allele, last, out[row])
+            # Some programs write a lone dot for any missing call, so it is haploid only beside calls that are.
+            haploid = 1 if rows[row, 5] and lone.max() > _DOT else 0
+            sample, problem = _read_dosages(text, starts, allele, last, lone, haploid, out[row])
         elif not problem:
             sample, problem = _read_calls(text, starts, allele, last, unit, out[row])
         if problem:
@@ -34,12 +37,15 @@ def read_cells(text: np.ndarray, rows: np.ndarray, unit: int, out: np.ndarray) -
 
 
 @kernel
-def _find_fields(text: np.ndarray, at: np.uint64, field: int, starts: np.ndarray) -> int:
-    """Where the field starts in each cell, or 0: a cell may drop its last fields."""
+def _find_fields(text: np.ndarray, at: np.uint64, field: int, starts: np.ndarray, lone: np.ndarray) -> int:
+    """Where the field starts in each cell, or 0: a cell may drop its last fields. `lone` marks calls of one allele."""
     for sample in range(len(starts)):
         if text[at - _ONE] == _NEWLINE:
             return TOO_FEW
         colons = 0
+        if field and text[at] > _NEWLINE:
+            after = at + _ONE + np.uint64(_ZERO <= text[at + _ONE] <= _NINE)
+            lone[sample] = text[at] if _ends_a_field(text[after]) else 0
         while colons < field and text[at] > _NEWLINE:
             colons, at = colons + (text[at] == _COLON), at + _ONE
         starts[sample] = at if colons == field else np.uint64(0)
@@ -81,7 +87,9 @@ def _read_calls(
 
 
 @kernel
-def _read_dosages(text: np.ndarray, starts: np.ndarray, allele: int, last: int, out: np.ndarray) -> tuple[int, int]:
+def _read_dosages(
+    text: np.ndarray, starts: np.ndarray, allele: int, last: int, lone: np.ndarray, haploid: int, out: np.ndarray
+) -> tuple[int, int]:
     for sample in range(len(starts)):
         at, commas, out[sample] = starts[sample], 0, MISSING_DOSAGE
         if not at or (text[at] == _DOT and _ends_a_field(text[at + _ONE])):
@@ -90,8 +98,8 @@ def _read_dosages(text: np.ndarray, starts: np.ndarray, allele: int, last: int, 
             commas, at = commas + (text[at] == _COMMA), at + _ONE
         if text[at] == _DOT and (text[at + _ONE] == _COMMA or _ends_a_field(text[at + _ONE])):
             continue
-        sign = -1.0 if text[at] == _MINUS else 1.0
-        at += np.uint64(sign < 0)
+        scale = (-1.0 if text[at] == _MINUS else 1.0) * (1 + haploid * (lone[sample] > 0))
+        at += np.uint64(scale < 0)
         start, value, place = at, 0.0, 0.1
         while _ZERO <= text[at] <= _NINE:
             value, at = 10 * value + (text[at] - _ZERO), at + _ONE
@@ -105,9 +113,9 @@ def _read_dosages(text: np.ndarray, starts: np.ndarray, allele: int, last: int, 
                 exponent, at = 10 * exponent + (text[at] - _ZERO), at + _ONE
             value *= base**exponent
         ended = text[at] == _COMMA if allele < last else _ends_a_field(text[at])
-        if not ended or at == start or text[at - _ONE] < _DOT or not -0.01 < sign * value < 2.01:
+        if not ended or at == start or text[at - _ONE] < _DOT or not -0.01 < scale * value < 2.01:
             return sample, NO_DOSAGE
-        out[sample] = int(min(max(sign * value, 0.0), 2.0) * DOSAGE_SCALE + 0.5)
+        out[sample] = int(min(max(scale * value, 0.0), 2.0) * DOSAGE_SCALE + 0.5)
     return 0, FINE
 
 

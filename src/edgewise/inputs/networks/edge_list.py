@@ -149,7 +149,7 @@ def _read_cytoscape(source: TableSource, reading: Reading) -> Table | None:
     name = source.find("shared name", "name") if marked else None
     if name is None or not all(map(_EDGE_NAME.fullmatch, source.first_cells(name))):
         return None
-    names = ["" if cell in (*CYTOSCAPE_COLUMNS, "name") else cell for cell in source.header]
+    names = ["" if heading(cell) in map(heading, (*CYTOSCAPE_COLUMNS, "name")) else cell for cell in source.header]
     table = _read_pairs(source, reading, names, True, (name, name))
     parts = [_EDGE_NAME.fullmatch(text) for text in table.text("source")]
     if None in parts:

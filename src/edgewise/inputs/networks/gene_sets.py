@@ -107,7 +107,8 @@ def is_gmt(path: Path) -> bool:
     if ".gmt" in map(str.lower, path.suffixes):
         return True
     with opened_text(path, "a table") as file:
-        rows = [line.split("\t") for line in file.read(1 << 18).splitlines()[:20] if line.strip()]
+        text = re.sub(r'(?<=\t)"[^"\t]*\n[^"\t]*"', "text", file.read(1 << 18))  # A table may quote a line break.
+    rows = [line.split("\t") for line in text.splitlines()[:20] if line.strip()]
     if len(rows) < 2 or min(map(len, rows[:-1])) < 3 or is_heading_for(stem(rows[0][0]), f"{ENTITY_WORDS} id from"):
         return False
     ragged = len(set(map(len, rows))) > max(2, len(rows) // 3) and len({row[0] for row in rows}) == len(rows)
@@ -144,6 +145,8 @@ def _gmt_sets(path: Path) -> tuple[dict[str, list[str]], Provenance]:
         sets[name] = rest
     if not sets:
         raise EdgewiseError(f"{path} is empty. Check that it was saved or downloaded whole.")
+    if ".gmt" not in map(str.lower, path.suffixes):
+        about.note("read as GMT, by the shape of its lines")
     about.note_count("has", sum(not any(cells[1:]) for cells in sets.values()), "set", "without members")
     if any(_WITH_WEIGHT.search(cell) for cells in sets.values() for cell in cells[1:2]):
         sets = {name: [_WITH_WEIGHT.sub("", cell) for cell in cells] for name, cells in sets.items()}
