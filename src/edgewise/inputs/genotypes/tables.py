@@ -64,8 +64,15 @@ def _count_alleles(matrix: Matrix) -> None:
     spelt = cache(lambda labels: spelling(labels, letters, known))
     alleles, markers, blanked = np.full((len(matrix.variables), 2), "", object), 0, 0
     for row, marker in zip(matrix.positions(list(matrix.levels)), list(matrix.levels), strict=True):
-        if (found := spelt(tuple(matrix.levels[marker]))) is None:
-            _refuse_strays(matrix, marker)
+        if (found := spelt(labels := tuple(matrix.levels[marker]))) is None:
+            # One odd label among calls of bases would make groups of them all.
+            calls = [label for label in labels if re.fullmatch(r"[ACGT][/|]?[ACGT]", label)]
+            if len(calls) > 1 and any(call[0] == call[-1] for call in calls):
+                strays = [label for label in labels if spelling([*calls, label], {}) is None] or list(labels)
+                raise EdgewiseError(
+                    f"{matrix.origin}, marker {marker}: {some(strays)} cannot be read beside the genotypes "
+                    f"{some(calls)}. Correct it, or pass --missing {strays[0]!r} if it marks a missing call."
+                )
             continue
         codes = np.nan_to_num(matrix.values[row], nan=-1).astype(np.intp)
         if len(found.alleles) <= 2:
@@ -83,18 +90,6 @@ def _count_alleles(matrix: Matrix) -> None:
         matrix.note_count("read the letters of", markers, "marker", f"as copies of {allele}")
         about = {} if matrix.annotations is None else matrix.annotations.to_pydict()
         matrix.annotations = pa.table(about | {"counted_allele": alleles[:, 1], "other_allele": alleles[:, 0]})
-
-
-def _refuse_strays(matrix: Matrix, marker: str) -> None:
-    """One odd label among calls of bases would make groups of them all."""
-    labels = matrix.levels[marker]
-    calls = [label for label in labels if re.fullmatch(r"[ACGT][/|]?[ACGT]", label)]
-    if len(calls) > 1 and any(call[0] == call[-1] for call in calls):
-        strays = [label for label in labels if spelling([*calls, label], {}) is None]
-        raise EdgewiseError(
-            f"{matrix.origin}, marker {marker}: {some(strays or labels)} cannot be read beside the genotypes "
-            f"{some(calls)}. Correct it, or pass --missing {(strays or labels)[0]!r} if it marks a missing call."
-        )
 
 
 class Spelling(NamedTuple):

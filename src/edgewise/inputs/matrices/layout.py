@@ -43,10 +43,6 @@ class Layout:
     usual_ids: int | None = None
     """The column that --id-column replaced."""
 
-    @property
-    def plink(self) -> bool:
-        return len(self.ids) == 2 or heading(self.names[self.ids[0]]) == "iid"
-
 
 def find_layout(source: TableSource, role: str, reading: Reading, *, labels: bool, ids: int | None = None) -> Layout:
     """With `labels`, a column of words may be a variable. `ids` is the column of the ids, if that is known."""

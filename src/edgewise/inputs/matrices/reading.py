@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edgewise.contract.reading import Reading
-from edgewise.data.ids import SAMPLE_WORDS, as_text, cell_text, check_no_total, is_heading_for
+from edgewise.data.ids import SAMPLE_WORDS, as_text, cell_text, check_no_total, heading, is_heading_for
 from edgewise.data.numbers import MISSING, matches
 from edgewise.data.samples import with_families
 from edgewise.data.table import Text
@@ -90,7 +90,8 @@ def _from_source(source: TableSource, role: str, reading: Reading, labels: bool,
     sheet.orders = {names[at]: order for at in wanted if (order := source.order(at))}
     placed = {kind: at for at in layout.descriptions if (kind := position_name(names[at]))}
     places = {kind: table.text(str(at), blank=True) for kind, at in placed.items()}
-    sheet.positions, sheet.plink = not_data.positions_in(places, layout.zero_based), layout.plink
+    sheet.positions = not_data.positions_in(places, layout.zero_based)
+    sheet.plink = len(layout.ids) == 2 or heading(sheet.corner) == "iid"
     if len(layout.ids) == 2:
         sheet.facts["families"] = table.text(str(layout.ids[0]), blank=True)
         sheet.rows = with_families(sheet.rows, sheet.facts["families"])
@@ -99,7 +100,7 @@ def _from_source(source: TableSource, role: str, reading: Reading, labels: bool,
         _drop_unnamed_rows(sheet)
     if layout.variables_in_rows or not not_data.SUMMARIES.isdisjoint(sheet.rows):
         sheet.variables = "rows"
-    elif layout.plink:
+    elif sheet.plink:
         sheet.variables = "columns"
     elif layout.shape and not is_heading_for(sheet.corner, SAMPLE_WORDS):
         # A GCT can lie either way, so its format counts for as much as a first header cell.

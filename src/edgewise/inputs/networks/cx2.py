@@ -60,5 +60,6 @@ def _attributes(aspects: Aspects, aspect: str) -> dict[str, list[Any]]:
         if "v" in one:
             columns[name] = [one["v"] if cell is None else cell for cell in columns.get(name, blank)]
     for name, cells in columns.items():
-        columns[name] = [json.dumps(cell) if isinstance(cell, (list, dict)) else cell for cell in cells]
+        if {list, dict} & set(map(type, cells)):
+            columns[name] = [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in cells]
     return columns

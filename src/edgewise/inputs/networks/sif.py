@@ -20,18 +20,17 @@ def read_sif(path: Path, reading: Reading) -> Table | None:
     with opened_text(path, "SIF") as file:
         text = file.read()
     separator = "\t" if "\t" in text else None  # the format's rule: with any tab, spaces belong to the names
+    lines, tidy = text.split("\n"), unquoted if '"' in text else str.strip
+    first, header = list(map(tidy, lines[0].rstrip().split(separator))), reading.header
+    if header is None:
+        related = len(first) > 2 and is_heading_for(first[1], f"{RELATIONS} edge")
+        header = related and is_heading_for(stem(first[0]), f"{ENTITY_WORDS} from")
+    if header and len(first) > 3:
+        return None
     names, edges = dict[str, str](), list[tuple[str, str, str]]()
-    for number, line in enumerate(text.split("\n"), 1):
-        fields = list(map(unquoted, line.rstrip().split(separator)))
-        if not any(fields):
+    for number, line in enumerate(lines[header:], 1 + header):
+        if not any(fields := list(map(tidy, line.rstrip().split(separator)))):
             continue
-        if number == 1:
-            related = len(fields) > 2 and is_heading_for(fields[1], f"{RELATIONS} edge")
-            headed = related and is_heading_for(stem(fields[0]), f"{ENTITY_WORDS} from")
-            if headed if reading.header is None else reading.header:
-                if len(fields) > 3:
-                    return None
-                continue
         if len(fields) > 2 and _DECIMAL.fullmatch(fields[-1]) and not _DECIMAL.fullmatch(fields[0]):
             raise EdgewiseError(
                 f"{path}, line {number}: SIF has no scores, so {fields[-1]} would be a node. End the file's name in "
@@ -48,6 +47,6 @@ def read_sif(path: Path, reading: Reading) -> Table | None:
             edges.append((fields[0], fields[1], target))
     distinct = dict.fromkeys(edges)
     sources, types, targets = ([edge[field] for edge in distinct] for field in range(3))
-    table = edge_table(path, reading, names=names, ends=(sources, targets), attributes={"interaction": types})
+    table = edge_table(path, reading, names, (sources, targets), {"interaction": types})
     table.note_count("merged", len(edges) - len(distinct), "repeated edge", "(as SIF does)")
     return table

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from edgewise.errors import EdgewiseError, some
 
+_BGZF_START = re.compile(rb"(?s)\x1f\x8b\x08\x04.{6}\x06\x00BC\x02\x00")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
@@ -45,7 +47,7 @@ def _open_bytes(path: Path) -> IO[bytes]:
 def is_whole_bgzf(path: Path) -> bool:
     """Whether the file is BGZF. One that was cut between two blocks is valid gzip, and only its end gives it away."""
     with path.open("rb") as file:
-        if not _starts_a_bgzf_block(file.read(len(_BGZF_END))):
+        if not _BGZF_START.match(file.read(len(_BGZF_END))):
             return False
         file.seek(max(path.stat().st_size - len(_BGZF_END), 0))
         if file.read() != _BGZF_END:
@@ -58,13 +60,9 @@ def bgzf_blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb", buffering=1 << 20) as file:
         while header := file.read(18):
             size = int.from_bytes(header[16:], "little") + 1
-            if not _starts_a_bgzf_block(header) or size < len(_BGZF_END):
+            if not _BGZF_START.match(header) or size < len(_BGZF_END):
                 raise OSError(f"no BGZF block starts at byte {file.tell() - len(header):,}")
             yield header + file.read(size - len(header))
-
-
-def _starts_a_bgzf_block(header: bytes) -> bool:
-    return header[:4] == _BGZF_END[:4] and header[10:16] == _BGZF_END[10:16]
 
 
 @contextmanager
