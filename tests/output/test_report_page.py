@@ -40,6 +40,7 @@ def test_search_expand_and_return(opened, chain):
     assert report.edges() == {row[:2] for row in CHAIN}
     report.search("a")
     assert report.nodes() == set("ABE")
+    assert report.page.locator("#suggestions option").all_text_contents() == ["A"]
     report.node("B").click()
     assert "1 of 2 edges drawn" in report.text("#details")
     report.page.click("#expand")
