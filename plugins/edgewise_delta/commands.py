@@ -1,9 +1,7 @@
 """The commands that compare two measures of one screen."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from edgewise.plugin import EdgewiseError, Parameters, counted, unknown
-from edgewise_delta.common import group_means
-
-if TYPE_CHECKING:
-    from edgewise import Run, Workspace
+from edgewise import Run, Workspace
+from edgewise.plugin import EdgewiseError, Parameters, counted
+from edgewise_delta.common import group_means, refuse_unknown
 
 
 class _Limits(Parameters):
@@ -36,9 +32,7 @@ def compared_rows(run: Run, first: str, second: str, *more: str) -> tuple[pa.Tab
     """Every pair of a run, kept or not, that has both measures, with any of the columns `more`; and notes."""
     # Only the kept pairs have q-values.
     numeric = [one.name for one in run.schema if pa.types.is_floating(one.type) and one.name not in ("qvalue", "df")]
-    for name in (first, second):
-        if name not in numeric:
-            raise unknown(f"measure in the run {run.name} named", name, numeric)
+    refuse_unknown((first, second), numeric, f"measure in the run {run.name}")
     if first == second:
         raise EdgewiseError(f"--first and --second are both {first}. Choose two measures.")
     names = [name for name in dict.fromkeys((first, second, *more)) if name in run.columns]

@@ -1,12 +1,12 @@
 """What the three scorers share."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator
 
-from edgewise.plugin import Table
+from edgewise.plugin import Table, table_of, to_numpy, unknown
 
 Columns = dict[str, np.ndarray]
 
@@ -15,6 +15,7 @@ CITATION = "A self-consistent probabilistic formulation for inference of interac
 
 SIGNS = np.array([-1.0, 1.0, 1.0, -1.0])
 """Of the logarithms of the surviving fractions in delta, for the cells 00, 01, 10 and 11."""
+_HALVINGS = 50
 
 
 def _as_words(value: Any) -> Any:
@@ -33,6 +34,11 @@ def split_names(words: list[str] | None, known: Container[str]) -> list[str]:
     """The names in a repeated option. Commas part them, except within a known name."""
     parts = (part.strip() for word in words or () for part in ([word] if word in known else word.split(",")))
     return list(dict.fromkeys(part for part in parts if part))
+
+
+def refuse_unknown(names: Iterable[str], known: Sequence[str], what: str) -> None:
+    if strangers := [name for name in names if name not in known]:
+        raise unknown(f"{what} named", strangers[0], known)
 
 
 def refuse_rows(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
@@ -78,23 +84,38 @@ def first_that_applies(names: Iterable[str], applies: Mapping[str, np.ndarray]) 
 
 def distinct_rows(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct rows as they first appear: each row's number, and each number's first row."""
-    import pandas as pd
-
-    keys, span = np.zeros(len(columns[0]), np.int64), 1
+    keys = np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        coded = column.dtype.kind == "i" and 0 <= column.min(initial=0) <= column.max(initial=0) < 1 << 24
-        codes = column if coded else pd.factorize(column, use_na_sentinel=False)[0]
-        if span > 1 << 30:  # the keys must not overflow
-            keys, span = pd.factorize(keys)[0], len(keys)
-        count = int(codes.max(initial=0)) + 1
-        keys *= count
+        codes = column if column.dtype.kind == "i" else _factorised(column + 0.0)  # -0 becomes 0
+        if keys.max(initial=0) > 1 << 30:  # The keys must not overflow.
+            keys[:] = _factorised(keys)
+        keys *= int(codes.max(initial=0)) + 2  # A code may be -1.
         keys += codes
-        span *= count
-    # Keys that already rise, as in a tidy file, need no hashing.
-    numbers = None if (keys[1:] >= keys[:-1]).all() else pd.factorize(keys)[0]
-    rising = keys if numbers is None else np.maximum.accumulate(numbers)
-    begins = np.append(np.ones(min(len(keys), 1), bool), rising[1:] > rising[:-1])
-    if numbers is None:
-        keys[1:], keys[:1] = begins[1:], 0
-        numbers = np.cumsum(keys, out=keys)
-    return numbers, np.flatnonzero(begins)
+    tidy = (keys[1:] >= keys[:-1]).all()  # Keys that already rise need no hashing.
+    rising = keys if tidy else np.maximum.accumulate(keys := _factorised(keys).astype(np.int64))
+    firsts = np.flatnonzero(np.r_[len(keys) > 0, rising[1:] > rising[:-1]])
+    return np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(keys))) if tidy else keys, firsts
+
+
+def _factorised(values: np.ndarray) -> np.ndarray:
+    """As pandas.factorize, whose import would take longer than most jobs."""
+    return to_numpy(table_of({"": values})[0].dictionary_encode("encode").combine_chunks().indices)
+
+
+def concatenated(parts: Sequence[Columns]) -> Columns:
+    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def swap_sides(columns: Columns, name: str, swapped: np.ndarray) -> None:
+    """Exchange NAME_a and NAME_b in the rows that are marked."""
+    a, b = columns[f"{name}_a"], columns[f"{name}_b"]
+    if swapped.any():
+        columns[f"{name}_a"], columns[f"{name}_b"] = np.where(swapped, b, a), np.where(swapped, a, b)
+
+
+def bisect(holds: Callable[[np.ndarray], np.ndarray], most: np.ndarray) -> np.ndarray:
+    """For each row, how far from 0 towards `most` a condition holds."""
+    reached = 0 * most
+    for halving in range(1, _HALVINGS):
+        reached += holds(reached + most / 2**halving) * most / 2**halving
+    return reached

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
-from edgewise.plugin import EdgewiseError, counted, drawing, some, unknown
+from edgewise import Run
+from edgewise.plugin import EdgewiseError, counted, drawing, some
 from edgewise.plugin.drawing import BLUE, GREY, INK, ORANGE, RED, SKY, colour_bar, plain
 from edgewise_delta.commands import classify, compared_rows, degree_table
-from edgewise_delta.dose.options import COLUMNS
+from edgewise_delta.common import refuse_unknown
+from edgewise_delta.dose.measures import COLUMNS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from edgewise import Run
 
 _NAMED_HUBS, _COUNTED_DOTS = 6, 6
 _FDR, _MOST_PASSED_OVER = 0.05, 1000
@@ -88,8 +88,9 @@ def hubs(
     labels |= {at: f"{counts[at]:,} genes" for at in crowded if counts[at] > 1}
     _label_clear_of_dots(axes, np.column_stack([x, y]), labels)
     caption = f"The degrees of {counted(len(genes), 'gene')} under the two measures; on the dotted line they agree."
-    shared = f" They fall on {counted(len(dots), 'dot')}: a larger dot holds more genes, and has their mean fitness."
-    return " ".join([caption + shared * (len(dots) < len(genes)), *genes.attrs["notes"]])
+    if len(dots) < len(genes):
+        caption += f" They fall on {counted(len(dots), 'dot')}: a larger dot has more genes, and their mean fitness."
+    return " ".join([caption, *genes.attrs["notes"]])
 
 
 def _label_clear_of_dots(axes: Axes, dots: np.ndarray, labels: dict[Any, str]) -> None:
@@ -128,9 +129,9 @@ def dose_surface(
     image = axes.imshow(values, colours, vmin=low, vmax=reach, origin="lower", aspect="auto")
     axes.set_facecolor(GREY)
     colour_bar(axes, image, _SURFACES[value])
-    for (row, column), cell in np.ndenumerate(values) if values.size <= _MOST_WRITTEN_CELLS else ():
-        colour = "white" if abs(cell) > 0.6 * reach else INK
-        axes.text(column, row, f"{cell:.2f}" * bool(cell == cell), ha="center", va="center", color=colour, fontsize=7)
+    for row, column in np.argwhere(~np.isnan(values)) if values.size <= _MOST_WRITTEN_CELLS else ():
+        colour = "white" if abs(values[row, column]) > 0.6 * reach else INK
+        axes.text(column, row, f"{values[row, column]:.2f}", ha="center", va="center", color=colour, fontsize=7)
     for axis, side, doses in ((axes.yaxis, "a", surface.index), (axes.xaxis, "b", surface.columns)):
         axis.set_ticks(range(len(doses)), [f"{dose:.3g}" for dose in doses])
         unit = f" ({plain(about[f'unit_{side}'])})" if about.get(f"unit_{side}") else ""
@@ -141,13 +142,13 @@ def dose_surface(
         where[-1] = f"mean of {blocks} blocks"
     axes.set_title(plain(", ".join(where), 60))
     caption = f"{', '.join([f'{about.drug_a} with {about.drug_b}', *where])}: {_SURFACES[value]} at each pair of doses."
-    return caption + " Grey cells have no value." * bool(np.isnan(values).any())
+    return f"{caption} Grey cells have no value." if np.isnan(values).any() else caption
 
 
 def _matrix(run: Run, node: Sequence[str], wanted: dict[str, str | None]) -> pd.DataFrame:
     """The cells behind the pair's strongest edge, among those that are wanted."""
-    whole, pair = run.unfiltered, drawing.chosen_pair(run, node)
-    score, per_cell = COLUMNS[whole.record.parameters.get("measure", "delta")], "dose_a" in run.columns
+    whole, pair, per_cell = run.unfiltered, drawing.chosen_pair(run, node), "dose_a" in run.columns
+    score = COLUMNS[whole.record.parameters.get("measure", "delta")]
     if "cells" in whole.record.tables:
         cells = whole.table("cells")
     else:
@@ -158,15 +159,15 @@ def _matrix(run: Run, node: Sequence[str], wanted: dict[str, str | None]) -> pd.
     if cells.empty:
         raise EdgewiseError(f"The run {run.name} has no matrix of {some(pair)}. Name two drugs that were combined.")
     for name, value in wanted.items():
-        known = list(cells[name].astype(str).unique()) if name in cells else []
-        if value is not None and value not in known:
-            raise unknown(f"{name} for {some(pair)} named", value, known)
-        cells = cells if value is None else cells[cells[name].astype(str) == value]
+        if value is not None:
+            own = cells[name].astype(str) if name in cells else pd.Series()
+            refuse_unknown([value], list(own.unique()), f"{name} for {some(pair)}")
+            cells = cells[own == value]
     if keys := [key for key in _KEYS if key in run.columns]:
         edges = cells.groupby(keys, observed=True, dropna=False)[score]
         strength = edges.transform(lambda scores: scores.abs().max() if per_cell else abs(scores.mean())).fillna(0)
         cells = cells[edges.ngroup() == edges.ngroup().iloc[strength.argmax()]]
-    # Blocks may list the two drugs either way round.
+    # A run of version 1 may list the two drugs either way round.
     turned = cells["drug_a"].astype(str) != str(cells["drug_a"].iloc[0])
     other_side = {f"{name}_{a}": f"{name}_{b}" for name in ("drug", "dose", "unit") for a, b in ("ab", "ba")}
     return pd.concat([cells[~turned], cells[turned].rename(columns=other_side)])
@@ -199,7 +200,8 @@ def intervals(run: Run, axes: Axes, *, top: PositiveInt = 15) -> str:
     axes.set(xlabel=drawing.score_label(run), ylabel="exposures", xlim=view, ylim=(-len(rows), 1))
     caption = f"The strongest {len(edges):,} of {counted(len(run), 'kept interaction')}."
     if not np.isnan(qvalue).all():
-        axes.secondary_yaxis("right").set_ticks(rows, [f"q = {q:.2g}" * bool(q == q) for q in qvalue], fontsize=7)
+        labels = ["" if np.isnan(q) else f"q = {q:.2g}" for q in qvalue]
+        axes.secondary_yaxis("right").set_ticks(rows, labels, fontsize=7)
         caption = (
             f"{len(edges):,} of {counted(len(run), 'kept interaction')}, most significant first: those with q ≤ {_FDR} "
             "in blue, and in grey others that have an estimate."

@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from edgewise.kernels import kernel
-from edgewise.kernels.tails import log_chi2_tail, log_f_tail
+from edgewise_delta.common import bisect
 
 COPIES = 1e-24
 """Readings that vary no more than this are copies of one, so their spread is unknown."""
@@ -51,30 +50,6 @@ def apparent_df(variances: np.ndarray) -> float:
 
 
 def _inverse_trigamma(value: float, most: float) -> float:
-    """By Newton's method on the reciprocal, which is nearly straight."""
     from scipy.special import polygamma
 
-    if value <= polygamma(1, most):
-        return most
-    x = 0.5 + 1 / value
-    for _ in range(12):
-        x += polygamma(1, x) * (1 - polygamma(1, x) / value) / polygamma(2, x)
-    return float(x)
-
-
-def log_f_tails(statistics: np.ndarray, df: np.ndarray | float, error_df: np.ndarray | float) -> np.ndarray:
-    """ln p of F statistics, such as the square of Student's t. `error_df` may be infinite."""
-    out = np.array(statistics, float)
-    _log_tails(out, *(np.array(np.broadcast_to(part, out.shape), float) for part in (df, error_df)))
-    return out
-
-
-@kernel
-def _log_tails(values: np.ndarray, df: np.ndarray, error_df: np.ndarray) -> None:
-    for at in range(len(values)):
-        if math.isnan(values[at]) or not (df[at] > 0 and error_df[at] > 0):
-            values[at] = math.nan
-        elif math.isinf(error_df[at]):
-            values[at] = log_chi2_tail(values[at] * df[at], df[at])
-        else:
-            values[at] = log_f_tail(values[at], df[at], error_df[at])
+    return float(bisect(lambda x: polygamma(1, x) > value, np.array(most)))

@@ -1,18 +1,17 @@
 """Hill curves, v = top - depth / (1 + (C / dose)^h), fitted by least squares to many short series at once."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgewise.kernels import kernel
 from edgewise.plugin import Context
 
 FEWEST_DOSES = 3
-_SLOPES = (math.log(0.1), math.log(10.0))
+_STEEPEST = math.log(10.0)  # h lies between 0.1 and 10
 _REACH = math.log(1000.0)  # how far C may lie outside the doses
 _MOST_STEPS = 60
-_CHUNK = 4096
+_CHUNK = 8192
 
 
 class Curves(NamedTuple):
@@ -23,109 +22,103 @@ class Curves(NamedTuple):
     log_c: np.ndarray
     slope: np.ndarray
 
-    def take(self, series: np.ndarray) -> "Curves":
-        return Curves(*(part[series] for part in self))
-
-    def at(self, log_doses: np.ndarray) -> np.ndarray:
+    def at(self, log_doses: np.ndarray | float) -> np.ndarray:
         return self.top - self.depth / (1 + np.exp(self.slope * (self.log_c - log_doses)))
 
 
-def fit(
-    series: np.ndarray, log_doses: np.ndarray, values: np.ndarray, ends: tuple[np.ndarray, ...], context: Context
-) -> Curves:
-    """Series k starts from `ends[0][k]`. It ends no higher than `ends[1][k]`, nor below both 0 and its own values."""
-    (top, highest), order = ends, np.argsort(series, kind="stable")
-    order = order[~np.isnan(values[order])]
-    bounds, out = np.append(0, np.cumsum(np.bincount(series[order], minlength=len(top)))), np.empty((len(top), 3))
-    x, y = log_doses[order], (top[series] - values)[order]
-
-    def fit_chunk(start: int) -> None:
-        part = slice(start, start + _CHUNK)
-        _fit_each(bounds[start : part.stop + 1], x, y, top[part] - highest[part], top[part], out[part])
-
-    context.map(fit_chunk, range(0, len(top), _CHUNK))
-    return Curves(top, *out.T)
-
-
-def loewe_expected(a: Curves, b: Curves, log_a: np.ndarray, log_b: np.ndarray) -> np.ndarray:
-    """The v at which dose_a / D_a(v) + dose_b / D_b(v) = 1, where D is the dose that gives v alone.
+def loewe_effect(a: Curves, b: Curves) -> np.ndarray:
+    """The fall in v at which 1 / D_a + 1 / D_b = 1, where D is the dose that gives it alone.
 
     Where one drug alone already exceeds all that the other can do, the other's D is infinite and it adds nothing.
     """
-    effect = a.top - np.minimum(a.at(log_a), b.at(log_b))
-    _add_doses(a._replace(log_c=a.log_c - log_a), b._replace(log_c=b.log_c - log_b), effect)
-    return a.top - effect
+    effect, most = (a.top - np.minimum(a.at(0.0), b.at(0.0))).ravel(), np.minimum(a.depth, b.depth).ravel()
+    at = np.flatnonzero((effect > 0) & (effect < most))
+    low, high = effect[at], most[at]
+    for _ in range(_MOST_STEPS):  # Newton's method within a bracket
+        now, (depth, log_c, slope) = effect[at], np.array([[a[k].take(at), b[k].take(at)] for k in (1, 2, 3)])
+        shares = np.exp(np.log(depth / now - 1) / slope - log_c)
+        total, fall = shares.sum(axis=0), _dot(shares, depth / (depth - now) / slope) / now
+        step = np.log(total) * total / fall
+        low, high = np.where(step > 0, now, low), np.where(step > 0, high, now)
+        going = (np.abs(step) > 1e-10) & (high - low > 1e-10)
+        effect[at[going]] = np.where((low < now + step) & (now + step < high), now + step, (low + high) / 2)[going]
+        at, low, high = at[going], low[going], high[going]
+    return effect.reshape(a.top.shape)
 
 
-@kernel
-def _add_doses(a: Curves, b: Curves, effect: np.ndarray) -> None:
-    """Newton's method within a bracket. `effect` comes in as the stronger single's, and C is relative to the dose."""
-    for cell in range(len(effect)):
-        depth_a, slope_a, depth_b, slope_b = a.depth[cell], a.slope[cell], b.depth[cell], b.slope[cell]
-        now, low, high = effect[cell], effect[cell], min(depth_a, depth_b)
-        for _ in range(_MOST_STEPS if 0 < low < high else 0):
-            of_a = math.exp(math.log((depth_a - now) / now) / slope_a - a.log_c[cell])
-            of_b = math.exp(math.log((depth_b - now) / now) / slope_b - b.log_c[cell])
-            fall = (of_a * depth_a / (depth_a - now) / slope_a + of_b * depth_b / (depth_b - now) / slope_b) / now
-            step = math.log(of_a + of_b) * (of_a + of_b) / fall
-            low, high = (now, high) if step > 0 else (low, now)
-            if abs(step) < 1e-10 or high - low < 1e-10:
-                break
-            now = now + step if low < now + step < high else (low + high) / 2
-        effect[cell] = now
+def fit(
+    series: np.ndarray, log_doses: np.ndarray, v: np.ndarray, top: np.ndarray, highest: np.ndarray, context: Context
+) -> np.ndarray:
+    """Series k starts from `top[k]`. It ends no higher than `highest[k]`, nor below both 0 and its own values.
+
+    `v`, `top` and `highest` have a column for each version of the data. The result has the parts of `Curves`.
+    """
+    order, versions = np.argsort(series, kind="stable"), v.shape[1]
+    order = order[~np.isnan(v[:, 0] + top[series, 0])[order]]
+    sizes, out = np.bincount(series[order], minlength=len(top)), np.full((4, *top.shape), np.nan)
+    starts, out[0] = np.cumsum(sizes) - sizes, top
+
+    @np.errstate(all="ignore")
+    def fit_chunk(chunk: np.ndarray) -> None:
+        at = order[starts[chunk] + np.arange(sizes[chunk[0]])[:, None]]
+        effects = top[chunk] - v[at]
+        depths = np.reshape([top[chunk] - highest[chunk], np.maximum(top[chunk], effects.max(axis=0))], (2, -1))
+        found = _least_squares(log_doses[at].repeat(versions, axis=1), effects.reshape(len(at), -1), depths)
+        out[1:, chunk] = found.reshape(3, -1, versions)
+
+    alike = [np.flatnonzero(sizes == size) for size in np.unique(sizes) if size >= FEWEST_DOSES]
+    step = 1 + _CHUNK // versions
+    context.map(fit_chunk, [one[start : start + step] for one in alike for start in range(0, len(one), step)])
+    return out
 
 
-@kernel
-def _step(x: np.ndarray, y: np.ndarray, c: float, log_h: float, least: float, most: float) -> tuple[float, ...]:
-    """With the best depth for this shape: the sum of squares, that depth, and the normal equations in c and ln h."""
-    h = math.exp(log_h)
-    yy = ss = sy = su = sv = uu = uv = vv = uy = vy = 0.0
-    for at in range(len(x)):
-        s = 1 / (1 + math.exp(h * (c - x[at])))
-        u = -h * s * (1 - s)
-        v = u * (c - x[at])
-        yy, ss, sy, su, sv = yy + y[at] ** 2, ss + s * s, sy + s * y[at], su + s * u, sv + s * v
-        uu, uv, vv, uy, vy = uu + u * u, uv + u * v, vv + v * v, uy + u * y[at], vy + v * y[at]
-    depth = min(max(sy / ss, least), most)
-    if least < depth < most:  # the depth follows the shape (Kaufman's variable projection)
-        uu, uv, vv = uu - su * su / ss, uv - su * sv / ss, vv - sv * sv / ss
-    square, error = depth * depth, yy - depth * (2 * sy - depth * ss)
-    return error, depth, depth * (uy - depth * su), depth * (vy - depth * sv), square * uu, square * uv, square * vv
+def _least_squares(x: np.ndarray, y: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Levenberg and Marquardt's method for the shape (ln C, ln h), from the best of a grid with C at each dose.
+
+    Each series is a column, and `depths` has the least and the greatest depth of each.
+    """
+    at, steepest, out = np.arange(x.shape[1]), np.full(x.shape[1], _STEEPEST), np.empty((3, x.shape[1]))
+    low, high = np.array([x.min(axis=0) - _REACH, -steepest]), np.array([x.max(axis=0) + _REACH, steepest])
+    x32, y32, depths32 = (part.astype(np.float32) for part in (x, y, depths))
+    grid = [_best_depth(x32, y32, depths32, log_c, np.float32(log_h))[0] for log_c in x32 for log_h in (0, 1)]
+    best = np.argmin(grid, axis=0)
+    shape, damping = np.array([x[best // 2, at], best % 2]), np.full(len(at), 0.1)
+    error, depth, rise = _best_depth(x, y, depths, *shape)
+    for left in range(_MOST_STEPS, -1, -1):
+        by_c = depth * np.exp(shape[1]) * rise * (rise - 1)
+        jacobian = np.array([by_c, by_c * (shape[0] - x)])
+        gradient = _dot(jacobian, y - depth * rise)
+        # Within its limits, the depth follows the shape (Kaufman's variable projection).
+        follows = (depths[0] < depth) & (depth < depths[1])
+        jacobian -= (follows * _dot(jacobian, rise) / _dot(rise, rise))[:, None] * rise
+        free = shape != np.where(gradient < 0, low, high)
+        gradient *= free
+        own, cross = _dot(jacobian, jacobian), _dot(*jacobian) * free.all(axis=0)
+        own += damping * (own + 1e-6)
+        step = (own[::-1] * gradient - cross * gradient[::-1]) / (own[0] * own[1] - cross**2)
+        out[0, at], out[1, at], out[2, at] = depth, shape[0], np.exp(shape[1])
+        going = np.flatnonzero(_dot(step, gradient) > 1e-7 * error + 1e-15)
+        if not left or not len(going):
+            break
+        at, x, y, depths, low, high, damping = (one.take(going, -1) for one in (at, x, y, depths, low, high, damping))
+        now = [one.take(going, -1) for one in (shape, error, depth, rise)]
+        shape = (now[0] + step.take(going, -1)).clip(low, high)
+        error, depth, rise = _best_depth(x, y, depths, *shape)
+        worse = np.flatnonzero(~(error < now[1]))
+        for tried, before in zip((shape, error, depth, rise), now, strict=True):
+            tried[..., worse] = before[..., worse]
+        damping /= 5
+        damping[worse] *= 40
+    return out
 
 
-@kernel
-def _fit_each(
-    bounds: np.ndarray, doses: np.ndarray, effects: np.ndarray, least: np.ndarray, tops: np.ndarray, out: np.ndarray
-) -> None:
-    """Levenberg and Marquardt's method, from the best of a grid with C at each dose."""
-    for k in range(len(out)):
-        x, y = doses[bounds[k] : bounds[k + 1]], effects[bounds[k] : bounds[k + 1]]
-        out[k, 0] = out[k, 1] = out[k, 2] = math.nan
-        if len(x) < FEWEST_DOSES or math.isnan(tops[k]):
-            continue
-        most, first, last = tops[k], math.inf, -math.inf
-        for at in range(len(x)):
-            most, first, last = max(most, y[at]), min(first, x[at] - _REACH), max(last, x[at] + _REACH)
-        c, log_h, best = 0.0, 0.0, math.inf
-        for at in range(2 * len(x)):
-            error = _step(x, y, x[at // 2], 1.0 * (at % 2), least[k], most)[0]
-            if error < best:
-                c, log_h, best = x[at // 2], 1.0 * (at % 2), error
-        now, damping = _step(x, y, c, log_h, least[k], most), 0.1
-        for _ in range(_MOST_STEPS):
-            _, _, of_c, of_h, cc, ch, hh = now
-            if (c == first and of_c < 0) or (c == last and of_c > 0):
-                of_c = ch = 0.0
-            if (log_h == _SLOPES[0] and of_h < 0) or (log_h == _SLOPES[1] and of_h > 0):
-                of_h = ch = 0.0
-            cc, hh = cc + damping * (cc + 1e-6), hh + damping * (hh + 1e-6)
-            by_c, by_h = (hh * of_c - ch * of_h) / (cc * hh - ch * ch), (cc * of_h - ch * of_c) / (cc * hh - ch * ch)
-            if not by_c * of_c + by_h * of_h > 1e-7 * now[0] + 1e-15:
-                break
-            next_c, next_h = min(max(c + by_c, first), last), min(max(log_h + by_h, _SLOPES[0]), _SLOPES[1])
-            tried = _step(x, y, next_c, next_h, least[k], most)
-            if tried[0] < now[0]:
-                c, log_h, now, damping = next_c, next_h, tried, damping / 5
-            else:
-                damping *= 8
-        out[k, 0], out[k, 1], out[k, 2] = now[1], c, math.exp(log_h)
+def _best_depth(x: np.ndarray, y: np.ndarray, depths: np.ndarray, log_c: Any, log_h: Any) -> tuple[np.ndarray, ...]:
+    """The least sum of squares for this shape, its depth, and the share of that depth at each dose."""
+    rise = 1 / (1 + np.exp(np.exp(log_h) * (log_c - x)))
+    depth = (_dot(rise, y) / _dot(rise, rise)).clip(*depths)
+    residuals = y - depth * rise
+    return _dot(residuals, residuals), depth, rise
+
+
+def _dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.einsum("...ij,...ij->...j", one, other)

@@ -1,25 +1,75 @@
-"""The error of a mean over cells, from the replicates of their wells."""
-
-from collections.abc import Callable
+"""The error of a measure's mean over some cells, from replicates, and its test. `edge` numbers each cell's mean."""
 
 import numpy as np
-import pandas as pd
 
-from edgewise_delta.common import distinct_rows, group_means, variance_of_sums
+from edgewise_delta.common import Columns, distinct_rows, group_means, variance_of_sums
+from edgewise_delta.dose.measures import Measures
 from edgewise_delta.dose.wells import Wells
 from edgewise_delta.student import COPIES, Prior
 
+_CELLS_AT_ONCE = 1 << 16
 _NORMALISED = 1e-4  # an untreated well this near 1, with no spread, is 1 by definition
 _ADDITIVE = (1e3, 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)  # to try: a reading's variance is in proportion to v^2 + this
 
 
-def pooled_variances(wells: Wells) -> tuple[np.ndarray, np.ndarray]:
+def student_test(
+    measures: Measures, name: str, values: np.ndarray, edge: np.ndarray, rows: Columns, confidence: float
+) -> Columns:
+    """The interval and test of each edge's score, or nothing if no edge has replicates."""
+    wells, score, used = measures.wells, rows["score"], ~np.isnan(values)
+    variance, df = np.full((2, len(score)), np.nan)
+    if wells.replicated:
+        of_wells, matrix_df = _pooled_variances(wells)
+        if name == "delta":
+            variance = variance_of_delta(wells, of_wells, edge, used)
+        else:
+            unknown = np.bincount(edge, np.isnan(of_wells[wells.cells]) & used)
+            variance = np.where(unknown, np.nan, _by_differences(measures, name, of_wells, edge, used))
+        df = np.bincount(edge, matrix_df[wells.cell_matrix]) / np.bincount(edge)
+    if (np.isnan(variance) & (rows.get("blocks", 1) > 1)).any():
+        variance, df = np.where(np.isnan(variance), _between_blocks(values, wells.cell_matrix, edge), (variance, df))
+    if not (variance > 0).any():
+        return {}
+    from scipy.special import stdtrit
+
+    from edgewise_delta.tails import log_tails
+
+    se, df = np.where(variance > 0, (np.sqrt(variance), df), np.nan)
+    distinct, position = np.unique(df, return_inverse=True)
+    margin, log_p = se * stdtrit(distinct, (1 + confidence) / 2)[position], log_tails((score / se) ** 2, 1, df)
+    return {"low": score - margin, "high": score + margin, "pooled_se": se, "df": df, "log_p": log_p}
+
+
+def variance_of_delta(wells: Wells, of_wells: np.ndarray, edge: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """From the variances of the wells' viabilities. The cells of a matrix share their singles."""
+    errors, count = np.sqrt(of_wells) / wells.living, edge.max() + 1
+    sums = [variance_of_sums(edge[used], well, errors[well], count) for well in wells.corners[:, used]]
+    return np.sum(sums, axis=0) / np.bincount(edge, used) ** 2
+
+
+def _by_differences(
+    measures: Measures, name: str, of_wells: np.ndarray, edge: np.ndarray, used: np.ndarray
+) -> np.ndarray:
+    """The same for any other measure: move each well by its error either way, in all the matrices at once."""
+    wells, total = measures.wells, np.zeros(edge.max() + 1)
+    order, place = np.argsort(wells.matrix, kind="stable"), np.full(len(of_wells), -1)
+    place[order] = np.arange(len(order)) - np.searchsorted(wells.matrix[order], wells.matrix[order])
+    errors, places = np.nan_to_num(np.sqrt(of_wells))[:, None], np.arange(place.max() + 1)
+    for moved in np.array_split(places, min(len(places), 1 + len(places) * len(edge) // _CELLS_AT_ONCE)):
+        shifts = errors * (place[:, None] == moved)
+        versions = Measures(wells, wells.viability[:, None] + np.hstack([shifts, -shifts]), measures.context)
+        for change in np.nan_to_num(np.subtract(*np.hsplit(getattr(versions, name)(), 2))).T:
+            total += variance_of_sums(edge, wells.cell_matrix, change / 2, len(total))
+    return total / np.bincount(edge, used) ** 2
+
+
+def _pooled_variances(wells: Wells) -> tuple[np.ndarray, np.ndarray]:
     """Of each well's mean, and each matrix's degrees of freedom. NaN in a matrix without replicates.
 
     A few replicates say little, so the wells of a matrix share one variance, which may grow with the viability, and
     that is drawn towards the other matrices'. A well with one reading, or with copies of one, has that of one reading.
     """
-    count, at = len(wells.matrices), np.flatnonzero(wells.variance[:-2] > 0)
+    count, at = wells.count, np.flatnonzero(wells.variance > 0)
     matrix, own_df, squares = wells.matrix[at], wells.readings[at] - 1.0, wells.viability[:-2] ** 2
     df, sums = np.bincount(matrix, own_df, count), wells.variance[at] * wells.readings[at] * own_df
 
@@ -37,27 +87,7 @@ def pooled_variances(wells: Wells) -> tuple[np.ndarray, np.ndarray]:
     return np.append(variances, [0, np.nan]), total_df
 
 
-def of_delta(wells: Wells, log_variances: np.ndarray, edge: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """The variance of each edge's sum over the cells that are used, which share their singles."""
-    errors, count = np.sqrt(log_variances), edge.max() + 1
-    return np.sum([variance_of_sums(edge[used], well[used], errors[well[used]], count) for well in wells.corners], 0)
-
-
-def by_differences(
-    wells: Wells, variances: np.ndarray, measure: Callable[..., np.ndarray], edge: np.ndarray
-) -> np.ndarray:
-    """The same for any measure: move each well by its standard error either way, in all the matrices at once."""
-    place = np.append(pd.Series(wells.matrix).groupby(wells.matrix).cumcount(), [-1, -1])
-    total = np.zeros(edge.max() + 1)
-    for moved in range(place.max() + 1):
-        shift = np.where(place == moved, np.nan_to_num(np.sqrt(variances)), 0)
-        change = np.nan_to_num(measure(wells.viability + shift) - measure(wells.viability - shift)) / 2
-        total += variance_of_sums(edge, wells.cell_matrix, change, len(total))
-    unknown = np.isnan(variances[wells.cells]) & np.isfinite(measure(wells.viability))
-    return np.where(np.bincount(edge, unknown), np.nan, total)
-
-
-def between_blocks(values: np.ndarray, matrix: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _between_blocks(values: np.ndarray, matrix: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For edges whose replicates are whole matrices: the moderated variance of the mean, and its degrees of freedom."""
     block, firsts = distinct_rows(edge, matrix)
     means, _, sizes = group_means(block, values, len(firsts))

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from edgewise.plugin import Context
-from edgewise_delta.dose.curves import Curves, fit, loewe_expected
+from edgewise_delta.dose.curves import Curves, fit, loewe_effect
 from edgewise_delta.dose.wells import Wells
 
 NAMES = {"delta": "delta", "bliss": "Bliss", "hsa": "HSA", "loewe": "Loewe", "zip": "ZIP"}
+COLUMNS = {name: name if name == "delta" else f"{name}_excess" for name in NAMES}
 MEANINGS = {
     "delta": "ln(v_a v_b / (v_0 v_ab)), for surviving fractions v",
     "bliss_excess": "the viability expected of independent action (Bliss), less the observed",
@@ -20,22 +21,17 @@ _HIGHEST = 1.5  # of the untreated viability: one drug may undo the other, so a 
 
 
 class Measures:
-    """Of the cells of `wells`, if the wells had these viabilities. What cannot be computed is NaN."""
+    """Of the cells of `wells`, with a column for each column of `viability`. What cannot be computed is NaN."""
 
-    def __init__(self, wells: Wells, viability: np.ndarray, floor: float | None, context: Context) -> None:
+    def __init__(self, wells: Wells, viability: np.ndarray, context: Context) -> None:
         self.wells, self.viability, self.context = wells, viability, context
-        self.none, self.b, self.a, self.ab = (viability.take(corner) for corner in wells.corners)
-        self.living = np.maximum(viability, floor) if floor else np.where(viability > 0, viability, np.nan)
-        """The viabilities whose logarithms are taken."""
+        none, self.b, self.a, self.ab = viability.take(wells.corners, axis=0)
+        self.none = np.where(none > 0, none, np.nan)
+        self.expected = self.a * self.b / self.none
 
     def delta(self) -> np.ndarray:
-        logs = np.log(self.living)
-        none, b, a, ab = (logs.take(corner) for corner in self.wells.corners)
-        return a + b - none - ab
-
-    @cached_property
-    def expected(self) -> np.ndarray:
-        return self.a * self.b / np.where(self.none > 0, self.none, np.nan)
+        none, b, a, ab = np.log(self.wells.living).take(self.wells.corners)
+        return (a + b - none - ab)[:, None]
 
     def bliss(self) -> np.ndarray:
         return self.expected - self.ab
@@ -44,26 +40,27 @@ class Measures:
         return np.minimum(self.a, self.b) - self.ab
 
     def loewe(self) -> np.ndarray:
-        return loewe_expected(*self._singles, *self.wells.log_doses) - self.ab
+        return self.none - loewe_effect(*self._singles) - self.ab
 
     def zip(self) -> np.ndarray:
         """Yadav et al. 2015: each row and column gets a curve of its own, which starts from the other drug's."""
-        a, b = (curves.at(doses) for curves, doses in zip(self._singles, self.wells.log_doses, strict=True))
-        smoothed = []
-        for doses, start, held in zip(self.wells.log_doses, (b, a), self.wells.series[::-1], strict=True):
-            top, highest = np.full((2, held.max() + 1), np.nan)
+        wells, (a, b), smoothed = self.wells, (curves.at(0.0) for curves in self._singles), []
+        for doses, start, held in ((wells.dose_a, b, wells.series[1]), (wells.dose_b, a, wells.series[0])):
+            log_doses, (top, highest) = np.log(doses[wells.cells]), np.full((2, held.max() + 1, a.shape[1]), np.nan)
             top[held], highest[held] = start, _HIGHEST * self.none
-            fitted = fit(held, doses, self.ab, (top, highest), self.context).take(held).at(doses)
+            curves = fit(held, log_doses, self.ab, top, highest, self.context)
+            fitted = Curves(*curves.take(held, axis=1)).at(log_doses[:, None])
             smoothed.append(np.where(np.isnan(fitted + self.ab), self.ab, fitted))
-        return a * b / self.none - (smoothed[0] + smoothed[1]) / 2
+        return a * b / self.none - np.mean(smoothed, axis=0)
 
     @cached_property
-    def _singles(self) -> tuple[Curves, Curves]:
-        """For each cell, the curve of either drug alone in its matrix."""
-        wells, top = self.wells, self.viability[self.wells.untreated]
-        top, curves = np.where(top > 0, top, np.nan), []
+    def _singles(self) -> list[Curves]:
+        """For each cell, the curve of either drug alone in its matrix, in units of the cell's own dose."""
+        wells, top, curves = self.wells, self.viability[self.wells.untreated], []
+        top[top <= 0] = np.nan
         for own, other in ((wells.dose_a, wells.dose_b), (wells.dose_b, wells.dose_a)):
             at = np.flatnonzero((own > 0) & (other == 0))
-            fitted = fit(wells.matrix[at], np.log(own[at]), self.viability[at], (top, top), self.context)
-            curves.append(fitted.take(wells.cell_matrix))
-        return curves[0], curves[1]
+            fitted = fit(wells.matrix[at], np.log(own[at]), self.viability[at], top, top, self.context)
+            curves.append(Curves(*fitted.take(wells.cell_matrix, axis=1)))
+            curves[-1].log_c[:] -= np.log(own[wells.cells, None])
+        return curves

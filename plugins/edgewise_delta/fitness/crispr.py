@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from edgewise.plugin import Context, EdgewiseError, Table, TableSource, counted, some, unknown
-from edgewise_delta.common import Columns, amounts, distinct_rows, split_names
+from edgewise.plugin import Context, EdgewiseError, Table, TableSource, counted, some
+from edgewise_delta.common import Columns, amounts, concatenated, distinct_rows, refuse_unknown, split_names
 from edgewise_delta.fitness.guide_errors import Library, Noise
-from edgewise_delta.fitness.options import FitnessParameters
-from edgewise_delta.fitness.screen import Screen
+from edgewise_delta.fitness.screen import GUIDE_COUNTS, FitnessParameters, Screen
 
-LAYOUT = "paired guides"
 _PSEUDOCOUNT = 0.5
 _SIDE = r"([\W_]?([ab12]|left|right))?"
 _GENE = rf"(?i)(.*[\W_])?(gene|target){_SIDE}([\W_]?(symbol|name))?{_SIDE}"
@@ -64,9 +62,7 @@ def read_guide_counts(source: TableSource, parameters: FitnessParameters) -> Tab
         if name and at not in (*genes, *like_guides, *starts)
     }
     known = [*dict.fromkeys([*lines.values(), *lines])]
-    for name in (wanted := split_names(parameters.samples, known)):
-        if name not in known:
-            raise unknown(f"sample or cell line in {source.origin} named", name, known)
+    refuse_unknown(wanted := split_names(parameters.samples, known), known, f"sample or cell line in {source.origin}")
     lines = {name: line for name, line in lines.items() if not wanted or name in wanted or line in wanted}
     table = source.read(columns | {name: (source.column(name), "number" if wanted else "auto") for name in lines})
     for name in [name for name in lines if not table.is_numeric(name)]:
@@ -81,7 +77,7 @@ def read_guide_counts(source: TableSource, parameters: FitnessParameters) -> Tab
             f"{source.name}: no two columns of guides were found, so all the guides of a gene share one single. If "
             "there are such columns, name them guide_a and guide_b."
         )
-    table.facts |= {"layout": LAYOUT, "start": source.header[starts[0]], "lines": lines}
+    table.facts |= {"layout": GUIDE_COUNTS, "start": source.header[starts[0]], "lines": lines}
     return table
 
 
@@ -92,9 +88,20 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
             "how often the controls doubled during the screen."
         )
     gene_a, gene_b, genes = table.shared_codes("gene_a", "gene_b")
-    control = np.isin(genes, _controls(table, genes, parameters))
-    a, b, strains, strain_genes = _guides(table, gene_a, gene_b, genes)
-    library = Library((gene_a, gene_b), (a, b), control)
+    if not (controls := split_names(parameters.controls, genes)):
+        raise EdgewiseError(
+            f"{table.origin} holds paired-guide counts, whose singles are the guides beside a control. Name the "
+            f"control targets with --controls. The targets are: {some(sorted(genes), 40)}."
+        )
+    refuse_unknown(controls, sorted(genes), f"target in {table.origin}")
+    a, b, strains, strain_genes = gene_a, gene_b, genes, genes
+    if "guide_a" in table:  # A guide's name may recur under another gene.
+        guide_a, guide_b, names = table.shared_codes("guide_a", "guide_b")
+        gene, guide = np.concatenate([gene_a, gene_b]), np.concatenate([guide_a, guide_b])
+        numbers, firsts = distinct_rows(gene, guide)
+        (a, b), strain_genes = numbers.reshape(2, -1), [genes[code] for code in gene[firsts]]
+        strains = [f"{genes[gene[row]]}_{names[guide[row]]}" for row in firsts]
+    library = Library((gene_a, gene_b), (a, b), np.isin(genes, controls))
     start = amounts(table, table.facts["start"])
     scarce = ~(start >= parameters.min_reads)
     if not (library.wild & ~scarce).any():
@@ -109,8 +116,8 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     of_sample, doubles = pd.Series(table.facts["lines"]), library.doubles
     counts = pd.DataFrame({name: np.where(scarce, np.nan, amounts(table, name)) for name in of_sample.index})
     lines = sorted(set(of_sample))
-    parts = [_cell_line(library, counts.loc[:, of_sample == line], start, parameters.doublings or 1) for line in lines]
-    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    doublings = parameters.doublings or 1
+    values = concatenated([_cell_line(library, counts.loc[:, of_sample == line], start, doublings) for line in lines])
     if dropped := int(values.pop("dropped").sum()):
         context.note(f"Not used: {counted(dropped, 'guide pair')} that fell far below others with the same guides.")
     if zeros := int((counts == 0).to_numpy().sum()):
@@ -119,32 +126,6 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     line, at = np.repeat(np.arange(len(lines)), len(doubles)), np.tile(doubles, len(lines))
     single, relative = np.zeros(len(strains), bool), parameters.doublings is not None
     return Screen(strains, strain_genes, single, a[at], b[at], values, line, lines, pooled=True, relative=relative)
-
-
-def _controls(table: Table, genes: list[str], parameters: FitnessParameters) -> list[str]:
-    controls = split_names(parameters.controls, genes)
-    if not controls:
-        raise EdgewiseError(
-            f"{table.origin} holds paired-guide counts, whose singles are the guides beside a control. Name the "
-            f"control targets with --controls. The targets are: {some(sorted(genes), 40)}."
-        )
-    for name in controls:
-        if name not in genes:
-            raise unknown(f"target in {table.origin} named", name, sorted(genes))
-    return controls
-
-
-def _guides(
-    table: Table, gene_a: np.ndarray, gene_b: np.ndarray, genes: list[str]
-) -> tuple[np.ndarray, np.ndarray, list[str], list[str]]:
-    """Each row's two guides, and the guides' names and genes. A name may recur under another gene."""
-    if "guide_a" not in table:
-        return gene_a, gene_b, genes, genes
-    guide_a, guide_b, names = table.shared_codes("guide_a", "guide_b")
-    gene, guide = np.concatenate([gene_a, gene_b]), np.concatenate([guide_a, guide_b])
-    numbers, firsts = distinct_rows(gene, guide)
-    strains = [f"{genes[gene[row]]}_{names[guide[row]]}" for row in firsts]
-    return numbers[: len(table)], numbers[len(table) :], strains, [genes[code] for code in gene[firsts]]
 
 
 def _cell_line(library: Library, counts: pd.DataFrame, start: np.ndarray, doublings: float) -> Columns:

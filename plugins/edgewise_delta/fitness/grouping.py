@@ -1,14 +1,11 @@
 """Which rows of a screen make which edge."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from edgewise.plugin import Context, EdgewiseError, Listed, counted, some
 from edgewise_delta.common import variance_of_sums
 from edgewise_delta.fitness.measures import error_terms, measures
-from edgewise_delta.fitness.options import FitnessParameters
-from edgewise_delta.fitness.screen import Screen
+from edgewise_delta.fitness.screen import FitnessParameters, Screen
 
 
 class Rows:
@@ -44,44 +41,39 @@ class Rows:
         return np.vstack([parts, self.values["se_wild"][self.firsts] ** 2]) if self.screen.pooled else parts
 
 
-@dataclass(frozen=True)
 class Grouping:
-    screen: Screen
-    pairs: Listed
-    rows: np.ndarray
-    """Edge k is made of rows[starts[k]:starts[k + 1]]."""
-    starts: np.ndarray
-    turned: np.ndarray | None
-    """If the orientations are merged: for each row of the screen, whether its first strain is its edge's target."""
+    """Edge k is made of rows[starts[k]:starts[k + 1]].
+
+    If the orientations are merged, `turned` marks the screen's rows whose first strain is their edge's target.
+    """
+
+    def __init__(self, screen: Screen, parameters: FitnessParameters, context: Context) -> None:
+        ids = screen.genes if parameters.level == "gene" else screen.strains
+        nodes, node_of = np.unique(np.array(ids, object), return_inverse=True)
+        source, target = node_of.astype(np.int32)[screen.a], node_of.astype(np.int32)[screen.b]
+        self.screen, self.turned = screen, None
+        if parameters.orientations == "merge" or (parameters.orientations is None and screen.pooled):
+            source, target, self.turned = np.minimum(source, target), np.maximum(source, target), source > target
+        keys = np.arange(len(source)) if parameters.repeats == "apart" else source * np.int64(len(nodes)) + target
+        if screen.pooled and screen.condition is not None and parameters.repeats != "apart":
+            keys = keys * len(screen.conditions) + screen.condition
+        for reason, unwanted in _unwanted(screen, source == target, parameters).items():
+            if count := int(np.sum(keys[unwanted] >= 0)):
+                context.note(f"Left out {counted(count, 'row')} {reason}.")
+            keys[unwanted] = -1
+        self.rows = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :].astype(np.min_scalar_type(len(keys)))
+        keys = keys[self.rows]
+        self.starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], len(keys) > 0])
+        firsts, used = self.rows[self.starts[:-1]], np.zeros(len(nodes), bool)
+        used[source[firsts]] = used[target[firsts]] = True
+        position = np.cumsum(used, dtype=np.int32) - 1
+        self.pairs = Listed(nodes[used].tolist(), position[source[firsts]], position[target[firsts]])
 
     def rows_of(self, edges: np.ndarray) -> Rows:
         sizes = self.starts[edges + 1] - self.starts[edges]
         edge = np.repeat(np.arange(len(edges)), sizes)
         at = (self.starts[edges] - np.cumsum(sizes) + sizes)[edge] + np.arange(len(edge))
         return Rows(self.screen, self.rows[at].astype(np.intp), edge)
-
-
-def group_rows(screen: Screen, parameters: FitnessParameters, context: Context) -> Grouping:
-    ids = screen.genes if parameters.level == "gene" else screen.strains
-    nodes, node_of = np.unique(np.array(ids, object), return_inverse=True)
-    source, target, turned = node_of.astype(np.int32)[screen.a], node_of.astype(np.int32)[screen.b], None
-    if parameters.orientations == "merge" or (parameters.orientations is None and screen.pooled):
-        source, target, turned = np.minimum(source, target), np.maximum(source, target), source > target
-    keys = np.arange(len(source)) if parameters.repeats == "apart" else source * np.int64(len(nodes)) + target
-    if screen.pooled and screen.condition is not None and parameters.repeats != "apart":
-        keys = keys * len(screen.conditions) + screen.condition
-    for reason, unwanted in _unwanted(screen, source == target, parameters).items():
-        if count := int(np.sum(keys[unwanted] >= 0)):
-            context.note(f"Left out {counted(count, 'row')} {reason}.")
-        keys[unwanted] = -1
-    rows = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
-    keys = keys[rows]
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], len(keys) > 0])
-    source, target, used = source[rows[starts[:-1]]], target[rows[starts[:-1]]], np.zeros(len(nodes), bool)
-    used[source] = used[target] = True
-    position = np.cumsum(used, dtype=np.int32) - 1
-    pairs = Listed(nodes[used].tolist(), position[source], position[target])
-    return Grouping(screen, pairs, rows.astype(np.min_scalar_type(len(screen.a))), starts, turned)
 
 
 def _unwanted(screen: Screen, with_itself: np.ndarray, parameters: FitnessParameters) -> dict[str, np.ndarray]:

@@ -1,17 +1,13 @@
 """The `delta-fitness` scorer."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from edgewise.plugin import Block, Context, Edges, Inputs, Note, Plan, Scorer, Scores, TableInput, counted
-from edgewise_delta.common import CITATION, RELATIONSHIP, Columns, first_that_applies
-from edgewise_delta.fitness.grouping import Grouping, Rows, group_rows
-from edgewise_delta.fitness.layouts import read_fitness, read_singles, screen_from
+from edgewise_delta.common import CITATION, RELATIONSHIP, Columns, first_that_applies, swap_sides
+from edgewise_delta.fitness.grouping import Grouping, Rows
 from edgewise_delta.fitness.measures import MEANINGS, error_terms
-from edgewise_delta.fitness.options import FitnessParameters
+from edgewise_delta.fitness.screen import FitnessParameters, read_fitness, read_singles, screen_of
 from edgewise_delta.fitness.testing import Test, choose_test
-from edgewise_delta.student import log_f_tails
 
 _BLOCK_ROWS = 1 << 17  # larger blocks raise the peak memory, and smaller ones leave the writer waiting
 _NOTES = {
@@ -34,14 +30,6 @@ _REPEATS = {
     "strongest": "a pair's score is that of its strongest row",
     "apart": "each row is an edge",
 }
-
-
-@dataclass(frozen=True)
-class _State:
-    grouping: Grouping
-    parameters: FitnessParameters
-    test: Test | None
-    columns: tuple[str, ...]
 
 
 class DeltaFitness(Scorer[FitnessParameters]):
@@ -74,64 +62,65 @@ class DeltaFitness(Scorer[FitnessParameters]):
     @np.errstate(all="ignore")
     def prepare(self, inputs: Inputs, parameters: FitnessParameters, context: Context) -> Plan:
         table = inputs.table("fitness")
-        grouping = group_rows(screen_from(table, inputs.get("singles"), parameters, context), parameters, context)
+        grouping = Grouping(screen_of(table, inputs.get("singles"), parameters, context), parameters, context)
         context.note(
             f"Used {counted(len(grouping.rows), 'row')} (layout: {table.facts['layout']}) at {parameters.level} level: "
-            f"{_REPEATS[parameters.repeats]}{' in each cell line' * grouping.screen.pooled}, with the two orientations "
-            f"{'apart' if grouping.turned is None else 'merged'}."
+            f"{_REPEATS[parameters.repeats]}{' in each cell line' if grouping.screen.pooled else ''}, with the two "
+            f"orientations {'apart' if grouping.turned is None else 'merged'}."
         )
         test, variances_from = choose_test(grouping, parameters, context)
         edges = _edges(grouping, parameters, variances_from)
-        state = _State(grouping, parameters, test, tuple(edges.columns))
-        return Plan(state, grouping.pairs, edges, block_rows=_BLOCK_ROWS)
+        return Plan((grouping, parameters, test, tuple(edges.columns)), grouping.pairs, edges, block_rows=_BLOCK_ROWS)
 
     @np.errstate(all="ignore")
-    def score(self, state: _State, block: Block) -> Scores:
-        screen, measure = state.grouping.screen, state.parameters.measure
-        strongest = state.parameters.repeats == "strongest"
-        every = state.grouping.rows_of(np.arange(block.rows.start, block.rows.stop))
+    def score(self, state: tuple[Grouping, FitnessParameters, Test | None, tuple[str, ...]], block: Block) -> Scores:
+        grouping, parameters, test, names = state
+        screen, measure, strongest = grouping.screen, parameters.measure, parameters.repeats == "strongest"
+        every = grouping.rows_of(np.arange(block.rows.start, block.rows.stop))
         rows = every.usable(measure if strongest else None)
-        columns, first, log_p = _means(rows, state), rows.at[rows.firsts], None
+        columns, first, log_p = _means(rows, grouping.turned, names), rows.at[rows.firsts], None
         a, b, ab = (columns[f"fitness_{side}"] for side in _FITNESS)
         notes = {"double": np.isnan(ab), "single": np.isnan(columns["additive"])}
         columns["measurements"] = (rows.sizes * ~notes["single"]).astype(np.int32)
-        if "se" in state.columns:
+        if "se" in names:
             columns["se"] = columns[f"{measure}_se"]
-        if "kind" in state.columns:
+        if "kind" in names:
             notes["trigenic"] = screen.doubly_mutant[screen.a[first]] | screen.doubly_mutant[screen.b[first]]
             columns["kind"] = notes["trigenic"].astype(np.int8)
         if screen.relative:
             notes |= {"dead": np.isnan(columns["log"]), "sick": a + b < 1}
         else:
             columns |= {"lfc_a": a - 1, "lfc_b": b - 1, "lfc_ab": ab - 1}
-        if "row" in state.columns:
+        if "row" in names:
             columns |= {"row": first + 1, "strain_a": screen.a[first], "strain_b": screen.b[first]}
         if screen.condition is not None:
             columns["cell_line"] = columns["temperature"] = screen.condition[first]
-        if state.test is not None:
-            columns["pooled_se"], columns["df"] = state.test(rows)
-            log_p = log_f_tails((columns[measure] / columns["pooled_se"]) ** 2, 1, columns["df"])
+        if test is not None:
+            from edgewise_delta.tails import log_tails
+
+            columns["pooled_se"], columns["df"] = test(rows)
+            log_p = log_tails((columns[measure] / columns["pooled_se"]) ** 2, 1, columns["df"])
             if strongest:  # Bonferroni's price for the choice
                 log_p = np.minimum(log_p + np.log(every.sizes), 0)
             notes["untested"] = np.isnan(log_p) & ~np.isnan(columns[measure])
             if screen.pooled:
                 notes["vanishing"] = (rows.mean(rows.values["vanishing"]) > _MOST_VANISHING) & (columns[measure] > 0)
                 log_p[notes["vanishing"]] = np.nan
-        shown = {name: columns[name] for name in state.columns}
+        shown = {name: columns[name] for name in names}
         return Scores(columns[measure], log_p, columns=shown, note=first_that_applies(_NOTES, notes))
 
 
-def _means(rows: Rows, state: _State) -> Columns:
+def _means(rows: Rows, turned: np.ndarray | None, names: tuple[str, ...]) -> Columns:
     """Each edge's fitnesses, scores and errors, with its source as a."""
-    values, turned = dict(rows.values), state.grouping.turned
-    for a, b in (("fitness_a", "fitness_b"), ("se_a", "se_b")):
-        if turned is not None and a in values and b in values:
-            values[a], values[b] = np.where(turned[rows.at], (values[b], values[a]), (values[a], values[b]))
+    values = dict(rows.values)
+    for name in ("fitness", "se"):
+        if turned is not None and {f"{name}_a", f"{name}_b"} <= values.keys():
+            swap_sides(values, name, turned[rows.at])
     averaged = [name for name in values if name.startswith("fitness") or name in (*MEANINGS, "file_adjusted")]
     columns = {name: rows.mean(values[name]) for name in averaged}
     if "file_pvalue" in values:
         columns["file_pvalue"] = np.fmin.reduceat(values["file_pvalue"], rows.firsts)
-    for name in (name for name in MEANINGS if f"{name}_se" in state.columns):
+    for name in (name for name in MEANINGS if f"{name}_se" in names):
         if rows.screen.pooled:
             columns[f"{name}_se"] = np.sqrt(rows.variance_parts(name).sum(axis=0))
         else:  # The doubles are measured apart, but rows may share a single, so its error is not averaged away.

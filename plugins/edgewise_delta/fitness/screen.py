@@ -1,16 +1,81 @@
-"""A screen's rows, whatever file they came from."""
+"""What `delta-fitness` is given: its options, and a screen's rows, whichever layout of file they came from."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
-from edgewise.plugin import Context, EdgewiseError, Table, counted, some
-from edgewise_delta.common import Columns, amounts, finite_numbers, refuse_rows
-from edgewise_delta.fitness.options import FitnessParameters
+from edgewise.plugin import Context, EdgewiseError, Parameters, Table, TableSource, counted, flag, some
+from edgewise_delta.common import Columns, Words, amounts, finite_numbers, refuse_rows
 
+GUIDE_COUNTS = "paired guides"
+_TEXT = ("a", "b", "condition")
+_FOR_COUNTS = ("controls", "start", "samples", "doublings", "min_reads")
+_NOT_FOR_COUNTS = ("temperature", "replicates", "singles")
 _HO = "YDL227C"
 """The neutral locus that stands for "no second mutation" in a trigenic screen's query."""
+_NUMBER = re.compile(r"(?i)[-+\d.,e]*|nan?|-?inf")
+_HEADERS: Mapping[str, Mapping[str, tuple[str, ...]]] = {
+    "Costanzo 2016": {
+        "a": ("Query Strain ID",),
+        "b": ("Array Strain ID",),
+        "fitness_ab": ("Double mutant fitness",),
+        "condition": ("Arraytype/Temp",),
+        "fitness_a": ("Query single mutant fitness (SMF)",),
+        "fitness_b": ("Array SMF",),
+        "sd_ab": ("Double mutant fitness standard deviation",),
+        "file_pvalue": ("P-value",),
+    },
+    "Kuzmin": {
+        "a": ("Query strain ID",),
+        "b": ("Array strain ID",),
+        "fitness_ab": ("Combined mutant fitness", "Double/triple mutant fitness"),
+        "fitness_a": ("Query single/double mutant fitness",),
+        "fitness_b": ("Array single mutant fitness",),
+        "sd_ab": ("Combined mutant fitness standard deviation", "Double/triple mutant fitness standard deviation"),
+        "file_pvalue": ("P-value",),
+        "file_adjusted": ("Adjusted genetic interaction score (epsilon or tau)",),
+    },
+    "plain": {
+        "a": ("a", "gene_a", "query", "source"),
+        "b": ("b", "gene_b", "array", "target"),
+        "fitness_ab": ("fitness_ab",),
+        "condition": ("temperature",),
+        **{name: (name,) for name in ("fitness_a", "fitness_b", "se_a", "se_b", "se_ab", "sd_ab")},
+    },
+}
+_POSITIONS: Mapping[int, tuple[str, str]] = {
+    13: ("Costanzo 2010", "a - b - - - file_pvalue fitness_a se_a fitness_b se_b fitness_ab sd_ab"),
+    12: ("SGA pipeline", "a b - - file_pvalue fitness_a se_a fitness_b se_b - fitness_ab sd_ab"),
+}
+
+
+class FitnessParameters(Parameters):
+    measure: Literal["additive", "multiplicative", "log", "minimum"] = "additive"
+    """The measure that is scored and selected. The others stand beside it."""
+    level: Literal["gene", "strain"] = "gene"
+    """What a node is: a gene with all its alleles (or guides), or one strain (or guide)."""
+    repeats: Literal["mean", "strongest", "apart"] = "mean"
+    """What to do with a pair's several rows: average them, keep the largest in size, or keep each as an edge."""
+    orientations: Literal["separate", "merge"] | None = None
+    """Keep query-array and array-query apart as directed edges, or merge them (the default for CRISPR counts only)."""
+    temperature: int | None = None
+    """Use only the rows of this temperature. In a file that gives none, it picks the column of --singles."""
+    replicates: int = Field(default=1, ge=1)
+    """The replicates behind each error in the file. A standard deviation is divided by the root of this number."""
+    controls: Words = None
+    """CRISPR counts: the control targets, as in CD81,AAVS1."""
+    start: str | None = None
+    """CRISPR counts: the column of the starting pool (default: the one named pDNA, plasmid, T0 or day0)."""
+    samples: Words = None
+    """CRISPR counts: the final samples to use, by column or cell line (default: all)."""
+    doublings: float | None = Field(default=None, gt=0)
+    """CRISPR counts: the controls' doublings, which turn fold changes into fitness and allow the other measures."""
+    min_reads: int = Field(default=30, ge=1)
+    """CRISPR counts: a guide pair with fewer reads than this in the starting pool has no value."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +100,55 @@ class Screen:
     """False when fitness is known only up to a scale, which leaves the additive measure alone."""
 
 
+def read_fitness(source: TableSource, parameters: FitnessParameters) -> Table:
+    for layout, names in _HEADERS.items():
+        found = {name: at for name, spellings in names.items() if (at := source.find(*spellings)) is not None}
+        if {"a", "b", "fitness_ab"} <= set(found):
+            return _read(source, layout, found, header=True)
+    from edgewise_delta.fitness.crispr import is_guide_counts, read_guide_counts  # Only this layout needs pandas.
+
+    if is_guide_counts(source):
+        return read_guide_counts(source, parameters)
+    if len(source.header) in _POSITIONS and not source.named and all(map(_NUMBER.fullmatch, source.header[4:])):
+        layout, order = _POSITIONS[len(source.header)]
+        return _read(source, layout, {name: at for at, name in enumerate(order.split()) if name != "-"}, header=False)
+    raise EdgewiseError(
+        f"{source.origin} is in no layout of fitness that is known. Its first row is: {some(source.header, 14)}. "
+        "Give a table with the columns a, b, fitness_a, fitness_b and fitness_ab; paired-guide counts with gene_a and "
+        "gene_b; or a Costanzo or Kuzmin file that has the mutants' fitness (the cut-off files of 2010 do not)."
+    )
+
+
+def _read(source: TableSource, layout: str, positions: Mapping[str, int], *, header: bool) -> Table:
+    columns: dict[str, Any] = {name: (at, "text" if name in _TEXT else "number") for name, at in positions.items()}
+    table = source.read(columns, header=header)
+    table.facts["layout"] = layout
+    return table
+
+
+def read_singles(source: TableSource, parameters: Any) -> Table:
+    """The strain table of Costanzo 2016, or ids with `fitness` and perhaps `se`. A temperature ends a column's name."""
+    columns: dict[str, Any] = {"id": (source.column("id", "Strain ID", "strain", "gene"), "text")}
+    for at, name in enumerate(source.header):
+        if found := re.fullmatch(r"(?i)single mutant fitness \((\d+)\D*\)( stddev)?", name):
+            columns[f"{'se' if found[2] else 'fitness'}{found[1]}"] = (at, "number")
+    if len(columns) == 1:
+        columns["fitness"] = (source.column("fitness"), "number")
+        if (error := source.find("se", "sd", "stddev")) is not None:
+            columns["se"] = (error, "number")
+    return source.read(columns)
+
+
 def screen_of(table: Table, singles: Table | None, parameters: FitnessParameters, context: Context) -> Screen:
-    a, b, strains = table.shared_codes("a", "b")
-    plain = table.facts["layout"] == "plain"
+    layout = table.facts["layout"]
+    stated = {*parameters.model_dump(exclude_defaults=True), *(() if singles is None else ["singles"])}
+    for name in stated.intersection(_NOT_FOR_COUNTS if layout == GUIDE_COUNTS else _FOR_COUNTS):
+        raise EdgewiseError(f"{flag(name)} does not apply to {table.origin}, whose layout is {layout!r}. Leave it out.")
+    if layout == GUIDE_COUNTS:
+        from edgewise_delta.fitness.crispr import screen_of_counts
+
+        return screen_of_counts(table, parameters, context)
+    (a, b, strains), plain = table.shared_codes("a", "b"), layout == "plain"
     genes = strains if plain else [_gene(strain) for strain in strains]
     numeric = filter(table.is_numeric, table.data.column_names)
     values = {name: (amounts if name[:3] in ("se_", "sd_") else finite_numbers)(table, name) for name in numeric}

@@ -9,8 +9,7 @@ from edgewise.plugin import Context
 from edgewise_delta.common import group_means
 from edgewise_delta.fitness.grouping import Grouping, Rows
 from edgewise_delta.fitness.measures import error_terms
-from edgewise_delta.fitness.options import FitnessParameters
-from edgewise_delta.fitness.screen import Screen
+from edgewise_delta.fitness.screen import FitnessParameters, Screen
 from edgewise_delta.student import COPIES, Prior, apparent_df
 
 Test = Callable[[Rows], tuple[np.ndarray, np.ndarray]]

@@ -1,24 +1,20 @@
 """The `interaction-table` command."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from edgewise.plugin import EdgewiseError, some, unknown
-from edgewise_delta.common import SIGNS, split_names
-from edgewise_delta.risk.estimation.analysis import WORDS
+from edgewise import Run, Workspace
+from edgewise.plugin import EdgewiseError, some
+from edgewise_delta.common import SIGNS, refuse_unknown, split_names
+from edgewise_delta.risk.estimation.analysis import WORDS, critical_value
 from edgewise_delta.risk.estimation.other_measures import CELLS, RATIOS, mover_statistic, ratios, rivals
-from edgewise_delta.risk.inference.significance import log_tails
 from edgewise_delta.risk.inputs.levels import find_level
 from edgewise_delta.risk.options import DeltaParameters
 from edgewise_delta.risk.wording import COUNTED
-
-if TYPE_CHECKING:
-    from edgewise import Run, Workspace
+from edgewise_delta.tails import log_tails
 
 Edge = dict[str, Any]
 
@@ -84,44 +80,30 @@ def interaction_table(
 
 
 def _chosen_edge(run: Run, a: str | None, b: str | None, levels: Any) -> Edge:
+    """NaN stands for a null, and for a column that this kind of study does not have."""
     named = [str(name) for name in (a, b) if name is not None]
-    if strangers := [name for name in named if name not in run.nodes]:
-        raise unknown(f"exposure in the run {run.name} named", strangers[0], run.nodes)
-    whole = run.unfiltered
+    refuse_unknown(named, run.nodes, f"exposure in the run {run.name}")
     wanted = [] if levels is None else split_names([levels] if isinstance(levels, str) else list(map(str, levels)), ())
     if wanted and not len(wanted) == len(named) == 2:
         raise EdgewiseError("--levels takes two levels, after the two exposures that they belong to.")
-
-    def best(parts: Any) -> Edge | None:
+    for batches in (run.batches() if named else [run.strongest(1)], run.all_pairs()):
         found: list[Edge] = []
-        for part in parts:
-            at = np.ones(len(part), bool)
-            for index in map(run.nodes.index, named):
-                at &= (np.asarray(part["source"]) == index) | (np.asarray(part["target"]) == index)
-            found += map(_with_nan, run.with_ids(part.filter(at)).to_pylist())
+        for batch in batches:
+            ends = np.isin([batch["source"], batch["target"]], list(map(run.nodes.index, named))).sum(axis=0)
+            edges = run.with_ids(batch.filter(ends == len(named))).to_pylist()
+            found += ({name: np.nan if value is None else value for name, value in one.items()} for one in edges)
         for name, level in zip(named, wanted, strict=False):
             own = [edge["level_a" if edge["source"] == name else "level_b"] for edge in found]
             found = [edge for edge, label in zip(found, own, strict=True) if find_level(level, [label]) == 0]
-        return min(found, key=lambda edge: (np.fmin(edge["pvalue"], 2), -np.fmax(abs(edge["score"]), 0)), default=None)
-
-    edge = best(run.batches() if named else [run.strongest(1)])
-    if edge is None and not run.complete:
-        edge = best(whole.batches() if whole.complete else whole.all_pairs())
-    if edge is None or len(set(named)) < len(named):
-        at = f" at the levels {some(wanted)}" * bool(wanted)
-        raise EdgewiseError(f"The run {run.name} has no edge of {some(named)}{at}. Name two of its exposures.")
-    return edge
-
-
-def _with_nan(edge: Edge) -> Edge:
-    """NaN stands for a null, and for a column that this kind of study does not have."""
-    return defaultdict(lambda: np.nan, {name: np.nan if value is None else value for name, value in edge.items()})
+        if found:
+            best = min(found, key=lambda edge: (np.fmin(edge.get("pvalue", 1), 2), -np.fmax(abs(edge["score"]), 0)))
+            return defaultdict(lambda: np.nan, best)
+    at = f" at the levels {some(wanted)}" if wanted else ""
+    raise EdgewiseError(f"The run {run.name} has no edge of {some(named)}{at}. Name two of its exposures.")
 
 
 def _rows(edge: Edge, kind: str, parameters: DeltaParameters, df: float, adjusted: bool) -> pd.DataFrame:
-    from scipy.special import stdtrit
-
-    word, z = WORDS[kind], float(stdtrit(min(df, 1e12), (1 + parameters.confidence) / 2))
+    word, z = WORDS[kind], critical_value(parameters.confidence, df)
     counted = COUNTED.get(kind, ("events", "total"))
     events, sizes = (np.array([edge[f"{name}_{cell}"] for cell in CELLS], float) for name in counted)
     values, logs = _log_ratios(edge, word, events, sizes, z, adjusted)

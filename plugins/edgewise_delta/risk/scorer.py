@@ -1,53 +1,30 @@
 """The `delta` scorer."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from edgewise.plugin import (
-    DEFAULT_FDR,
-    KEEP_ALL_UP_TO,
-    Block,
-    Context,
-    EdgewiseError,
-    Inputs,
-    Plan,
-    Scorer,
-    Scores,
-    Selection,
-    Summary,
-    TableInput,
-    counted,
-    found_together,
-)
+from edgewise import plugin
+from edgewise.plugin import Block, Context, EdgewiseError, Inputs, Plan, Scorer, Scores, Summary, TableInput
 from edgewise_delta.common import CITATION, Columns, first_that_applies
 from edgewise_delta.risk.estimation.adjusted import Adjusted
-from edgewise_delta.risk.estimation.analysis import Analysis
+from edgewise_delta.risk.estimation.analysis import Analysis, Test
+from edgewise_delta.risk.estimation.cohort import OfCohort, OfRisks
 from edgewise_delta.risk.estimation.odds import OfCaseControl
 from edgewise_delta.risk.estimation.other_measures import by_cell, neutral_risks
 from edgewise_delta.risk.estimation.relative import Relative
-from edgewise_delta.risk.estimation.tabular import OfCohort, OfRisks
-from edgewise_delta.risk.inference.significance import Test
-from edgewise_delta.risk.inference.whole_table import global_tests
-from edgewise_delta.risk.inputs.layouts import read_counts, read_risks, read_subjects
+from edgewise_delta.risk.estimation.whole_table import global_tests
+from edgewise_delta.risk.inputs.rows import read_counts, read_risks, read_subjects
 from edgewise_delta.risk.inputs.study import Study, Tables, study_of
 from edgewise_delta.risk.options import DeltaParameters
 from edgewise_delta.risk.wording import COUNTED, NOTES, edges_of
 
+_UNADJUSTED = {"risks": OfRisks, "cohort": OfCohort, "rates": OfCohort, "case-control": OfCaseControl}
 _CELLS_IN_BLOCK = 1 << 21
 _COUNTS = "Columns events and total, beside either factor_a, factor_b, level_a and level_b or a column for each factor."
-
-
-@dataclass(frozen=True)
-class _State:
-    study: Study
-    analysis: Analysis
-    columns: tuple[str, ...]
 
 
 class Delta(Scorer[DeltaParameters]):
@@ -80,52 +57,47 @@ class Delta(Scorer[DeltaParameters]):
             )
         if not tested:
             context.note("Risks without counts allow no test and no interval.")
-        edges, survey, tables = edges_of(study, table, parameters), study.adjustment and study.adjustment.survey, {}
-        if survey:
-            tables["survey"] = pa.table({"clusters": [len(survey.stratum_of_cluster)], "df": [survey.df]})
+        edges, tables = edges_of(study, table, parameters), {}
+        if survey := study.survey:
+            design = {"clusters": np.array([len(survey.stratum_of_cluster)]), "df": np.array([survey.df])}
+            tables["survey"] = plugin.table_of(design)
         # The pairs of a cohort are listed only so that their levels can be: they are a scan, and selected as one.
-        large = tested and "factors" in table.facts and len(study.pair) > KEEP_ALL_UP_TO
-        state = _State(study, _analysis(study, parameters), tuple(edges.columns))
-        selection = Selection(fdr=DEFAULT_FDR) if large else None
-        return Plan(state, study.pairs(), edges, tables, selection, _block_rows(state))
+        large = tested and "factors" in table.facts and len(study.pair) > plugin.KEEP_ALL_UP_TO
+        selection = plugin.Selection(fdr=plugin.DEFAULT_FDR) if large else None
+        analysis: Any = Relative if study.by_regression else Adjusted if study.adjustment else _UNADJUSTED[study.kind]
+        state, block_rows = (analysis(study, parameters), tuple(edges.columns)), _block_rows(study, edges.columns)
+        return Plan(state, study.pairs(), edges, tables, selection, block_rows)
 
-    def score(self, state: _State, block: Block) -> Scores:
-        edges = np.arange(block.rows.start, block.rows.stop)
-        found = _by_shape(state.study, edges, state.analysis.test)
+    def score(self, state: tuple[Analysis, tuple[str, ...]], block: Block) -> Scores:
+        (analysis, names), edges = state, np.arange(block.rows.start, block.rows.stop)
+        found = _by_shape(analysis.study, edges, analysis.test)
 
         def describe(rows: np.ndarray) -> Columns:
             # With no rows to describe, one is described all the same, for the columns' types.
             chosen = edges[rows] if len(rows) else edges[:1]
-            columns = state.study.level_columns(chosen)
-            if not state.analysis.parameters.brief:
-                columns |= _by_shape(state.study, chosen, partial(_describe, state))
+            columns = analysis.study.level_columns(chosen)
+            if not analysis.parameters.brief:
+                columns |= _by_shape(analysis.study, chosen, partial(_describe, analysis, names))
             return {name: _finite(values[: len(rows)]) for name, values in columns.items()}
 
-        later = found_together(state.columns, describe)
-        columns = {name: _finite(found[name]) if name in found else later[name] for name in state.columns}
-        tallies = {"thinned": np.count_nonzero(found["thinned"])} if "thinned" in found else {}
+        later = plugin.found_together(names, describe)
+        columns = {name: _finite(found[name]) if name in found else later[name] for name in names}
+        tallies = {"thinned": np.count_nonzero(found.get("thinned", 0))}
         if (test := found.get("test")) is not None:
             found |= {"untested": test == Test.NONE, "bootstrap": test == Test.BOOTSTRAP}
             found["tail"] = (test == Test.SPARSE_TAIL) | (test == Test.SPARSE_WALD)
         note = first_that_applies(NOTES, found)
         return Scores(_finite(found["score"]), found.get("log_p"), None, columns, note, tallies=tallies)
 
-    def summarise(self, state: _State, tallies: Mapping[str, Any]) -> Summary:
-        thinned = int(tallies.get("thinned", 0))
-        note = f"{counted(thinned, 'pair')} used only the strata that have all four cells; see the column strata."
+    def summarise(self, state: Any, tallies: Mapping[str, Any]) -> Summary:
+        pairs = plugin.counted(thinned := int(tallies.get("thinned", 0)), "pair")
+        note = f"{pairs} used only the strata that have all four cells; see the column strata."
         return Summary(notes=(note,) if thinned else ())
 
 
-def _analysis(study: Study, parameters: DeltaParameters) -> Analysis:
-    if study.adjustment is not None:
-        return (Relative if study.by_regression else Adjusted)(study.kind, parameters, study.adjustment)
-    return {"risks": OfRisks, "case-control": OfCaseControl}.get(study.kind, OfCohort)(study.kind, parameters)
-
-
-def _block_rows(state: _State) -> int:
+def _block_rows(study: Study, names: Container[str]) -> int:
     """Few enough that the progress bar moves while models are fitted or whole tables are redrawn."""
-    study, whole_tables = state.study, "global_df" in state.columns
-    fewest, most = (4, 64) if study.adjustment is not None else (16, 1024) if whole_tables else (64, 16_384)
+    fewest, most = (4, 64) if study.adjustment is not None else (16, 1024) if "global_df" in names else (64, 16_384)
     fitting = _CELLS_IN_BLOCK // (study.groups * int(study.widths.max()) ** 2)
     return max(1, min(max(math.ceil(len(study.pair) / 16), fewest), most, fitting))
 
@@ -139,18 +111,16 @@ def _by_shape(study: Study, edges: np.ndarray, function: Callable[[Tables], Colu
     return columns
 
 
-def _describe(state: _State, tables: Tables) -> Columns:
-    kind, analysis, (events, sizes) = state.study.kind, state.analysis, tables.totals
-    columns = analysis.describe(tables)
+def _describe(analysis: Analysis, names: Container[str], tables: Tables) -> Columns:
+    kind, (events, sizes), columns = analysis.kind, tables.totals, analysis.describe(tables)
     if kind != "risks":
         sizes = sizes * analysis.parameters.per if kind == "rates" else sizes.astype(np.int64)
-        names = COUNTED.get(kind, ("events", "total"))
-        columns |= by_cell(names[0], events.astype(np.int64)) | by_cell(names[1], sizes)
-    if "neutral_00" in state.columns:
+        counted = COUNTED.get(kind, ("events", "total"))
+        columns |= by_cell(counted[0], events.astype(np.int64)) | by_cell(counted[1], sizes)
+    if "neutral_00" in names:
         columns |= by_cell("neutral", tables.corners(neutral_risks(tables.events, tables.sizes))[:, 0])
-    if "global_df" in state.columns:
-        whole = (analysis.of_counts, analysis.whole(tables)) if isinstance(analysis, Adjusted) else (analysis, tables)
-        columns |= global_tests(*whole)
+    if "global_df" in names:
+        columns |= global_tests(analysis, analysis.whole(tables))
     return columns
 
 

@@ -2,9 +2,8 @@
 
 from edgewise.plugin import Edges, Note, Table, some
 from edgewise_delta.common import RELATIONSHIP
-from edgewise_delta.risk.estimation.analysis import WORDS
+from edgewise_delta.risk.estimation.analysis import TESTS, WORDS
 from edgewise_delta.risk.estimation.other_measures import CELLS, RATIOS
-from edgewise_delta.risk.inference.significance import TESTS
 from edgewise_delta.risk.inputs.study import Study
 from edgewise_delta.risk.options import DeltaParameters
 
@@ -120,7 +119,7 @@ def _columns(study: Study, parameters: DeltaParameters, *, shares: bool) -> dict
     if not relative:
         columns["contrast"] = "the additive contrast R11 + R00 - R10 - R01"
     for name, meaning in _RIVALS.items():
-        meaning += f", from {word} ratios" * relative
+        meaning += f", from {word} ratios" if relative else ""
         columns |= _with_limits(name, meaning) if tested else {name: meaning}
     if tested:
         columns["reri_se"] = "the standard error of RERI by the delta method"
@@ -141,8 +140,8 @@ def _method(study: Study, table: Table, parameters: DeltaParameters) -> str:
     strata, covariates = facts["strata"] + ([facts["matched"]] if "matched" in facts else []), facts["covariates"]
     if study.by_regression:
         model = "Cox regression with Efron's rule for ties" if parameters.cox else "conditional logistic regression"
-        within = f", within the levels of {some(strata, 20)}" * bool(strata)
-        adjusted = f", with {some(covariates, 20)} as covariates" * bool(covariates)
+        within = f", within the levels of {some(strata, 20)}" if strata else ""
+        adjusted = f", with {some(covariates, 20)} as covariates" if covariates else ""
         sentences.append(f"The ratios came from {model} in statsmodels{within}{adjusted}.")
         if covariates and not parameters.linear:
             sentences.append(
@@ -157,8 +156,7 @@ def _method(study: Study, table: Table, parameters: DeltaParameters) -> str:
         )
     elif strata:
         sentences.append(f"One delta was estimated for all the strata of {some(strata, 20)}.")
-    survey = None if adjustment is None else adjustment.survey
-    if survey is not None:
+    if study.survey:
         design = [facts[role] for role in ("weights", "cluster", "survey_strata") if role in facts]
         sentences.append(f"Variances followed the survey's design ({some(design)}) by Taylor linearisation.")
     if wald:
@@ -166,8 +164,8 @@ def _method(study: Study, table: Table, parameters: DeltaParameters) -> str:
     elif study.by_regression:
         sentences.append("RERI's interval and test were found by the method of variance estimates recovery (MOVER).")
     else:
-        table_of = " in the table of effective counts" * (adjustment is not None)
-        redrawn = parameters.draws and not survey
+        table_of = " in the table of effective counts" if adjustment else ""
+        redrawn = parameters.draws and not study.survey
         sparse = ", with a parametric bootstrap where a cell expected fewer than 5" if redrawn else ""
         sentences.append(f"The test was the likelihood ratio{table_of}{sparse}. RERI's interval was MOVER's.")
     return " ".join(sentences)

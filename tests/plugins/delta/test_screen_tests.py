@@ -1,5 +1,8 @@
 """The tests of screens, and their pooled variances."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +11,9 @@ from scipy import stats
 
 import edgewise as ew
 from benchmarks.delta_screens import colony_screen, discoveries, guide_screen
+from benchmarks.workloads import workload
 from edgewise_delta.student import Prior, apparent_df
+from edgewise_delta.tails import log_tails
 from tests.plugins.delta.test_fitness import costanzo, fitness, plain
 from tests.support import shared
 
@@ -114,3 +119,20 @@ def test_two_lethal_genes_are_not_called_buffering():
     table.loc[(table.gene_a == "a0") | (table.gene_b == "b0"), table.columns[-3:]] = 1
     edge = fitness(table, controls="NTC").set_index("source").loc["a0"]
     assert edge.score > 5 and np.isnan(edge.pvalue) and "too few reads" in edge.note
+
+
+def test_tails_stay_exact_below_the_smallest_float():
+    """Far out, Student's two tails are 2 f(t) (df + t^2) / (df t). Chi-square's with 2 degrees is exp(-x / 2)."""
+    expected = stats.t.logpdf(1e4, 1000) + np.log(2 * (1000 + 1e8) / 1e7)
+    assert_allclose(log_tails(np.array([1e8]), 1, 1000), expected, 1e-9)
+    assert_allclose(log_tails(np.array([5000.0, 1.0]), np.array([2, 0])), [-2500, np.nan])
+
+
+@pytest.mark.parametrize(("scorer", "role"), [("delta-fitness", "fitness"), ("delta-dose", "doses")])
+def test_a_screen_without_a_test_loads_neither_pandas_nor_numba(scorer, role, tmp_path):
+    options = workload(scorer, 0.01)
+    options[role].to_csv(tmp_path / "screen.csv", index=False)
+    options[role] = "screen.csv"
+    script = f"import sys, edgewise; edgewise.score({scorer!r}, **{options}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert not {"pandas", "numba", "scipy"} & set(loaded.stdout.split())

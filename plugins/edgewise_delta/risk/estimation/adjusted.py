@@ -4,42 +4,21 @@ The four standardised values are tested as the table of counts that would give t
 That keeps the likelihood ratio and its bootstrap, which hold where Wald's test fails: in cells with few events.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from edgewise_delta.common import SIGNS, Columns
-from edgewise_delta.risk.estimation.analysis import Analysis
+from edgewise_delta.risk.estimation.analysis import Analysis, Test
+from edgewise_delta.risk.estimation.cohort import OfCohort
 from edgewise_delta.risk.estimation.odds import OfCaseControl
 from edgewise_delta.risk.estimation.other_measures import protective, ratios
 from edgewise_delta.risk.estimation.standardise import Standardisation, confounded
-from edgewise_delta.risk.estimation.tabular import OfCohort
-from edgewise_delta.risk.inference.significance import Test, log_tails
-from edgewise_delta.risk.inputs.adjustment import Adjustment
 from edgewise_delta.risk.inputs.study import Tables
+from edgewise_delta.tails import log_tails
 
 
-@dataclass(frozen=True)
 class Adjusted(Analysis):
-    adjustment: Adjustment
-
-    @cached_property
-    def of_counts(self) -> Analysis:
-        """The analysis of the equivalent table."""
-        survey, parameters = self.adjustment.survey, self.parameters
-        if survey is not None and parameters.test == "lr":
-            from scipy.special import ndtr, stdtrit
-
-            # The normal limits at this level are Student's at the level that was asked for.
-            level = 2 * ndtr(stdtrit(survey.df, (1 + parameters.confidence) / 2)) - 1
-            parameters = parameters.model_copy(update={"confidence": min(level, 1 - 1e-15), "draws": 0})
-        return (OfCaseControl if self.kind == "case-control" else OfCohort)(self.kind, parameters)
-
-    @property
-    def z(self) -> float:
-        return self.of_counts.z
-
     def test(self, tables: Tables) -> Columns:
         """Every column, since the fit is most of the work."""
         events, sizes = np.zeros((2, len(tables), 4))
@@ -55,16 +34,18 @@ class Adjusted(Analysis):
         covariance[~interior.all(axis=1)] = se[~interior.all(axis=1)] = np.nan
         if self.kind != "rates":
             values[(events == sizes) & (sizes > 0)] = 1 if self.kind == "cohort" else np.nan
-        equivalent = Tables.of_cells(events, sizes, tables.keys)
-        found = self.of_counts.describe(equivalent) | self.of_counts.test(equivalent)
+        (events, sizes), ones = np.reshape([events, sizes], (2, -1, 1, 2, 2)), np.ones_like(tables.x)
+        equivalent = replace(tables, events=events, sizes=sizes, table=np.arange(len(tables)), x=ones, y=ones)
+        of_counts = (OfCaseControl if self.kind == "case-control" else OfCohort)(self.study, self.parameters)
+        found = of_counts.describe(equivalent) | of_counts.test(equivalent)
         by_likelihood = {name: found[name] for name in ("ratio_low", "ratio_high")}
         found |= self.measures(values, covariance) | ratios(self.word, values, covariance, self.z)
         if self.kind != "case-control":
             found |= {"se": se, "z": found["score"] / se}
         elif self.adjustment.survey is None:
             found |= by_likelihood
-        if self.adjustment.survey is not None and self.parameters.test == "lr":
-            found["log_p"] = log_tails(found["lr"], 1, self.adjustment.survey.df)
+        if np.isfinite(self.error_df):
+            found["log_p"] = log_tails(found["lr"], 1, self.error_df)
             found["test"] = np.where(found["test"] == Test.RATIO, Test.SURVEY, found["test"])
         return found | {"protective": protective(values)}
 

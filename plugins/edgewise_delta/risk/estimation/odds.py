@@ -5,33 +5,30 @@ import math
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise_delta.common import SIGNS, Columns
-from edgewise_delta.risk.estimation.analysis import OfCounts
-from edgewise_delta.risk.estimation.other_measures import bisect, by_cell, protective, spread
-from edgewise_delta.risk.inference.significance import SPARSE_BELOW, is_sparse, wald_test
+from edgewise_delta.common import SIGNS, Columns, bisect
+from edgewise_delta.risk.estimation.analysis import SPARSE_BELOW, Analysis, ratio_test, wald_test
+from edgewise_delta.risk.estimation.other_measures import by_cell, protective, spread
 from edgewise_delta.risk.inputs.study import Tables
 
 _STEP = 1.3
 _FLOOR = 1e-9  # stands for an empty count
 
 
-class OfCaseControl(OfCounts):
+class OfCaseControl(Analysis):
     def test(self, tables: Tables) -> Columns:
         """For a rare outcome, delta has the sign of O11 + O00 - O10 - O01."""
         (cases, sizes), (odds, variances) = tables.totals, self._odds(tables)
         z, (statistic, expected) = -(odds @ SIGNS) / spread(SIGNS, variances), _additive_fits(cases, sizes)
-        if self.parameters.test == "wald":
+        if self.wald:
             test = wald_test(z * z, (np.minimum(cases, sizes - cases) < SPARSE_BELOW).any(axis=1))
         else:
-            sparse = is_sparse(expected, sizes, False) & ~np.isnan(statistic)
-            null = np.array([expected[sparse], sizes[sparse]])
-            test = self.ratio_test(statistic, sparse, null, tables.keys)
+            sparse = self.is_sparse(expected, sizes) & ~np.isnan(statistic)
+            null, keys = np.array([expected[sparse], sizes[sparse]]), tables.keys[sparse]
+            redrawn = self.redrawn(lambda *drawn: _additive_fits(*drawn)[0], statistic[sparse], null, keys)
+            test = ratio_test(statistic, sparse, redrawn)
         marks = {"empty": (sizes == 0).any(axis=1), "no_odds": (cases == sizes).any(axis=1) | (cases[:, 0] == 0)}
         marks["protective"] = protective(odds)
         return {"score": -(odds @ SIGNS) / odds[:, 0], "z": z, "lr": statistic} | test | marks
-
-    def statistic(self, events: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        return _additive_fits(events, sizes)[0]
 
     def describe(self, tables: Tables) -> Columns:
         odds, variances = self._odds(tables)

@@ -1,15 +1,12 @@
 """The measures that stand beside delta: RERI, AP, the synergy index, the multiplicative ratio and the neutral model."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from edgewise_delta.common import SIGNS, Columns
+from edgewise_delta.common import SIGNS, Columns, bisect
 
 CELLS = ("00", "01", "10", "11")
 RATIOS = {"01": (1, 0), "10": (2, 0), "11": (3, 0), "11_01": (3, 1), "11_10": (3, 2)}
 """The ratios that a paper reports, by the ending of their columns: which cell is set against which."""
-_HALVINGS = 50
 
 
 def by_cell(name: str, values: np.ndarray) -> Columns:
@@ -62,14 +59,6 @@ def mover_statistic(values: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     reri = -(values @ SIGNS) / values[:, 0]
     most = 64 + 0 * mover_margin(values, covariance, 1.0)  # NaN where there is no interval
     return bisect(lambda z: mover_margin(values, covariance, -np.sign(reri) * z) < np.abs(reri), most)
-
-
-def bisect(holds: Callable[[np.ndarray], np.ndarray], most: np.ndarray) -> np.ndarray:
-    """For each row, how far from 0 towards `most` a condition holds."""
-    reached = 0 * most
-    for halving in range(1, _HALVINGS):
-        reached += holds(reached + most / 2**halving) * most / 2**halving
-    return reached
 
 
 def rivals(values: np.ndarray, covariance: np.ndarray, z: float, *, mover: bool) -> Columns:

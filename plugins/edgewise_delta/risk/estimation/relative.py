@@ -7,27 +7,22 @@ given at the mean score of the cases.
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
 from edgewise.plugin import require
 from edgewise_delta.common import Columns
-from edgewise_delta.risk.estimation.analysis import Analysis
+from edgewise_delta.risk.estimation.analysis import Analysis, Test
 from edgewise_delta.risk.estimation.other_measures import mover_statistic, protective, ratios
-from edgewise_delta.risk.inference.significance import Test, log_tails
-from edgewise_delta.risk.inputs.adjustment import Adjustment
 from edgewise_delta.risk.inputs.study import Tables
+from edgewise_delta.tails import log_tails
 
 _SEPARATED = 100.0  # the variance of a log ratio that is running off to infinity
 _EVENTS_PER_TERM = 5  # curves and slopes beyond these would only fit noise
 
 
-@dataclass(frozen=True)
 class Relative(Analysis):
     """One model for each pair, with a term for each cell. Each group is one subject."""
-
-    adjustment: Adjustment
 
     def test(self, tables: Tables) -> Columns:
         """Every column, since the fit is most of the work."""
@@ -41,9 +36,8 @@ class Relative(Analysis):
                 covariance[at] = spread[np.ix_(four, four)] * np.outer(values[at], values[at])
         found = self.measures(values, covariance) | ratios(self.word, values, covariance, self.z)
         found |= {"score": found["reri"], "z": found["reri"] / found["reri_se"], "protective": protective(values)}
-        wald = self.parameters.test == "wald"
-        log_p = log_tails((found["z"] if wald else mover_statistic(values, covariance)) ** 2)
-        test = np.where(np.isnan(log_p), Test.NONE, Test.WALD if wald else Test.MOVER)
+        log_p = log_tails((found["z"] if self.wald else mover_statistic(values, covariance)) ** 2)
+        test = np.where(np.isnan(log_p), Test.NONE, Test.WALD if self.wald else Test.MOVER)
         empty = (tables.totals[1] == 0).any(axis=1)
         return found | {"log_p": log_p, "test": test, "empty": empty, "no_fit": np.isnan(found["reri"])}
 
@@ -74,11 +68,16 @@ class Relative(Analysis):
     def _regress(self, design: np.ndarray, event: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slopes and their covariance, with NaN for a column that the earlier ones and the strata span."""
         stratum, time = np.unique(self.adjustment.stratum[rows], return_inverse=True)[1], self.adjustment.time
-        design, count = _within(design, stratum), design.shape[1]
-        scale, slopes, covariance = design.std(axis=0), np.full(count, np.nan), np.zeros((count, count))
-        if not (kept := _independent(design / np.where(scale > 0, scale, 1))).any():
+        # Neither model can see a stratum's mean. Without it, what was matched on becomes exactly 0.
+        means = np.array([np.bincount(stratum, column) for column in design.T]) / np.bincount(stratum)
+        centred, count = design - means.T[stratum], design.shape[1]
+        scale, slopes, covariance = centred.std(axis=0), np.full(count, np.nan), np.zeros((count, count))
+        design = np.where(np.abs(centred).max(axis=0) > 1e-6 * np.abs(design).max(axis=0), centred / scale, 0)
+        products = design.T @ design
+        ranks = [np.linalg.matrix_rank(products[:end, :end], 1e-8) for end in range(1, count + 1)]
+        if not (kept := np.diff(ranks, prepend=0) > 0).any():
             return slopes, covariance
-        design, scale = design[:, kept] / scale[kept], scale[kept]
+        design, scale = design[:, kept], scale[kept]
         if time is None:
             module = require("statsmodels.discrete.conditional_models", "models")
             model = module.ConditionalLogit(event[rows], design, groups=stratum)
@@ -90,17 +89,3 @@ class Relative(Analysis):
             fit = model.fit(start_params=near, method="newton", disp=False)
             slopes[kept], covariance[np.ix_(kept, kept)] = fit.params / scale, fit.cov_params() / np.outer(scale, scale)
         return slopes, covariance
-
-
-def _within(design: np.ndarray, stratum: np.ndarray) -> np.ndarray:
-    """Less each stratum's mean, which neither model can see. What was matched on becomes exactly 0."""
-    means = np.array([np.bincount(stratum, column) for column in design.T]) / np.bincount(stratum)
-    centred = design - means.T[stratum]
-    return centred * (np.abs(centred).max(axis=0) > 1e-6 * np.abs(design).max(axis=0))
-
-
-def _independent(design: np.ndarray) -> np.ndarray:
-    """The columns that the earlier ones do not span."""
-    products = design.T @ design
-    ranks = [np.linalg.matrix_rank(products[:end, :end], 1e-8) for end in range(1, len(products) + 1)]
-    return np.diff(ranks, prepend=0) > 0

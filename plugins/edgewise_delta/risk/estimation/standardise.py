@@ -20,9 +20,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from edgewise_delta.risk.inputs.adjustment import Survey
-from edgewise_delta.risk.inputs.basis import Basis
-from edgewise_delta.risk.inputs.outcomes import Kind
+from edgewise_delta.risk.inputs.adjustment import Basis, Survey
+from edgewise_delta.risk.inputs.rows import Kind
 
 Pair = tuple[np.ndarray, np.ndarray]
 

@@ -1,18 +1,51 @@
 """The columns that are adjusted for or describe the design: strata, covariates, matched sets, weights and clusters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import combinations
 
 import numpy as np
 
 from edgewise.plugin import Context, EdgewiseError, Table, counted, some
 from edgewise_delta.common import amounts, distinct_rows, finite_numbers
-from edgewise_delta.risk.inputs.basis import Basis, basis_of
 from edgewise_delta.risk.inputs.levels import Coder, labelled
 from edgewise_delta.risk.options import DeltaParameters
 
 _MOST_TERMS = 100
 _FEWEST_IN_STRATUM = 10
 _FEWEST_ON_CURVE = 6  # a number with fewer distinct values gets a level for each
+_KNOTS = np.array([-1.65, -0.6, 0.0, 0.6, 1.65])  # normal scores of Harrell's quantiles for five knots
+_MOST_MULTIPLIED = 4
+_LEAST_NEW = 0.01  # a further term must have this share of its variance outside the earlier ones
+_OUTLYING = 6.0
+_MOST_PRODUCTS = 1 << 26
+_SINGLE_PRECISION_FROM = 2048  # combinations of covariates; it is several times quicker, and gives about six digits
+_upper = cache(np.triu_indices)
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The terms through which covariates enter a model: levels, curves and their products."""
+
+    terms: np.ndarray
+    """A row for each term and a column for each combination of covariates. The first row is the intercept."""
+    main: int
+    """The first so many terms are the intercept, the levels and the slopes. The rest bend them."""
+
+    @cached_property
+    def _products(self) -> np.ndarray | None:
+        """Of each two terms, where they fit in memory. Every pair's fit then needs just one matrix product."""
+        rows, columns = _upper(len(self.terms))
+        return self.terms[rows] * self.terms[columns] if len(rows) * self.terms.shape[1] <= _MOST_PRODUCTS else None
+
+    def gram(self, weights: np.ndarray) -> np.ndarray:
+        """The weighted sums of products of the terms: a matrix for each row of `weights`."""
+        if self._products is None:
+            return np.array([(self.terms * row) @ self.terms.T for row in weights], float)
+        (rows, columns), out = _upper(len(self.terms)), np.empty((len(weights), len(self.terms), len(self.terms)))
+        out[:, rows, columns] = out[:, columns, rows] = weights @ self._products.T
+        return out
 
 
 @dataclass(frozen=True)
@@ -54,20 +87,19 @@ class Adjusting:
     def __init__(self, table: Table, coder: Coder, parameters: DeltaParameters, context: Context) -> None:
         self.table, self.context, self.linear, facts = table, context, parameters.linear, table.facts
         sets = [facts["matched"]] if "matched" in facts else []
-        for name in facts["strata"] if parameters.design == "case-control" and "outcome" in facts else ():
-            labels = () if name in coder.cuts else labelled(table, name)[1]
-            if len(labels) > max(coder.most, len(table) / _FEWEST_IN_STRATUM):
-                sets.append(name)
+        if parameters.design == "case-control" and "outcome" in facts:  # Many small strata are matched sets.
+            most = max(coder.most, len(table) / _FEWEST_IN_STRATUM)
+            sets += [one for one in facts["strata"] if one not in coder.cuts and len(labelled(table, one)[1]) > most]
         stratifying = [name for name in facts["strata"] if name not in sets]
         self.strata = [labelled(table, name)[0] for name in sets]
         self.strata += [codes for _, codes in coder.code(stratifying, "strata")]
-        self.regression = bool(sets) or "follow_up" in facts
+        self.regression = bool(sets) or parameters.cox
         if self.linear and not self.regression:
             raise EdgewiseError("--linear applies to --cox and --matched. Leave it out.")
         self.numbers: list[np.ndarray] = []
         self.levels: list[np.ndarray] = []
         described = [self._covariate(name, coder) for name in facts["covariates"]]
-        for name in () if self.linear else (name for name in stratifying if name in coder.cuts):
+        for name in (name for name in stratifying if name in coder.cuts and not self.linear):
             # A band of ages still confounds, since the older half of it has both more exposure and more events.
             self.numbers.append(finite_numbers(table, name))
             described.append(f"{name} (as a curve within its strata)")
@@ -95,7 +127,10 @@ class Adjusting:
         return f"{name} ({counted(int(self.levels[-1].max()) + 1, 'level')})"
 
     def groups(self, at: np.ndarray, sizes: np.ndarray, kind: str) -> tuple[np.ndarray, int, Adjustment | None]:
-        """For the rows `at`: the group in which each is counted, the number of groups, and what describes them."""
+        """For the rows `at`: the group in which each is counted, the number of groups, and what a model needs of them.
+
+        A group is a stratum, a combination of covariates or, for a survey or a fit by statsmodels, a subject.
+        """
         stratum, firsts = distinct_rows(np.zeros(len(at), np.int8), *(codes[at] for codes in self.strata))
         surveyed = self.weights is not None or bool(self.design)
         if not (self.regression or surveyed or self.numbers or self.levels or (self.strata and kind == "case-control")):
@@ -120,7 +155,7 @@ class Adjusting:
         if self.linear:
             basis = Basis(np.array([np.ones(len(at)), *numbers, *indicators]), 1 + len(numbers) + len(indicators))
         else:
-            basis = basis_of(numbers, indicators, np.bincount(group, sizes))
+            basis = _curved_basis(numbers, indicators, np.bincount(group, sizes))
         time = amounts(self.table, self.table.facts["follow_up"])[at] if kind == "hazards" else None
         survey = self._survey(at) if surveyed else None
         return group, len(firsts), Adjustment(stratum[firsts], basis, self.regression, time, survey)
@@ -144,3 +179,42 @@ class Adjusting:
             f"degrees of freedom{f'; {lonely:,} of its strata have only one' if lonely else ''}. Counts are unweighted."
         )
         return survey
+
+
+def _curved_basis(numbers: Sequence[np.ndarray], indicators: Sequence[np.ndarray], sizes: np.ndarray) -> Basis:
+    """Each number enters as a natural cubic spline of its normal scores, which skew and outliers cannot distort."""
+    share = sizes / sizes.sum()
+
+    def standard(values: np.ndarray) -> np.ndarray:
+        centred = values - share @ values
+        return centred / (np.sqrt(share @ centred**2) or 1)
+
+    numbers, indicators = ([one for one in part if np.ptp(one) > 0] for part in (numbers, indicators))
+    scores = [_normal_scores(values, share) for values in numbers]
+    main = [*(one - share @ one for one in indicators), *map(standard, scores)]
+    further = [curve for score in scores for curve in _natural_spline(score)]
+    further += [standard(values).clip(-_OUTLYING, _OUTLYING) for values in numbers]
+    if len(main) <= _MOST_MULTIPLIED:
+        further += [one * other for one, other in combinations(main, 2)]
+    terms, main_count = np.array([np.ones(len(share)), *main]), len(main) + 1
+    for term in map(standard, further):
+        weighted = terms * share
+        rest = term - np.linalg.lstsq(weighted @ terms.T, weighted @ term)[0] @ terms
+        if share @ rest**2 > _LEAST_NEW:
+            terms = np.vstack([terms, standard(rest).clip(-_OUTLYING, _OUTLYING)])
+    return Basis(terms.astype(np.float32 if len(share) >= _SINGLE_PRECISION_FROM else float), main_count)
+
+
+def _normal_scores(values: np.ndarray, share: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtri
+
+    position = np.unique(values, return_inverse=True)[1]
+    mass = np.bincount(position, share)
+    return ndtri((np.cumsum(mass) - mass / 2).clip(1e-4, 1 - 1e-4))[position]
+
+
+def _natural_spline(values: np.ndarray) -> np.ndarray:
+    """The curved terms of a cubic spline that is straight beyond its outer knots."""
+    cubes = np.maximum(values - _KNOTS[:, None], 0) ** 3
+    slopes = (cubes[:-1] - cubes[-1]) / (_KNOTS[-1] - _KNOTS[:-1, None])
+    return slopes[:-1] - slopes[-1]

@@ -12,7 +12,7 @@ import numpy as np
 from edgewise.kernels import kernel
 from edgewise.kernels.bits import popcount
 from edgewise_delta.risk.inputs.levels import Factor
-from edgewise_delta.risk.inputs.outcomes import Rows
+from edgewise_delta.risk.inputs.rows import Rows
 
 Counter = Callable[[np.ndarray], np.ndarray]
 """From the two levels of each cell, to its events and its size in each group. Both have two rows."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from edgewise.plugin import EdgewiseError, Table, some, unknown
 from edgewise_delta.common import finite_numbers
@@ -42,8 +41,9 @@ class Factor:
     """Whether only the wording of its levels chose the reference."""
 
 
-def number_label(value: float) -> str:
-    return f"{value:.15g}"
+def _numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distinct = np.unique(values[~np.isnan(values)])
+    return np.where(np.isnan(values), -1, np.searchsorted(distinct, values)), distinct
 
 
 def labelled(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
@@ -52,8 +52,8 @@ def labelled(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
         values = table.numbers(column)
         if (binary := (values == 1)).any() and (zero := (values == 0)).any() and (binary | zero).all():
             return binary.view(np.int8), ["0", "1"]
-        codes, distinct = pd.factorize(finite_numbers(table, column), sort=True)
-        return codes, [number_label(value) for value in distinct]
+        codes, distinct = _numbered(finite_numbers(table, column))
+        return codes, [f"{value:.15g}" for value in distinct]
     codes, labels = table.codes(column, blank=True)
     present = sorted((label for label in labels if label.casefold() not in _MISSING), key=rank)
     if (order := table.levels(column)) is not None:
@@ -129,8 +129,8 @@ class Coder:
         self.cuts = settings(parameters.cut, "--cut", names)
         self.references = settings(parameters.reference, "--reference", names)
 
-    def factor(self, name: str, labels: Sequence[str], settled: bool) -> tuple[Factor, list[int]]:
-        """With the reference first, and each level's position in `labels`. If `settled`, the first label will do."""
+    def factor(self, name: str, labels: Sequence[str], settled: bool) -> Factor:
+        """With the reference first. If `settled`, the first label will do."""
         if name in self.references:
             first, settled = find_level(self.references[name], labels), True
             if first is None:
@@ -140,36 +140,29 @@ class Coder:
                 f"{self.table.origin}: which level of {name!r} is the unexposed one: {some(labels, 10)}? The sign of "
                 f"delta depends on it. Say so with --reference {shlex.quote(f'{name}={labels[0]}')} or the like."
             )
-        order = sorted(range(len(labels)), key=lambda index: index != first)
         guessed = not settled and not all(map(_NUMBERED.match, labels))
-        return Factor(name, tuple(labels[index] for index in order), guessed), order
+        return Factor(name, (*labels[first : first + 1], *labels[:first], *labels[first + 1 :]), guessed)
 
     def code(self, columns: Sequence[str], role: str) -> list[tuple[Factor, np.ndarray]]:
         """Each column's factor, and each row's level (-1 for missing). `role` is the option that names them."""
-        table, coded, continuous = self.table, [], []
-        for column in columns:
-            codes, labels = self._cut(column) if column in self.cuts else labelled(table, column)
-            an_id = "outcome" in table.facts and len(labels) == len(table) > 2
-            if column not in self.cuts and (len(labels) > self.most or an_id):
-                continuous.append((column, len(labels)))
-            else:
-                coded.append((column, codes, labels))
-        if continuous:
-            fewest = min(count for _, count in continuous)
-            raise EdgewiseError(
-                f"{table.origin}: too many values to be levels in "
-                f"{some((f'{column} ({count:,} values)' for column, count in continuous), 20)}. {_CURES[role]}"
-                + (f"; or raise --max-levels from {self.most}." if self.most < fewest <= MOST_LEVELS else ".")
-            )
-        return [self._reordered(column, codes, labels, role) for column, codes, labels in coded]
+        table = self.table
+        coded = {column: self._cut(column) if column in self.cuts else labelled(table, column) for column in columns}
+        # A column that tells all subjects apart is an id, however few they are.
+        most = min(self.most, max(len(table) - 1, 2)) if "outcome" in table.facts else self.most
+        counts = {column: len(labels) for column, (_, labels) in coded.items() if column not in self.cuts}
+        if many := {column: count for column, count in counts.items() if count > most}:
+            named = some((f"{column} ({count:,} values)" for column, count in many.items()), 20)
+            more = f"; or raise --max-levels from {self.most}" if self.most < min(many.values()) <= MOST_LEVELS else ""
+            raise EdgewiseError(f"{table.origin}: too many values to be levels in {named}. {_CURES[role]}{more}.")
+        return [self._reordered(column, *coded[column], role) for column in columns]
 
     def _reordered(self, column: str, codes: np.ndarray, labels: list[str], role: str) -> tuple[Factor, np.ndarray]:
         ordered = self.table.is_numeric(column) or column in self.cuts or self.table.levels(column) is not None
         if not ordered:
             check_levels(self.table, column, labels)
-        factor, order = self.factor(column, labels, settled=ordered or role != "factors")
-        if order and order[0]:
-            codes = np.append(np.argsort(order), -1)[codes]
+        factor = self.factor(column, labels, settled=ordered or role != "factors")
+        if factor.levels != tuple(labels):
+            codes = np.array([*map(factor.levels.index, labels), -1])[codes]
         return factor, codes.astype(np.int8, copy=False)
 
     def _cut(self, column: str) -> tuple[np.ndarray, list[str]]:
@@ -187,7 +180,7 @@ class Coder:
                 f"one of {some(_QUANTILES)}."
             )
         points = np.unique(points)
-        ends = [number_label(point) for point in points]
+        ends = [f"{point:.15g}" for point in points]
         labels = [f"<{ends[0]}", *(f"{low} to <{high}" for low, high in pairwise(ends)), f">={ends[-1]}"]
-        codes, used = pd.factorize(np.where(np.isnan(values), np.nan, np.digitize(values, points)), sort=True)
+        codes, used = _numbered(np.where(np.isnan(values), np.nan, np.digitize(values, points)))
         return codes, [labels[int(index)] for index in used]

@@ -3,17 +3,16 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations, pairwise
-from typing import Self
+from functools import cache, cached_property
+from itertools import combinations
 
 import numpy as np
 
-from edgewise.plugin import Context, EdgewiseError, Listed, Table, counted, some, unknown
-from edgewise_delta.common import distinct_rows, refuse_rows, split_names
+from edgewise.plugin import Context, EdgewiseError, Listed, Table, counted, some
+from edgewise_delta.common import distinct_rows, refuse_rows, refuse_unknown, split_names
 from edgewise_delta.risk.inputs.counting import Counter, cell_counter, row_counter
 from edgewise_delta.risk.inputs.levels import Coder, Factor, check_levels, labelled, rank
-from edgewise_delta.risk.inputs.outcomes import Kind, Rows, usable_rows
+from edgewise_delta.risk.inputs.rows import Rows
 from edgewise_delta.risk.options import DeltaParameters
 
 _BYTES_PER_CONTRAST = 80
@@ -36,12 +35,6 @@ class Tables:
 
     def __len__(self) -> int:
         return len(self.table)
-
-    @classmethod
-    def of_cells(cls, events: np.ndarray, sizes: np.ndarray, keys: np.ndarray) -> Self:
-        """From a row of four cells for each contrast."""
-        count, ones = len(keys), np.ones(len(keys), np.int8)
-        return cls(events.reshape(-1, 1, 2, 2), sizes.reshape(-1, 1, 2, 2), np.arange(count), ones, ones, keys, keys)
 
     def by_group(self, contrast: int) -> tuple[np.ndarray, np.ndarray]:
         """Events and sizes of one contrast, with a row for each of its cells."""
@@ -72,8 +65,9 @@ class Study:
     def __init__(
         self, factors: Sequence[Factor], a: np.ndarray, b: np.ndarray, counter: Counter, rows: Rows, seed: int
     ) -> None:
-        self.kind: Kind = rows.kind
-        self.groups, self.adjustment, self.counter = rows.groups, rows.adjustment, counter
+        self.kind, self.groups, self.adjustment, self.counter = rows.kind, rows.groups, rows.adjustment, counter
+        self.survey = None if rows.adjustment is None else rows.adjustment.survey
+        self.by_regression = rows.adjustment is not None and rows.adjustment.regression
         self.factors, self.a, self.b = factors, a, b
         self.widths = np.array([len(factor.levels) for factor in factors])
         self.first_level = np.cumsum(self.widths) - self.widths
@@ -85,19 +79,8 @@ class Study:
         self.labels = tuple(dict.fromkeys(level for factor in factors for level in factor.levels))
         self.label_of = _positions([level for factor in factors for level in factor.levels], self.labels)
         self.keys = np.array([_key(seed, one.name, level) for one in factors for level in one.levels], np.uint64)
-
-    @property
-    def many_levels(self) -> bool:
-        return len(self.pair) > len(self.a)
-
-    @property
-    def by_regression(self) -> bool:
-        """Whether it is analysed by Cox or conditional logistic regression."""
-        return self.adjustment is not None and self.adjustment.regression
-
-    @property
-    def references(self) -> list[str]:
-        return list(dict.fromkeys(f"{one.name} = {one.levels[0]}" for one in self.factors))
+        self.many_levels = len(self.pair) > len(a)
+        self.references = list(dict.fromkeys(f"{one.name} = {one.levels[0]}" for one in factors))
 
     def pairs(self) -> Listed:
         names = [factor.name for factor in self.factors]
@@ -151,7 +134,7 @@ def study_of(table: Table, parameters: DeltaParameters, context: Context) -> Stu
 def _of_rows(table: Table, parameters: DeltaParameters, context: Context) -> Study:
     """From a table with a column for each factor, whose rows are subjects or groups of them."""
     coder = Coder(table, parameters, table.facts["factors"])
-    rows = usable_rows(table, coder, parameters, context)
+    rows = Rows(table, coder, parameters, context)
     coded = coder.code(table.facts["factors"], "factors")
     if constant := [factor.name for factor, _ in coded if len(factor.levels) < 2]:
         context.note(f"Left out {counted(len(constant), 'factor')} with a single level: {some(constant)}.")
@@ -178,43 +161,45 @@ def _of_listed_cells(table: Table, parameters: DeltaParameters, context: Context
     coder = Coder(table, parameters, names)
     if cut := [name for name in coder.cuts if name in names]:
         raise EdgewiseError(f"--cut {cut[0]}: the levels in {table.origin} are already counted. Leave it out.")
-    rows = usable_rows(table, coder, parameters, context)
-    sides = [labelled(table, facts[column]) for column in ("level_a", "level_b")]
-    for column, (codes, _) in zip(("level_a", "level_b"), sides, strict=True):
-        refuse_rows(table, facts[column], codes < 0, "the level is missing. Fill it in or remove the row.")
-    labels = sorted({*sides[0][1], *sides[1][1]}, key=rank)
-    levels = np.array([_positions(own, labels)[codes] for codes, own in sides])
+    rows = Rows(table, coder, parameters, context)
+    levels = np.array([_level_labels(table, facts[column]) for column in ("level_a", "level_b")])
+    wanted = set(split_names(parameters.factors, set(names)))
+    refuse_unknown(sorted(wanted.difference(names)), names, f"factor in {table.origin}")
 
+    @cache
+    def factor_of(name: str, labels: frozenset[str]) -> Factor:
+        if len(labels) > parameters.max_levels:
+            raise EdgewiseError(f"{table.origin}: {name} has {len(labels)} levels. Merge some, or raise --max-levels.")
+        check_levels(table, name, own := sorted(sorted(labels), key=rank))
+        return coder.factor(name, own, settled=bool(wanted) and name not in wanted)
+
+    # Factor 2k is the first of pair k, and 2k + 1 its second. `cells` has the numbers of each row's two levels.
     pair, firsts = distinct_rows(np.minimum(first, second), np.maximum(first, second))
     levels = np.where(first == first[firsts][pair], levels, levels[::-1])
-    wanted = set(split_names(parameters.factors, set(names)))
-    if strangers := sorted(wanted.difference(names)):
-        raise unknown(f"factor in {table.origin} named", strangers[0], names)
-    # Factor 2k is the first of pair k, and 2k + 1 its second.
-    owners = [names[owner] for owner in np.column_stack([first[firsts], second[firsts]]).ravel()]
-    distinct, level = np.unique((2 * pair + np.array([[0], [1]])) * len(labels) + levels, return_inverse=True)
-    bounds = np.searchsorted(distinct, np.arange(len(owners) + 1) * len(labels)).tolist()
-    factors, place = [], np.empty(len(distinct), np.int64)
-    for owner, (start, stop) in zip(owners, pairwise(bounds), strict=True):
-        own = [labels[code % len(labels)] for code in distinct[start:stop].tolist()]
-        if len(own) > parameters.max_levels:
-            raise EdgewiseError(f"{table.origin}: {owner} has {len(own):,} levels. Merge some, or raise --max-levels.")
-        check_levels(table, owner, own)
-        factor, order = coder.factor(owner, own, settled=bool(wanted) and owner not in wanted)
-        place[start:stop][order] = range(start, stop)
-        factors.append(factor)
+    factors, cells, numbered = [], np.empty(levels.shape, np.int64), 0
+    for at in np.split(np.argsort(pair, kind="stable"), np.cumsum(np.bincount(pair))[:-1]):
+        for side, name in enumerate((names[first[at[0]]], names[second[at[0]]])):
+            factors.append(factor_of(name, frozenset(levels[side, at])))
+            cells[side, at] = numbered + _positions(levels[side, at], factors[-1].levels)
+            numbered += len(factors[-1].levels)
 
-    cells, repeated = place[level][:, rows.at], np.zeros(len(table), bool)
+    cells, repeated = cells[:, rows.at], np.zeros(len(table), bool)
     repeated[rows.at] = _repeated(*cells, rows.group)
     problem = "this cell has several rows. Add them up, or name the column that tells them apart with --strata."
     refuse_rows(table, facts["level_b"], repeated, problem)
-    shapes = np.diff(bounds).reshape(-1, 2)
+    shapes = np.reshape([len(factor.levels) for factor in factors], (-1, 2))
     size = int(shapes.prod(axis=1).sum()) * rows.groups
     context.require_memory(24 * size, f"The tables of {table.origin}", "Use fewer strata.")
-    chosen = np.reshape([not wanted or owner in wanted for owner in owners], (-1, 2)).all(axis=1)
+    chosen = np.reshape([not wanted or factor.name in wanted for factor in factors], (-1, 2)).all(axis=1)
     if flat := int(np.sum(chosen & (shapes.min(axis=1) < 2))):
         context.note(f"Left out {counted(flat, 'pair')} in which a factor has a single level.")
     a = 2 * np.flatnonzero(chosen & (shapes.min(axis=1) > 1))
     if not len(a):
         raise EdgewiseError(f"{table.origin} has no pair of the chosen factors with two levels of each. Add its cells.")
     return Study(factors, a, a + 1, cell_counter(cells, rows), rows, parameters.seed)
+
+
+def _level_labels(table: Table, column: str) -> np.ndarray:
+    codes, labels = labelled(table, column)
+    refuse_rows(table, column, codes < 0, "the level is missing. Fill it in or remove the row.")
+    return np.array(labels, object)[codes]

@@ -1,14 +1,13 @@
-"""Reading dose matrices, and telling which further columns divide them."""
+"""What `delta-dose` is given: its options, the columns of its table, and those that divide the matrices."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
+from pydantic import Field
 
-from edgewise.plugin import Context, EdgewiseError, Table, TableSource, some, unknown
-from edgewise_delta.common import distinct_rows, split_names
-from edgewise_delta.dose.options import DoseParameters
+from edgewise.plugin import Context, EdgewiseError, Parameters, Table, TableSource, some
+from edgewise_delta.common import Words, distinct_rows, refuse_unknown, split_names
 
 _REQUIRED = {
     "drug1": ("drug1", "drug_row", "drug_a"),
@@ -26,13 +25,34 @@ _OPTIONAL = {
     "unit2": ("conc_unit2", "conc_c_unit", "conc_unit"),
     "unit3": ("conc_unit3", "conc_unit"),
 }
-Coded = tuple[np.ndarray, np.ndarray]
+Coded = tuple[np.ndarray, list[str]]
 """Each row's position among some labels, and those labels."""
 _OTHER = "other:"
 _REPEATS = (
     r"(?i)(.*[\W_])?(bio|tech)?(rep(licate|eat)?s?|plate|barcode|batch|run|date|exp(eriment)?)([\W_]?(id|no|num.*))?"
 )
 _PEOPLE = r"(?i).*(patient|donor|subject|sample|participant|individual|specimen).*"
+
+
+class DoseParameters(Parameters):
+    response: Literal["viability", "inhibition"]
+    """What the response measures. The files do not say, and the wrong choice gives a wrong answer."""
+    scale: Literal["percent", "fraction"] | None = None
+    """The response's scale (default: percent, unless the values look like fractions, when it must be stated)."""
+    measure: Literal["delta", "bliss", "hsa", "loewe", "zip"] = "delta"
+    """The measure that is scored, tested and selected. The others stand beside it."""
+    per: Literal["pair", "block", "cell"] = "pair"
+    """What an edge is: the mean for a drug pair in a cell line, the mean for one matrix, or one pair of doses."""
+    conditions: Words = None
+    """Further columns whose values are kept apart, such as hours; or none (default: those that divide the matrices)."""
+    untreated: Literal["measured", "one"] = "measured"
+    """The untreated well's viability: as measured (1 where there is no such well), or exactly 1."""
+    floor: float | None = Field(default=None, gt=0, lt=1)
+    """Raise surviving fractions to at least this, so that wells with no survivor have a delta."""
+    confidence: float = Field(default=0.95, ge=0.5, le=0.999999)
+    """The level of the intervals."""
+    brief: bool = False
+    """Give only the chosen measure and its test, without the other measures or the table of cells."""
 
 
 def read_doses(source: TableSource, parameters: DoseParameters) -> Table:
@@ -50,19 +70,13 @@ def read_doses(source: TableSource, parameters: DoseParameters) -> Table:
 
 
 def conditions_of(
-    table: Table,
-    matrix: np.ndarray,
-    pooled: np.ndarray,
-    given: list[np.ndarray],
-    parameters: DoseParameters,
-    context: Context,
+    table: Table, matrix: np.ndarray, pooled: np.ndarray, given: np.ndarray, asked: Words, context: Context
 ) -> Coded:
-    """Each row's condition. `pooled` numbers the matrices that would be averaged; `given` marks each drug's rows."""
+    """Each row's condition. `pooled` numbers the rows that would be averaged, and `given` marks each drug's rows."""
     others = [name.removeprefix(_OTHER) for name in table.data.column_names if name.startswith(_OTHER)]
-    stated = split_names(parameters.conditions, others)
-    if strangers := [name for name in stated if name not in others and stated != ["none"]]:
-        raise unknown(f"further column of {table.origin} named", strangers[0], others)
-    columns, averaged, drugs, pooled = {}, [], np.sum(given, axis=0, dtype=np.int8), pooled[matrix]
+    stated = split_names(asked, others)
+    refuse_unknown([] if stated == ["none"] else stated, others, f"further column of {table.origin}")
+    columns, averaged, drugs = {}, [], given.sum(axis=0)
     for name in others:
         codes, labels = coded(table, _OTHER + name)
         if name not in stated and not _varies(codes, pooled):
@@ -83,24 +97,19 @@ def conditions_of(
     if averaged:
         context.note(f"Averaged over rows that differ in {some(averaged, 10)}; --conditions keeps a column apart.")
     if not columns:
-        return np.zeros(len(table), np.int8), np.array([""], object)
+        return np.zeros(len(table), np.int8), [""]
     context.note(f"Kept apart by {some(columns, 10)}, in the column condition; --conditions none averages them.")
     condition, firsts = distinct_rows(*(codes for codes, _ in columns.values()))
     words = [", ".join(f"{name}={own[codes[row]]}" for name, (codes, own) in columns.items()) for row in firsts]
-    return condition, np.array(words, object)
+    return condition, words
 
 
 def coded(table: Table, column: str) -> Coded:
     """A blank cell, and every cell of a column that is not there, has the last label, which is empty."""
-    labels: Any = []
     if column not in table:
-        codes = np.broadcast_to(-1, len(table))
-    elif table.is_numeric(column):
-        codes, labels = pd.factorize(table.numbers(column))
-        labels = labels if (labels % 1).any() else labels.astype(np.int64)
-    else:
-        codes, labels = table.codes(column, blank=True)
-    return codes, np.array([*labels, ""], object)
+        return np.zeros(len(table), np.int8), [""]
+    codes, labels = table.codes(column, blank=True)
+    return codes, [*labels, ""]
 
 
 def _varies(codes: np.ndarray, groups: np.ndarray) -> bool:

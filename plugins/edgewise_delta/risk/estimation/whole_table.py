@@ -5,13 +5,10 @@ counts the maximum often lies on this edge, where ordinary GLM fitters fail. So 
 which acts as a barrier and shrinks stage by stage.
 """
 
-from functools import partial
-
 import numpy as np
 
 from edgewise_delta.common import Columns
-from edgewise_delta.risk.estimation.analysis import Analysis, log_survival
-from edgewise_delta.risk.inference.significance import bootstrap, is_sparse, ratio_test, wald_test
+from edgewise_delta.risk.estimation.analysis import Analysis, bootstrap, log_survival, ratio_test, wald_test
 from edgewise_delta.risk.inputs.study import Tables
 
 _CELLS_REDRAWN = 12_000  # over all the draws of one table, each of which is a regression of its own
@@ -26,36 +23,27 @@ def global_tests(analysis: Analysis, tables: Tables) -> Columns:
     rank = np.linalg.matrix_rank(_information(1.0 * filled), 1e-9, hermitian=True) + filled.any(axis=3).sum(axis=2)
     df = filled.sum(axis=(2, 3)) - rank
     events, sizes = (part * (df > 0)[..., None, None] for part in (tables.events, tables.sizes))
-    (statistic, expected), df = _null_fit(events, sizes, rates), df.sum(axis=1)
-    sparse = is_sparse(expected, sizes, rates)
+    (statistic, expected), df = null_fit(events, sizes, rates), df.sum(axis=1)
+    sparse = analysis.is_sparse(expected, sizes)
 
     interior, (logs, variances) = analysis.interior(events, sizes), log_survival(events, sizes, rates)
     logs, weights = np.where(interior, logs, 0), np.where(interior, 1 / variances, 0)
     wald = (weights * (logs - _additive(weights, weights * logs)) ** 2).sum(axis=(1, 2, 3))
     wald[((sizes > 0) & ~interior).any(axis=(1, 2, 3))] = np.nan
-    if analysis.parameters.test == "wald":
+    if analysis.wald:
         test = wald_test(wald, sparse, df)
     else:
-        most = min(analysis.parameters.draws, max(_FEWEST_DRAWS, _CELLS_REDRAWN // sizes[0].size))
+        most = min(analysis.draws, max(_FEWEST_DRAWS, _CELLS_REDRAWN // sizes[0].size))
         null, seeds = np.array([expected[sparse], sizes[sparse]]), tables.pair_seeds[sparse]
-        redrawn = bootstrap(partial(_deviances, rates), statistic[sparse], null, seeds, rates, most)
+        redrawn = bootstrap(lambda e, n: null_fit(e, n, rates)[0], statistic[sparse], null, seeds, rates, most)
         test = ratio_test(statistic, sparse, redrawn, df)
     statistic, wald = np.where(df > 0, [statistic, wald], np.nan)
-    found = {
-        "pvalue": np.exp(test["log_p"]),
-        "test": test["test"],
-        "lr": statistic,
-        "wald": wald,
-        "df": df.astype(np.int32),
-    }
+    found = {"pvalue": np.exp(test["log_p"]), "test": test["test"], "lr": statistic, "wald": wald}
+    found["df"] = df.astype(np.int32)
     return {f"global_{name}": values[tables.table] for name, values in found.items()}
 
 
-def _deviances(rates: bool, events: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    return _null_fit(events, sizes, rates)[0]
-
-
-def _null_fit(events: np.ndarray, sizes: np.ndarray, rates: bool) -> tuple[np.ndarray, np.ndarray]:
+def null_fit(events: np.ndarray, sizes: np.ndarray, rates: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each table's deviance and expected events. Cells of size 0 do not count."""
     spared, filled = sizes if rates else sizes - events, sizes > 0
     crude = (events.sum(axis=(2, 3), keepdims=True) + 0.5) / (sizes.sum(axis=(2, 3), keepdims=True) + 1)
