@@ -50,6 +50,10 @@ class Layout:
             kept.setdefault(gene, []).append(row)
         return kept
 
+    def outside_window(self, genes: list[str], variants: np.ndarray) -> np.ndarray:
+        places = self.genes(genes)
+        return places.apart(self.variants[variants]) > self.markers.cis_windows(places, None)
+
     def of_instruments(self, sources: Sources) -> Places:
         """A gene and its cis-eQTL each stand in for the other where that has no position."""
         return self.variants[sources.variants].filled(self.genes(sources.ids))

@@ -12,10 +12,9 @@ import pyarrow as pa
 
 from edgewise.plugin import Context, Summary, counted
 from edgewise_findr.causal.adjustment import COMMON
-from edgewise_findr.causal.mediators import LIKELY, NONE, Mediation
+from edgewise_findr.causal.mediators import CHI_SQUARE, LIKELY, NONE, Mediation
 
 _FEWEST_TARGETS = 10
-_LINKED = 6.63  # n times r squared is chi-square, and this is p = 0.01.
 _AT_A_TIME = 32
 _SHOWN = 10
 
@@ -40,7 +39,7 @@ class Hotspots:
         self._targets[row_of[links["locus"]], links["target"]] = row_of[links["locus"]] >= 0
         self._regulated, regulators = np.full(len(instruments), -1), genes[genes["regulates"]]
         self._regulated[regulators["source"]] = row_of[regulators["locus"]]
-        self.linked = instruments.shape[1] * (instruments @ instruments[loci.leads[large]].T) ** 2 > _LINKED
+        self.linked = instruments.shape[1] * (instruments @ instruments[loci.leads[large]].T) ** 2 > CHI_SQUARE
 
     def of_another_cause(self, source: int) -> np.ndarray:
         """Which targets belong to a hotspot that is `linked` to this source, and not to one that it regulates."""

@@ -5,7 +5,7 @@ is one trait that follows whatever the locus acts through. Given the genotype, a
 moves that trait, in the same direction as it does between the genotypes. A bystander does not.
 
 A target of the hotspot that happens to lie at it moves with the trait too, but no more closely than the other targets
-do. So a hotspot's likely gene must also stand out among them.
+do. So a hotspot's likely gene must also stand out among them, and the hotspot must not map elsewhere than at the gene.
 """
 
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from edgewise_findr.hidden_factors import unit_residuals
 
 LIKELY, NONE, UNDECIDED = "likely gene", "no measured gene", "too little evidence"
 
+CHI_SQUARE = 6.63  # n times r squared at p = 0.01
 _MOST_RIVALS = 3
 # Beyond the strongest, targets are mostly indirect, and share more confounding than signal.
 _MOST_POOLED = 50
@@ -34,6 +35,8 @@ class Mediation:
     targets: Variables
     own_column: np.ndarray
     """Each source's place among the targets, or -1."""
+    far: np.ndarray
+    """Whether each source's locus has its lead outside the source's cis window."""
 
     def analyse(self, linked: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
         """From the rows of `linked_targets`: a table of the loci's targets, and one of their genes.
@@ -111,10 +114,13 @@ class Mediation:
         """The regression of each member's pooled trait on the member, given the genotypes."""
         gene = unit_residuals(self.adjustment.sources.expression[members], nuisance)
         # The gene's own instrument is held fixed too, or a lead that tags it poorly would count as evidence.
-        own = _without(unit_residuals(self.adjustment.sources.genotypes[members], nuisance), lead)
+        instrument = unit_residuals(self.adjustment.sources.genotypes[members], nuisance)
+        own = _without(instrument, lead)
         length = np.linalg.norm(own, axis=1)
         own /= np.where(length > 1e-5, length, np.inf)[:, None]
         free = (nuisance.shape[1] - len(nuisance) - 2 - (length > 1e-5)).clip(1)
+        rest = _without(trait, instrument)
+        lead_is_better = free * np.vecdot(rest, lead) ** 2 > CHI_SQUARE * length**2 * np.vecdot(rest, rest) + 1e-9
         ratio = np.vecdot(gene, lead) / np.where(np.vecdot(trait, lead), np.vecdot(trait, lead), np.inf)
         trait, gene = _without(_without(trait, lead), own), _without(_without(gene, lead), own)
         spreads = np.vecdot(trait, trait).clip(1e-12), np.vecdot(gene, gene).clip(1e-12)
@@ -123,16 +129,17 @@ class Mediation:
         tail = np.exp(Null.of(1, free).log_tail(r * r)) / 2
         test = {"correlation": r, "statistic": statistic, "pvalue": np.where(r > 0, tail, 1 - tail), "tail": tail}
         share = {"mediated": r * scale, "mediated_se": scale * np.sqrt((1 - r * r) / free)}
-        return _records(locus=self.loci.locus_of[members], source=members, **test, **share, closer=np.zeros(len(r)))
+        doubts = {"closer": np.zeros(len(r)), "elsewhere": self.far[members] & lead_is_better}
+        return _records(locus=self.loci.locus_of[members], source=members, **test, **share, **doubts)
 
 
 def _judged(genes: pd.DataFrame, sources: int) -> pd.DataFrame:
     """Rank each locus's genes. A gene stands out if it passes a Bonferroni limit, and few targets are closer."""
     genes = genes.sort_values(["locus", "statistic"], ascending=[True, False], kind="stable", ignore_index=True)
     locus, size = genes["locus"], abs(genes["statistic"])
-    stands_out = (genes["tail"] * sources <= FDR) & (genes["closer"] <= _CLOSER_SHARE)
+    stands_out = (genes["tail"] * sources <= FDR) & (genes["closer"] <= _CLOSER_SHARE) & ~genes["elsewhere"]
     likely = (stands_out & (genes["statistic"] > 0)).groupby(locus).transform("first")
-    possible = genes["mediated"] + 1.645 * genes["mediated_se"] >= _SUBSTANTIAL
+    possible = (genes["mediated"] + 1.645 * genes["mediated_se"] >= _SUBSTANTIAL) & ~genes["elsewhere"]
     return genes.assign(
         rank=genes.groupby("locus").cumcount() + 1,
         verdict=np.where(likely, LIKELY, np.where(possible.groupby(locus).transform("any"), UNDECIDED, NONE)),

@@ -97,7 +97,8 @@ class Causal(Scorer[CausalParameters]):
         state = State(
             pairs, targets, covariates, parameters.method, quick, parameters, adjustment, exclusions, loci, described
         )
-        mediation = Mediation(loci, adjustment, targets, pairs.own_column)
+        far = layout.outside_window(sources.ids, sources.variants[loci.leads[loci.locus_of]])
+        mediation = Mediation(loci, adjustment, targets, pairs.own_column, far)
         state.hotspots = Hotspots(
             mediation, lambda leads: linked_targets(state.rows(leads, total=True), leads), context
         )
