@@ -34,8 +34,7 @@ class AssociationParameters(study.InstrumentParameters):
 
 
 def _map_of(genotypes: Matrix, samples: list[str]) -> MarkerMap:
-    genome = Genome(None, [genotypes], lambda _: None)
-    return MarkerMap.of(genotypes, genome.of_variants(genotypes), samples, len(genome.chromosomes))
+    return MarkerMap.of(Genome(None, genotypes, [], lambda _: None), samples)
 
 
 def _used(genotypes: Matrix, inputs: Inputs, parameters: AssociationParameters) -> np.ndarray | None:

@@ -1,13 +1,11 @@
 """A directed acyclic graph from a run's edges (Wang, Audenaert and Michoel 2019)."""
 
-from __future__ import annotations
-
 from dataclasses import replace as altered
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from edgewise import Run
+from edgewise import Run, Workspace
 from edgewise.kernels import kernel
 from edgewise.plugin import (
     Context,
@@ -20,9 +18,6 @@ from edgewise.plugin import (
     counted,
     restate,
 )
-
-if TYPE_CHECKING:
-    from edgewise import Workspace
 
 Method = Literal["greedy-edges", "heuristic-sort", "greedy-insertion"]
 
@@ -88,9 +83,7 @@ class Dag(TableScorer[DagParameters]):
     def prepare(self, inputs: Inputs, parameters: DagParameters, context: Context) -> Plan:
         run = inputs.network("run")
         if not run.directed:
-            raise EdgewiseError(
-                f"The edges of {run.name} have no direction, so they cannot form a DAG. Use a directed run."
-            )
+            raise EdgewiseError(f"The edges of {run.name} have no direction, so they form no DAG. Use a directed run.")
         edges = run.edges()
         order = run.best_first(edges)
         source, target, weight = (np.asarray(edges[column])[order] for column in ("source", "target", "score"))
@@ -98,10 +91,8 @@ class Dag(TableScorer[DagParameters]):
         if not scored.all():
             context.note(f"Left out {counted(int((~scored).sum()), 'edge')} with no score.")
         weight = run.record.edges.strength(weight)
-        if parameters.method != "greedy-edges" and (weight < 0).any():
-            raise EdgewiseError(
-                f"{run.name} has negative scores, which {parameters.method} cannot add up. Use greedy-edges."
-            )
+        if (method := parameters.method) != "greedy-edges" and (weight < 0).any():
+            raise EdgewiseError(f"{run.name} has negative scores, which {method} cannot add up. Use greedy-edges.")
 
         # Only edges between sources can lie on a cycle. Sources are numbered as they first appear.
         sources = source[scored][np.sort(np.unique(source[scored], return_index=True)[1])]
@@ -109,14 +100,11 @@ class Dag(TableScorer[DagParameters]):
         number[sources] = np.arange(len(sources))
         keep = scored & (source != target)
         inner = keep & (number[target] >= 0)
-        if parameters.method == "greedy-edges":
-            context.require_memory(
-                len(sources) ** 2 / 8, f"A DAG of {len(sources):,} sources", "Use --method heuristic-sort."
-            )
-        keep[inner] = _METHODS[parameters.method](
-            number[source[inner]], number[target[inner]], weight[inner], len(sources)
-        )
-        meaning = altered(run.record.edges, own_rule=f"no cycles, by {parameters.method}")
+        if method == "greedy-edges":
+            purpose = f"A DAG of {len(sources):,} sources"
+            context.require_memory(len(sources) ** 2 / 8, purpose, "Use --method heuristic-sort.")
+        keep[inner] = _METHODS[method](number[source[inner]], number[target[inner]], weight[inner], len(sources))
+        meaning = altered(run.record.edges, own_rule=f"no cycles, by {method}")
         return restate(run.nodes, edges, meaning, keep[np.argsort(order)])
 
 
@@ -156,10 +144,8 @@ def _greedy_insertion(source: np.ndarray, target: np.ndarray, weight: np.ndarray
             # The gain of staying, of each place before, and of each place after. The nearest of equal places wins.
             gains = np.concatenate([[0], gain_before[:position][::-1].cumsum(), -gain_before[position + 1 :].cumsum()])
             if best := int(np.argmax(gains >= gains.max() - 1e-10)):
-                order, moved = (
-                    np.insert(np.delete(order, position), position - best if best <= position else best, node),
-                    True,
-                )
+                place, moved = position - best if best <= position else best, True
+                order = np.insert(np.delete(order, position), place, node)
     return np.argsort(order)[source] < np.argsort(order)[target]
 
 

@@ -38,6 +38,7 @@ class HiddenFactors:
     """The loadings' cross-products over all genes."""
     count: int
     stated: bool
+    covariates: np.ndarray
     free: int
     """The samples, less the rank of the covariates."""
 
@@ -60,7 +61,7 @@ class HiddenFactors:
         count = _leading(_heights((loadings**2).sum(axis=0)[:most], genes, free) > 1) if wanted == "auto" else most
         size = count + _SPARE if count else 0
         axes, loadings = axes[:size], np.ascontiguousarray(loadings[:, :size], np.float64)
-        factors = cls(axes, loadings, loadings.T @ loadings, min(count, len(axes)), wanted != "auto", free)
+        factors = cls(axes, loadings, loadings.T @ loadings, min(count, len(axes)), wanted != "auto", covariates, free)
         if wanted:
             context.note(factors._effect(evenly_spread(order, _GENES_COMPARED), values))
         return factors

@@ -37,13 +37,9 @@ class Instruments:
             self.ranked[part] = ~self.discrete[part] & (outside if coding == "auto" else coding == "continuous")
             varies[part] = levels > 1
             missing += int(np.isnan(ordered[levels > 1]).sum())
-        if coding == "auto":
-            for kind, marks in (
-                ("dosages", varies & ~self.discrete & ~self.ranked),
-                ("continuous", varies & self.ranked),
-            ):
-                if marks.any():
-                    context.note(f"{genotypes.name}: read {counted(int(marks.sum()), 'variant')} as {kind}.")
+        for kind, marks in ("dosages", ~self.discrete & ~self.ranked), ("continuous", self.ranked):
+            if coding == "auto" and (count := int((varies & marks).sum())):
+                context.note(f"{genotypes.name}: read {counted(count, 'variant')} as {kind}.")
         if missing:
             context.note(
                 f"{genotypes.name}: {counted(missing, 'call')} missing; a variant is tested on the samples that it has."
@@ -60,10 +56,8 @@ class Instruments:
 
     def testable(self, rows: np.ndarray, covariates: np.ndarray, context: Context) -> np.ndarray:
         """These rows, without those that can show no effect."""
-        parts = stretches(len(rows), 3 * len(self.samples))
-        usable = np.concatenate(
-            context.map(lambda at: Frames.of(covariates, None, self.contrasts(rows[at])).sound, parts)
-        )
+        parts = (rows[part] for part in stretches(len(rows), 3 * len(self.samples)))
+        usable = np.hstack(context.map(lambda part: Frames.of(covariates, None, self.contrasts(part)).sound, parts))
         names = some(self.genotypes.names(rows[~usable][:6]))
         why = "monomorphic, explained by the covariates, or with too few samples for its groups"
         if not usable.any():

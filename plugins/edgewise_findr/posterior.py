@@ -125,9 +125,8 @@ class KernelDensity:
         beyond, left = np.modf((z - self.start) / self.step)
         mass = np.bincount(np.append(left, left + 1).astype(np.intp), np.append(1 - beyond, beyond), _GRID)[:_GRID]
         frequency = 2 * np.pi * np.fft.rfftfreq(_GRID)
-        smoothed = np.fft.rfft(mass / (len(z) * self.step)) * np.exp(
-            -0.5 * (frequency * self.bandwidth / self.step) ** 2
-        )
+        damping = np.exp(-0.5 * (frequency * self.bandwidth / self.step) ** 2)
+        smoothed = np.fft.rfft(mass / (len(z) * self.step)) * damping
         # The quadratic spline through the smoothed values has c[i-1]/8 + 3 c[i]/4 + c[i+1]/8 = values[i].
         self.spline = np.fft.irfft(smoothed / (0.75 + np.cos(frequency) / 4))
 

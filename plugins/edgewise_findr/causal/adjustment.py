@@ -25,13 +25,7 @@ class Adjustment:
     """
 
     def __init__(
-        self,
-        sources: Sources,
-        targets: Variables,
-        covariates: np.ndarray,
-        factors: HiddenFactors,
-        loci: int,
-        context: Context,
+        self, sources: Sources, targets: Variables, factors: HiddenFactors, loci: int, context: Context
     ) -> None:
         _, first, variant_of = np.unique(sources.variants, return_index=True, return_inverse=True)
         on_axes = sources.directions[first] @ factors.axes.T
@@ -46,7 +40,7 @@ class Adjustment:
         set_of = np.full((2, len(first)), COMMON)
         set_of[:, hotspots] = np.arange(1, len(self.sets)).reshape(2, -1)
         self.set_of, self.total_set_of = set_of[:, variant_of]
-        self.sources, self.covariates, self.factors = sources, covariates, factors
+        self.sources, self.covariates, self.factors = sources, factors.covariates, factors
         self.common_lengths = factors.lengths(factors.common)
         if len(hotspots):
             context.note(
@@ -68,9 +62,8 @@ class AdjustedBlock:
 
     def __init__(self, adjustment: Adjustment, rows: slice | np.ndarray, total: bool = False) -> None:
         self.sources, self.rows, self.covariates = adjustment.sources, rows, adjustment.covariates
-        used, self.set_of = np.unique(
-            (adjustment.total_set_of if total else adjustment.set_of)[rows], return_inverse=True
-        )
+        sets = adjustment.total_set_of if total else adjustment.set_of
+        used, self.set_of = np.unique(sets[rows], return_inverse=True)
         expression, contrasts = self.sources.expression[rows], self.sources.contrasts[rows]
         parts, self.own_lengths = [], np.empty(len(expression))
         for at, nuisance in enumerate(map(adjustment.nuisance, used)):
@@ -99,9 +92,8 @@ class AdjustedBlock:
         `lengths` is what the covariates leave of each target.
         """
         frames, genotypes = self.frames, np.nan_to_num(self.sources.genotypes[self.rows])
-        e = np.where(
-            self.sources.labelled[self.rows, None], frames.loadings, np.vecdot(frames.vectors, genotypes[:, None])
-        )
+        counts = np.vecdot(frames.vectors, genotypes[:, None])
+        e = np.where(self.sources.labelled[self.rows, None], frames.loadings, counts)
         e[:, -1] = 0  # The last vector is the part of A that the instrument leaves.
         e /= np.linalg.norm(e, axis=1, keepdims=True).clip(1e-300)
         e_with_a = np.vecdot(e, frames.loadings)[sources]

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, some
+from edgewise.plugin import Context, Inputs
 from edgewise.plugin.genetics import USUAL_CIS_WINDOW, Genome, MarkerMap, Places, Standardised, has_places
-from edgewise_findr.causal.sources import Eqtls, Sources
+from edgewise_findr.causal.sources import Sources, eqtls_among
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import STRONG
 from edgewise_findr.rows import Rows
@@ -21,59 +21,29 @@ class Layout:
     """Where the genes and variants of a call lie, from every input that says."""
 
     def __init__(self, inputs: Inputs, samples: list[str], window: int | None, context: Context) -> None:
-        self._genotypes, self._note = inputs.matrix("genotypes"), context.note
-        self._matrices: list[Matrix] = [inputs[role] for role in ("expression", "targets") if role in inputs]
-        self._expected = "positions" in inputs or any(map(has_places, self._matrices))
-        self.genome = Genome(inputs.get("positions"), [*self._matrices, self._genotypes], context.note)
-        self.variants = self.genome.of_variants(self._genotypes)
-        self.markers = MarkerMap.of(self._genotypes, self.variants, samples, len(self.genome.chromosomes))
+        expression = [inputs[role] for role in ("expression", "targets") if role in inputs]
+        self._note, self._expected = context.note, "positions" in inputs or any(map(has_places, expression))
+        self.genome = Genome(inputs.get("positions"), inputs.matrix("genotypes"), expression, context.note)
+        self.markers = MarkerMap.of(self.genome, samples)
         self.window = max(USUAL_CIS_WINDOW, self.markers.cis_window()) if window is None else window
 
-    def genes(self, ids: list[str]) -> Places:
-        first, *others = (self.genome.of_genes(matrix, ids) for matrix in self._matrices)
-        return first.filled(others[0]) if others else first
-
-    def cis_only(self, eqtls: Eqtls) -> Eqtls:
-        """A variant that lies elsewhere acts through some other gene, and is no instrument."""
-        ids, rows = np.array(list(eqtls), object), np.concatenate(list(eqtls.values()))
-        owner = np.repeat(np.arange(len(ids)), [len(own) for own in eqtls.values()])
-        places, window = self.genes(list(eqtls))[owner], max(self.window, USUAL_CIS_WINDOW)
-        self.genome.check_shared(places, self.variants, self._genotypes)
-        far = places.apart(self.variants[rows]) > np.maximum(self.markers.cis_windows(places, None), window)
-        names, why = some(dict.fromkeys(ids[owner[far]])), f"more than {window:,} bases from its gene"
-        if far.all():
-            raise EdgewiseError(f"Every eQTL lies {why} ({names}). Use cis-eQTLs, and positions of one genome build.")
-        if far.any():
-            self._note(f"Left out {counted(int(far.sum()), 'eQTL')} whose variant lies {why}: {names}.")
-        kept: Eqtls = {}
-        for gene, row in zip(ids[owner[~far]], rows[~far].tolist(), strict=True):
-            kept.setdefault(gene, []).append(row)
-        return kept
-
     def outside_window(self, genes: list[str], variants: np.ndarray) -> np.ndarray:
-        places = self.genes(genes)
-        return places.apart(self.variants[variants]) > self.markers.cis_windows(places, None)
+        places = self.genome.genes(genes)
+        return places.apart(self.genome.variants[variants]) > self.markers.cis_windows(places, None)
 
     def of_instruments(self, sources: Sources) -> Places:
         """A gene and its cis-eQTL each stand in for the other where that has no position."""
-        return self.variants[sources.variants].filled(self.genes(sources.ids))
+        return self.genome.variants[sources.variants].filled(self.genome.genes(sources.ids))
 
-    def neighbourhoods(self, sources: Sources, targets: list[str], eqtls: Eqtls) -> tuple[Places, Places]:
+    def neighbourhoods(self, sources: Sources, targets: list[str], eqtl_rows: np.ndarray) -> tuple[Places, Places]:
         """The part of the chromosome that is near each instrument or linked to it, and the place of each target."""
-        at, listed = self.of_instruments(sources), self.genes(targets)
-        first = np.array([eqtls[gene][0] if gene in eqtls else -1 for gene in targets])
-        of_eqtls = self.variants[first]
-        of_eqtls.chromosome[first < 0] = -1
-        placed = listed.filled(of_eqtls)
-        if not self._expected:
+        at, listed = self.of_instruments(sources), self.genome.genes(targets)
+        placed = listed.filled(self.genome.variants.at(eqtl_rows))
+        if self._expected:
+            self.genome.check_placed("source", at.known, sources.ids, "No cis window applies to")
+            self.genome.check_placed("target", placed.known & listed.known.any(), targets, "No cis window applies to")
+        else:
             self._note("Without --positions, a neighbour that shares the source's eQTL can pass for its target.")
-        for kind, places, names in (("source", at, sources.ids), ("target", placed, targets)) if self._expected else ():
-            if not (listed if kind == "target" else at).known.any():
-                raise self.genome.unplaced(kind, names)
-            if unplaced := [names[row] for row in np.flatnonzero(~places.known)]:
-                self._note(
-                    f"No cis window applies to {counted(len(unplaced), kind)} with no position: {some(unplaced)}."
-                )
         return self.markers.linked_stretches(at, sources.genotypes, self.window), placed
 
     def describe(self, sources: Sources) -> pd.DataFrame:
@@ -87,21 +57,14 @@ class Exclusions:
     """The targets that lie near a source's instrument, or whose own eQTL is linked to it."""
 
     def __init__(
-        self,
-        layout: Layout,
-        sources: Sources,
-        targets: list[str],
-        eqtls: Eqtls,
-        instruments: Instruments,
-        max_r2: float,
+        self, layout: Layout, sources: Sources, targets: list[str], eqtls: pd.DataFrame, instruments: Instruments
     ) -> None:
-        self._stretches, self._places = layout.neighbourhoods(sources, targets, eqtls)
-        self._instruments, self._max_r2 = sources.genotypes, max_r2
-        self._with_eqtl = np.flatnonzero([gene in eqtls for gene in targets])
-        lists = [eqtls[targets[column]] for column in self._with_eqtl]
-        # A variant is held once, however many genes share it.
-        rows, self._variants = np.unique(np.array([row for own in lists for row in own], np.intp), return_inverse=True)
-        self._starts, self._values = np.cumsum([0, *map(len, lists)])[:-1], Standardised.of(instruments.values(rows))
+        (columns, rows), first_eqtl = eqtls_among(eqtls, targets).T, np.full(len(targets), -1)
+        self._with_eqtl, self._starts = np.unique(columns, return_index=True)
+        first_eqtl[self._with_eqtl] = rows[self._starts]
+        self._stretches, self._places = layout.neighbourhoods(sources, targets, first_eqtl)
+        rows, self._variants = np.unique(rows, return_inverse=True)  # each once, however many genes share it
+        self._instruments, self._values = sources.genotypes, Standardised.of(instruments.values(rows))
 
     def in_cis(self, rows: np.ndarray | slice) -> np.ndarray:
         """For some sources and every target: the note `IN_CIS`, or 0."""
@@ -112,11 +75,11 @@ class Exclusions:
             note[at, on] = IN_CIS * ((targets.end[on] >= own.start[at]) & (targets.start[on] <= own.end[at]))
         return note
 
-    def notes(self, rows: np.ndarray | slice, own_column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def notes(self, rows: np.ndarray | slice, own_column: np.ndarray, max_r2: float) -> tuple[np.ndarray, np.ndarray]:
         """Both kinds of note. Also each instrument's largest r2 with an eQTL of each target that has any."""
         note, r2 = self.in_cis(rows), Standardised.of(self._instruments[rows]).r2(self._values)[:, self._variants]
         r2 = r2 if r2.shape[1] == len(self._starts) else np.fmax.reduceat(r2, self._starts, axis=1)
-        sources, linked = np.nonzero(r2 > self._max_r2 + _ROUNDING)
+        sources, linked = np.nonzero(r2 > max_r2 + _ROUNDING)
         note[sources, self._with_eqtl[linked]] = LINKED
         note[own_column >= 0, own_column[own_column >= 0]] = 0
         return note, r2

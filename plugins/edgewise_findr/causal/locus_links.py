@@ -1,19 +1,14 @@
 """The loci of a causal run and their targets, as a network of their own."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from edgewise import Run
+from edgewise import Run, Workspace
 from edgewise.plugin import Context, Edges, EdgewiseError, Inputs, NetworkInput, Parameters, Plan, TableScorer, restate
 from edgewise_findr.causal.mediators import LIKELY
-
-if TYPE_CHECKING:
-    from edgewise import Workspace
 
 
 def loci(workspace: Workspace, run: Any, *, name: str | None = None, replace: bool = False) -> Run:

@@ -49,9 +49,8 @@ class Mediation:
         for locus in sorted(np.unique(links["locus"]).tolist(), key=lambda one: -loci.signal[one]):
             # A stronger locus shows through at those that are loosely linked to it, unless it is held fixed.
             own, lead = of_locus[locus], loci.leads[locus]
-            stronger = [
-                one for one in loci.linked[locus] if one in targets and np.isin(own["target"], targets[one]).any()
-            ]
+            earlier = (one for one in loci.linked[locus] if one in targets)
+            stronger = [one for one in earlier if np.isin(own["target"], targets[one]).any()]
             rivals = sorted(stronger, key=lambda one: -loci.signal[one])[:_MOST_RIVALS]
             if rivals or self.adjustment.set_of[lead] != COMMON:
                 own, genes = self._pooled(own, lead, loci.leads[rivals])
@@ -70,7 +69,8 @@ class Mediation:
         member_of = np.full(len(self.targets.ids) + 1, -1)
         member_of[self.own_column] = self.loci.locus_of
         links = _records(locus=locus, target=target, pvalue=np.exp(log_p), tested=tested, correlation=0 * tested)
-        links = np.sort(links[member_of[target] != locus], order=["locus", "pvalue"])
+        order = np.lexsort([links["pvalue"], locus])
+        links = links[order[(member_of[target] != locus)[order]]]
         simes = np.ones(len(self.loci.names))
         np.minimum.at(simes, links["locus"], links["pvalue"] * links["tested"] / _ranks(links["locus"]))
         return links[np.isin(links["locus"], np.argsort(simes)[: _discoveries(np.sort(simes), len(simes))])]

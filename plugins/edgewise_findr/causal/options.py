@@ -1,9 +1,8 @@
 """The inputs and options of `causal`, and the description of its edges."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from edgewise.plugin import Edges, GenotypesInput, Note, counted
@@ -13,14 +12,6 @@ from edgewise_findr import study
 from edgewise_findr.causal.sources import read_eqtls
 from edgewise_findr.eqtl.scorer import POSITIONS, EqtlParameters
 from edgewise_findr.likelihood import LINKAGE, MEDIATION, PLEIOTROPY, RELEVANCE
-
-
-class Combination(NamedTuple):
-    score: Callable[[Callable[[int], np.ndarray]], np.ndarray]
-    """From a function that gives the probability of each test's alternative."""
-    tested: tuple[int, ...]
-    """The tests whose largest p-value is the score's; none if it has no p-value."""
-
 
 INPUTS = (
     EXPRESSION,
@@ -36,14 +27,15 @@ INPUTS = (
     COVARIATES,
     POSITIONS,
 )
-COMBINATIONS = {
-    "iv": Combination(lambda p: p(LINKAGE) * p(PLEIOTROPY), (LINKAGE, PLEIOTROPY)),
-    "mediation": Combination(lambda p: p(LINKAGE) * p(MEDIATION), ()),
-    "orig": Combination(lambda p: (p(LINKAGE) * p(PLEIOTROPY) + p(RELEVANCE)) / 2, ()),
-    "p2": Combination(lambda p: p(LINKAGE), (LINKAGE,)),
-    "p3": Combination(lambda p: p(MEDIATION), ()),
-    "p4": Combination(lambda p: p(RELEVANCE), (RELEVANCE,)),
-    "p5": Combination(lambda p: p(PLEIOTROPY), (PLEIOTROPY,)),
+# The score, from a function that gives each test's probability; and the tests whose largest p-value is the score's.
+COMBINATIONS: dict[str, tuple[Callable[[Any], Any], tuple[int, ...]]] = {
+    "iv": (lambda p: p(LINKAGE) * p(PLEIOTROPY), (LINKAGE, PLEIOTROPY)),
+    "mediation": (lambda p: p(LINKAGE) * p(MEDIATION), ()),
+    "orig": (lambda p: (p(LINKAGE) * p(PLEIOTROPY) + p(RELEVANCE)) / 2, ()),
+    "p2": (lambda p: p(LINKAGE), (LINKAGE,)),
+    "p3": (lambda p: p(MEDIATION), ()),
+    "p4": (lambda p: p(RELEVANCE), (RELEVANCE,)),
+    "p5": (lambda p: p(PLEIOTROPY), (PLEIOTROPY,)),
 }
 TESTS = {
     LINKAGE: "the target depends on the instrument",
@@ -99,20 +91,16 @@ def describe_edges(
         Note("the genes are so alike that reads or probes may be shared, as with a pseudogene or a paralogue"),
         Note(f"the target follows a linked hotspot, and the source is not that hotspot's gene{cure}", leave_out),
     )
-    tested = " and that ".join(TESTS[test] for test in COMBINATIONS[parameters.combination].tested)
+    tested = " and that ".join(TESTS[test] for test in COMBINATIONS[parameters.combination][1])
+    null = ", under their composite null" if parameters.composite else ""
+    adjusted = f"The tests were adjusted for up to {counted(factors, 'hidden factor')}"
     method = [
         preparation,
         "Each source's strongest cis-eQTL served as its instrument in the likelihood-ratio tests of findr.",
+        f"{adjusted}: principal components of the genes that the instrument does not affect." if factors else "",
+        f"An edge's p-value tests that {tested}{null}." if tested else "",
+        "Targets near the instrument or linked to it were left out." if leave_out else "",
     ]
-    if factors:
-        method.append(f"The tests were adjusted for up to {counted(factors, 'hidden factor')}:")
-        method.append("principal components of the genes that the instrument does not affect.")
-    if tested:
-        method.append(
-            f"An edge's p-value tests that {tested}{', under their composite null' if parameters.composite else ''}."
-        )
-    if leave_out:
-        method.append("Targets near the instrument or linked to it were left out.")
     return study.edges(
         "REGULATES",
         True,
@@ -123,5 +111,5 @@ def describe_edges(
         question="Which genes regulate which, judged by what their eQTLs do to other genes?",
         signs=("repression", "activation"),
         sign_column="effect",
-        method=" ".join(method),
+        method=" ".join(filter(None, method)),
     )

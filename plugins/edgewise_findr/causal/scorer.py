@@ -12,6 +12,7 @@ import pandas as pd
 from edgewise.kernels.heap import id_order
 from edgewise.plugin import Block, Context, Grid, Inputs, Plan, Scorer, Scores, Summary, counted, found_together, some
 from edgewise.plugin.expression import Cohort, Variables
+from edgewise.plugin.genetics import USUAL_CIS_WINDOW
 from edgewise_findr import study
 from edgewise_findr.ancestry import given_ancestry
 from edgewise_findr.causal.adjustment import AdjustedBlock, Adjustment
@@ -20,7 +21,7 @@ from edgewise_findr.causal.hotspots import Hotspots
 from edgewise_findr.causal.loci import Loci, linked_targets
 from edgewise_findr.causal.mediators import Mediation
 from edgewise_findr.causal.options import COMBINATIONS, INPUTS, TESTS, CausalParameters, describe_edges
-from edgewise_findr.causal.sources import candidate_sources, choose_instruments, eqtls_of
+from edgewise_findr.causal.sources import candidates_of, choose_instruments, cis_only, eqtls_of
 from edgewise_findr.hidden_factors import HiddenFactors, evenly_spread, loadings_on
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE, MEDIATION, explain
@@ -50,7 +51,7 @@ class State(Study):
     def rows(self, rows: slice | np.ndarray, total: bool = False) -> Rows:
         """As precise as it takes to count targets."""
         adjusted = AdjustedBlock(self.adjustment, rows, total)
-        note, _ = self.exclusions.notes(rows, self.pairs.own_column[rows])
+        note, _ = self.exclusions.notes(rows, self.pairs.own_column[rows], self.parameters.max_r2)
         return Rows(self, rows, adjusted.frames, adjusted.project(self.quick), [LINKAGE], note)
 
 
@@ -68,44 +69,41 @@ class Causal(Scorer[CausalParameters]):
     parameters = CausalParameters
 
     def prepare(self, inputs: Inputs, parameters: CausalParameters, context: Context) -> Plan:
-        expression, genotypes = inputs.matrix("expression"), inputs.matrix("genotypes")
-        combination = COMBINATIONS[parameters.combination]
-        qvalue = study.choose_qvalue(parameters, bool(combination.tested), context)
+        genotypes, (_, tested) = inputs.matrix("genotypes"), COMBINATIONS[parameters.combination]
+        qvalue = study.choose_qvalue(parameters, bool(tested), context)
         cohort = Cohort.of(inputs, parameters.normalise, context)
         layout = Layout(inputs, cohort.samples, parameters.cis_window, context)
         if parameters.adjusts_for_ancestry:
             cohort = given_ancestry(inputs, cohort, layout.markers, context)
             layout.markers = replace(layout.markers, samples=cohort.samples)
-        covariates, eqtls = cohort.covariates, layout.cis_only(eqtls_of(inputs, context))
-        listed = np.unique(np.concatenate(list(eqtls.values())))
+        window = max(layout.window, USUAL_CIS_WINDOW)
+        eqtls = cis_only(eqtls_of(inputs, context), layout.genome, layout.markers, window, context)
+        covariates, listed = cohort.covariates, np.unique(eqtls["row"])
         instruments = Instruments(genotypes, listed, cohort.samples, parameters.instrument, context)
 
-        targets = cohort.variables(inputs.get("targets", expression), context)
-        candidates = candidate_sources(inputs, eqtls, targets, cohort, context)
+        targets = cohort.variables(inputs.get("targets", inputs["expression"]), context)
+        candidates = candidates_of(inputs, set(eqtls["gene"]), targets, cohort, context)
         large = len(candidates.ids) * targets.values.size > LARGE_JOB
         quick = replace(targets, values=targets.values.astype(np.float32)) if large else targets
         factors = HiddenFactors.of(targets.ids, quick.values, covariates, parameters.hidden_factors, context)
         if large and factors.count:  # Single precision will do for the axes, but their loadings must be exact.
             factors = replace(factors, loadings=loadings_on(factors.axes, targets.values, context))
-        sources = choose_instruments(candidates, eqtls, instruments, covariates, factors.count, context)
+        sources = choose_instruments(candidates, eqtls, instruments, factors, context)
         study.note_few_targets(targets, "targets" not in inputs, context)
 
         pairs, variants = Grid(sources.ids, targets.ids), genotypes.names(sources.variants)
-        adjustment = Adjustment(sources, quick, covariates, factors, len(listed), context)
-        exclusions = Exclusions(layout, sources, targets.ids, eqtls, instruments, parameters.max_r2)
+        adjustment = Adjustment(sources, quick, factors, len(listed), context)
+        exclusions = Exclusions(layout, sources, targets.ids, eqtls, instruments)
         loci, described = Loci(sources, variants, quick, exclusions, context), layout.describe(sources)
-        state = State(
-            pairs, targets, covariates, parameters.method, quick, parameters, adjustment, exclusions, loci, described
-        )
+        common = pairs, targets, covariates, parameters.method
+        state = State(*common, quick, parameters, adjustment, exclusions, loci, described)
         far = layout.outside_window(sources.ids, sources.variants[loci.leads[loci.locus_of]])
         mediation = Mediation(loci, adjustment, targets, pairs.own_column, far)
-        state.hotspots = Hotspots(
-            mediation, lambda leads: linked_targets(state.rows(leads, total=True), leads), context
-        )
+        state.hotspots = Hotspots(mediation, lambda leads: linked_targets(state.rows(leads, True), leads), context)
         if qvalue == "weighted":
             # An ordinary source is measured, so that the weights stay equal when all sources are alike.
             weighting, sampled = Weighting.of(targets.ids), evenly_spread(id_order(sources.ids), _SOURCES_SAMPLED)
-            clear = weighting.clear(state.rows(sampled), combination.tested).sum(axis=1)
+            clear = weighting.clear(state.rows(sampled), tested).sum(axis=1)
             state.weighting = replace(weighting, usual=float(np.median(clear)) / 2)
         labels = {"instrument": tuple(variants), "locus": tuple(loci.names)}
         preparation = f"{targets.method} All tests were made{cohort.given}." if cohort.given else targets.method
@@ -114,15 +112,15 @@ class Causal(Scorer[CausalParameters]):
 
     def score(self, state: State, block: Block) -> Scores:
         parameters, loci, own = state.parameters, state.loci, np.arange(block.rows.start, block.rows.stop)
-        combination, adjusted = COMBINATIONS[parameters.combination], AdjustedBlock(state.adjustment, block.rows)
+        (formula, tested), adjusted = COMBINATIONS[parameters.combination], AdjustedBlock(state.adjustment, block.rows)
         targets = state.quick if block.rough and not parameters.tests else state.targets
-        note, r2 = state.exclusions.notes(block.rows, state.pairs.own_column[block.rows])
+        note, r2 = state.exclusions.notes(block.rows, state.pairs.own_column[block.rows], parameters.max_r2)
         for row in np.flatnonzero(state.hotspots.linked[block.rows].any(axis=1)).tolist():
             note[row, state.hotspots.of_another_cause(own[row]) & (note[row] == 0)] = OF_ANOTHER_CAUSE
-        rows = Rows(state, block.rows, adjusted.frames, adjusted.project(targets), (LINKAGE, *combination.tested), note)
+        rows = Rows(state, block.rows, adjusted.frames, adjusted.project(targets), (LINKAGE, *tested), note)
         log_p, weights, exact = None, None, 0.0
-        if combination.tested:
-            found = PValues(rows, combination.tested, block.log_p_cutoff, state.weighting, parameters.composite)
+        if tested:
+            found = PValues(rows, tested, block.log_p_cutoff, state.weighting, parameters.composite)
             log_p, weights = found.log_p, found.weights
             if targets.values.dtype == np.float32:
                 exact = _refine(found, adjusted, state.targets, block.log_p_cutoff)
@@ -134,7 +132,7 @@ class Causal(Scorer[CausalParameters]):
         tallies["strength"][block.rows] = rows.frames.instrument_f()
 
         def score(*cells: np.ndarray) -> np.ndarray:
-            return combination.score(lambda test: _probability(rows, test, *cells))
+            return formula(lambda test: _probability(rows, test, *cells))
 
         columns: dict[str, Any] = {
             **found_together(("effect", "se"), partial(adjusted.effects, rows, targets.lengths)),
@@ -145,16 +143,13 @@ class Causal(Scorer[CausalParameters]):
             "linkage_r2": partial(state.exclusions.r2_at, r2),
         }
         for test in TESTS if parameters.tests else ():
-            for name, values_of in (("p", _probability), ("pvalue", _pvalue), ("llr", _likelihood_ratio)):
-                columns[f"{name}{test}"] = partial(values_of, rows, test)
+            columns |= found_together((f"p{test}", f"pvalue{test}", f"llr{test}"), partial(_of_test, rows, test))
         return Scores(score, log_p, weights, columns, rows.note, tallies=tallies, log_p_exact=exact)
 
     def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
         linked = np.concatenate([rows for name, rows in tallies.items() if name != "strength"])
-        summary, weak = (
-            state.hotspots.summary(linked, state.sources),
-            state.sources["source"][tallies["strength"] < _WEAK_F],
-        )
+        summary = state.hotspots.summary(linked, state.sources)
+        weak = state.sources["source"][tallies["strength"] < _WEAK_F]
         note = f"{counted(len(weak), 'source')} with a weak instrument (F < {_WEAK_F}): {some(weak)}."
         return replace(summary, notes=(note, *summary.notes)) if len(weak) else summary
 
@@ -190,9 +185,7 @@ def _probability(rows: Rows, test: int, *cells: np.ndarray) -> np.ndarray:
     return 1 - rows.probability(test, *cells) if test == MEDIATION else rows.probability(test, *cells)
 
 
-def _likelihood_ratio(rows: Rows, test: int, *cells: np.ndarray) -> np.ndarray:
-    return -0.5 * np.log1p(-rows.share(test, *cells))
-
-
-def _pvalue(rows: Rows, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return np.exp(rows.null(test)[sources].log_tail(rows.share(test, sources, targets)))
+def _of_test(rows: Rows, test: int, sources: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    shares, probability = rows.share(test, sources, targets), _probability(rows, test, sources, targets)
+    pvalue = np.exp(rows.null(test)[sources].log_tail(shares))
+    return {f"p{test}": probability, f"pvalue{test}": pvalue, f"llr{test}": -0.5 * np.log1p(-shares)}

@@ -1,23 +1,20 @@
 """The sources: from the table of eQTLs to one instrument for each gene."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from edgewise import Run
 from edgewise.plugin import Context, EdgewiseError, Inputs, Table, TableSource, counted, some
 from edgewise.plugin.expression import FEWEST_FREE, Cohort, Variables, stretches
-from edgewise.plugin.genetics import GENE_COLUMNS, VARIANT_COLUMNS
+from edgewise.plugin.genetics import GENE_COLUMNS, VARIANT_COLUMNS, Genome, MarkerMap
 from edgewise_findr import study
 from edgewise_findr.frames import Frames, contrasts_of
-from edgewise_findr.hidden_factors import unit_residuals
+from edgewise_findr.hidden_factors import HiddenFactors, unit_residuals
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE, null_of
-
-Eqtls = dict[str, list[int]]
-"""For each measured gene, the rows of its variants in the genotypes, in the order of their ids."""
 
 _EQTL_FDR = 0.05
 
@@ -68,7 +65,8 @@ def _significant_eqtls(run: Run, context: Context) -> Table:
     return Table(origin=f"The run {run.name}", data=data)
 
 
-def eqtls_of(inputs: Inputs, context: Context) -> Eqtls:
+def eqtls_of(inputs: Inputs, context: Context) -> pd.DataFrame:
+    """The usable pairs of `variant` and `gene` in the order of their ids, with the variant's `row` in the genotypes."""
     given, genotypes = inputs["eqtls"], inputs.matrix("genotypes")
     table = given if isinstance(given, Table) else _significant_eqtls(given, context)
     known = {gene for role in ("expression", "targets") if role in inputs for gene in inputs[role].variables}
@@ -80,31 +78,45 @@ def eqtls_of(inputs: Inputs, context: Context) -> Eqtls:
                 "Swap --expression and --genotypes, or else the headings of its two columns."
             )
         variants, genes = genes, variants
-    pairs = sorted(set(zip(variants, genes, strict=True)))
-    rows = genotypes.positions([variant for variant, _ in pairs]).tolist()
-    found, unusable = defaultdict(list), defaultdict(list)
-    for (variant, gene), row in zip(pairs, rows, strict=True):
-        if gene not in known:
-            unusable["gene is not in the expression"].append(gene)
-        elif row < 0:
-            unusable["variant is not genotyped"].append(variant)
-        else:
-            found[gene].append(row)
-    if not found:
+    eqtls = pd.DataFrame(sorted(set(zip(variants, genes, strict=True))), columns=["variant", "gene"])
+    eqtls["row"], measured = genotypes.positions(eqtls["variant"].tolist()), eqtls["gene"].isin(known)
+    if not (measured & (eqtls["row"] >= 0)).any():
         raise EdgewiseError(
             f"{table.origin}: no row names both a variant of the genotypes ({some(genotypes.names(slice(4)), 3)}) and "
             f"a gene of the expression ({some(sorted(known), 3)}). It has the variants {some(variants, 3)} and the "
             f"genes {some(genes, 3)}. Use the same ids, and head its columns 'variant' and 'gene'."
         )
-    for why, names in unusable.items():
-        context.note(f"Left out {counted(len(names), 'eQTL')} whose {why}: {some(dict.fromkeys(names))}.")
-    return found
+    eqtls = _without(eqtls, ~measured, "gene is not in the expression", "gene", context)
+    return _without(eqtls, eqtls["row"] < 0, "variant is not genotyped", "variant", context)
 
 
-def candidate_sources(inputs: Inputs, eqtls: Eqtls, targets: Variables, cohort: Cohort, context: Context) -> Variables:
+def cis_only(eqtls: pd.DataFrame, genome: Genome, markers: MarkerMap, window: int, context: Context) -> pd.DataFrame:
+    """A variant that lies elsewhere acts through some other gene, and is no instrument."""
+    owner, genes = pd.factorize(eqtls["gene"])
+    genome.check_shared(places := genome.genes(genes.tolist())[owner])
+    far = places.apart(genome.variants[eqtls["row"].to_numpy()]) > np.maximum(markers.cis_windows(places, None), window)
+    why = f"lies more than {window:,} bases from its gene"
+    if far.all():
+        raise EdgewiseError(f"Every eQTL {why} ({some(genes)}). Use cis-eQTLs, and positions of one genome build.")
+    return _without(eqtls, far, f"variant {why}", "gene", context)
+
+
+def _without(eqtls: pd.DataFrame, unusable: Any, why: str, named: str, context: Context) -> pd.DataFrame:
+    if len(names := eqtls[named][unusable]):
+        context.note(f"Left out {counted(len(names), 'eQTL')} whose {why}: {some(names.unique())}.")
+    return eqtls[~unusable]
+
+
+def eqtls_among(eqtls: pd.DataFrame, genes: list[str]) -> np.ndarray:
+    """Rows of a position among these genes and a row of the genotypes, gene by gene."""
+    pairs = np.column_stack([pd.Index(genes).get_indexer(eqtls["gene"]), eqtls["row"]])
+    return pairs[np.argsort(pairs[:, 0], kind="stable")][np.count_nonzero(pairs[:, 0] < 0) :]
+
+
+def candidates_of(inputs: Inputs, listed: set[str], targets: Variables, cohort: Cohort, context: Context) -> Variables:
     """The genes that have an eQTL and are wanted as sources."""
     expression = inputs.matrix("expression")
-    if not (genes := [gene for gene in expression.variables if gene in eqtls]):
+    if not (genes := [gene for gene in expression.variables if gene in listed]):
         raise EdgewiseError(
             f"No gene of {expression.origin} ({some(expression.variables, 3)}) has an eQTL. Check --eqtls."
         )
@@ -115,15 +127,15 @@ def candidate_sources(inputs: Inputs, eqtls: Eqtls, targets: Variables, cohort: 
 
 
 def choose_instruments(
-    sources: Variables, eqtls: Eqtls, instruments: Instruments, covariates: np.ndarray, factors: int, context: Context
+    sources: Variables, eqtls: pd.DataFrame, instruments: Instruments, factors: HiddenFactors, context: Context
 ) -> Sources:
     """The sources that have a usable variant, each with the one that is most strongly associated with it."""
-    pairs = np.array([(source, row) for source, gene in enumerate(sources.ids) for row in eqtls[gene]])
+    pairs, covariates = eqtls_among(eqtls, sources.ids), factors.covariates
 
     def judge(part: np.ndarray) -> np.ndarray:
         distinct, repeats = np.unique(part[:, 0], return_inverse=True)
         frames = Frames.of(covariates, sources.with_gaps(distinct)[repeats], instruments.contrasts(part[:, 1]))
-        sound = frames.sound & (frames.free - frames.contrasts - factors >= FEWEST_FREE - 2)
+        sound = frames.sound & (frames.free - frames.contrasts - factors.count >= FEWEST_FREE - 2)
         return np.where(sound, null_of(LINKAGE, frames).log_tail(1 - frames.loadings[:, -1].clip(max=1) ** 2), np.nan)
 
     log_p = np.concatenate(context.map(judge, (pairs[part] for part in stretches(len(pairs), 3 * covariates.shape[1]))))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,17 +17,8 @@ _MOST_GENES, _FEWEST_VARIANTS = 64, 1024
 _ALIASED = 1e-8
 _TIE = 1e-9
 
-
-class Lead(NamedTuple):
-    """A gene's result. `at` is a position in the marker map, or -1 if no variant could be tested."""
-
-    at: int = -1
-    variants: int = 0
-    log_p: float = math.nan
-    nominal_log_p: float = math.nan
-    effect: float = math.nan
-    se: float = math.nan
-    frequency: float = math.nan
+FIELDS = ("gene", "at", "variants", "log_p", "nominal_pvalue", "effect", "se", "frequency")
+"""Of a gene's result. `at` is its lead variant's position in the marker map."""
 
 
 def cauchy_combination(log_p: np.ndarray) -> float:
@@ -53,7 +44,6 @@ class CisScan:
     first: np.ndarray
     stop: np.ndarray
     """Each gene's window, as positions in the marker map."""
-    covariates: np.ndarray
     factors: HiddenFactors
     min_maf: float
 
@@ -69,14 +59,14 @@ class CisScan:
             start += count
 
     def leads(self, genes: np.ndarray) -> dict[str, np.ndarray]:
-        """A region's, by field. Only the variants' products with the genes and factors are held, never their calls."""
+        """A region's `FIELDS`. Only the variants' products with the genes and factors are held, never their calls."""
         offset, factors = int(self.first[genes].min()), self.factors
-        vectors = np.vstack([self.covariates, factors.axes, self.genes.values[genes]])
-        products, summary = self._products(self.markers.rows[offset : self.stop[genes].max()], vectors)
-        on_covariates, on_axes, on_genes = np.split(products, np.cumsum([len(self.covariates), len(factors.axes)]), 1)
-        squares, frequency = 1 - np.vecdot(on_covariates, on_covariates), summary[0] / 2
+        vectors = np.vstack([factors.covariates, factors.axes, self.genes.values[genes]])
+        products, moments = self._products(self.markers.rows[offset : self.stop[genes].max()], vectors)
+        on_covariates, on_axes, on_genes = np.split(products, [len(factors.covariates), -len(genes)], axis=1)
+        squares, frequency = 1 - np.vecdot(on_covariates, on_covariates), moments[0] / 2
         minor = np.minimum(frequency, 1 - frequency)
-        squares[(squares <= _ALIASED) | np.isnan(summary[2]) | ((minor >= 0) & (minor < self.min_maf))] = np.nan
+        squares[(squares <= _ALIASED) | np.isnan(moments[2]) | ((minor >= 0) & (minor < self.min_maf))] = np.nan
         involvement = factors.involvement(on_axes / np.sqrt(squares)[:, None], min(len(self.markers.rows), 10**6))
         involvement[np.isnan(involvement)] = 0
         adjusted: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
@@ -90,31 +80,30 @@ class CisScan:
                 left = squares - np.einsum("ij,ij->i", on_factors, on_factors)
                 adjusted[locus] = on_genes.T - loadings @ on_factors.T, left, loadings
             cross, left, loadings = adjusted[locus]
-            leads.append(self._lead(gene, loadings[column], cross[column, window], left[window], summary[:, window]))
-        return dict(zip(Lead._fields, map(np.array, zip(*leads, strict=True)), strict=True))
+            if ((left := left[window]) > _ALIASED).any():
+                leads.append(self._lead(gene, loadings[column], cross[column, window], left, moments[:, window]))
+        return dict(zip(FIELDS, np.reshape(leads, (-1, len(FIELDS))).T.copy(), strict=True))
 
     def _products(self, rows: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Also the moments of each variant, in which a missing call stands at the mean."""
         genotypes, step = self.markers.genotypes, max(_CALLS_AT_A_TIME // vectors.shape[1], 64)
-        products, summary = pooled((len(rows), len(vectors))), np.empty((3, len(rows)))
+        products, moments = pooled((len(rows), len(vectors))), np.empty((3, len(rows)))
         buffer, columns = np.empty((step, vectors.shape[1])), genotypes.columns(self.markers.samples)
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             values = buffer[: len(rows[part])]
             values[:] = genotypes.floats(rows[part], columns)
-            summary[:, part] = standardise(values)
+            moments[:, part] = standardise(values)
             np.matmul(values, vectors.T, out=products[part])
-        return products, summary
+        return products, moments
 
     def _factors_of(self, at: int) -> np.ndarray:
         variant = self.markers.genotypes.dense(self.markers.rows[at : at + 1], self.markers.samples).astype(float)
-        return self.factors.of_locus(self.genes.values @ unit_residuals(variant, self.covariates)[0])
+        return self.factors.of_locus(self.genes.values @ unit_residuals(variant, self.factors.covariates)[0])
 
-    def _lead(self, gene: int, loadings: np.ndarray, cross: np.ndarray, left: np.ndarray, moments: np.ndarray) -> Lead:
+    def _lead(self, gene: int, loadings: np.ndarray, cross: np.ndarray, left: np.ndarray, moments: np.ndarray) -> Any:
         """The regression of a gene on each variant, given the covariates and factors that were taken from both."""
         tested, own = np.flatnonzero(left > _ALIASED), max(1 - loadings @ loadings, _ALIASED)
-        if not len(tested):
-            return Lead()
         free, (mean, length, skew) = self.factors.free - len(loadings) - 1, moments
         r = tempered(cross[tested] / np.sqrt(left[tested] * own), self.genes.skew[gene], skew[tested])
         log_p = Null.of(1, free).log_tail(np.minimum(r * r, 1 - 1e-15))
@@ -129,5 +118,5 @@ class CisScan:
         samples = len(self.markers.samples)
         measured = np.count_nonzero(self.genes.values[gene]) if gene in self.genes.incomplete else samples
         scale = self.genes.lengths[gene] * samples / math.sqrt(measured) / length[at]
-        found = cauchy_combination(log_p), log_p[best], slope * scale, se * scale, mean[at] / 2
-        return Lead(self.first[gene] + at, len(tested), *found)
+        found = cauchy_combination(log_p), math.exp(log_p[best]), slope * scale, se * scale, mean[at] / 2
+        return gene, self.first[gene] + at, len(tested), *found

@@ -1,6 +1,6 @@
 """The scorer `eqtl`: each gene's lead cis variant, with a p-value for the gene as a whole."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from edgewise.plugin import (
 from edgewise.plugin.expression import COVARIATES, EXPRESSION, Cohort, ExpressionParameters
 from edgewise.plugin.genetics import Genome, MarkerMap, Places, PositionsInput, has_places
 from edgewise_findr.ancestry import given_ancestry
-from edgewise_findr.eqtl.cis_scan import CisScan, Lead
+from edgewise_findr.eqtl.cis_scan import FIELDS, CisScan
 from edgewise_findr.hidden_factors import HiddenFactors, HowMany
 
 POSITIONS = PositionsInput(
@@ -58,12 +58,6 @@ class EqtlParameters(ExpressionParameters):
     @property
     def adjusts_for_ancestry(self) -> bool:
         return self.hidden_factors != 0 if self.ancestry is None else self.ancestry
-
-
-@dataclass(frozen=True)
-class State:
-    log_p: np.ndarray
-    columns: dict[str, np.ndarray]
 
 
 class Eqtl(Scorer[EqtlParameters]):
@@ -103,17 +97,14 @@ class Eqtl(Scorer[EqtlParameters]):
         if parameters.cis_window is None and markers.is_cross:
             context.note(f"Linkage is long, as in a cross, so the cis window is {window:,} bases: its tight reach.")
         factors = HiddenFactors.of(genes.ids, genes.values, covariates, parameters.hidden_factors, context)
-        scan = CisScan(markers, genes, places, first, stop, covariates, factors, parameters.min_maf)
-        leads = {name: np.full(len(genes.ids), none) for name, none in Lead._field_defaults.items()}
-        regions = list(scan.regions())
-        for region, found in zip(regions, context.spread(scan.leads, regions, "Mapping eQTLs"), strict=True):
-            for name, values in found.items():
-                leads[name][region] = values
-        table = pd.DataFrame(leads)
-        lacking = [genes.ids[gene] for gene in np.flatnonzero((table["at"] < 0) & places.known)]
+        scan = CisScan(markers, genes, places, first, stop, factors, parameters.min_maf)
+        found = context.spread(scan.leads, scan.regions(), "Mapping eQTLs")
         why = f"no variant of frequency {parameters.min_maf:g} or more within {window:,} bases"
-        if (table := table[table["at"] >= 0]).empty:
+        if not any(len(region["gene"]) for region in found):
             raise EdgewiseError(f"Every gene has {why}. Check that the positions are of one genome build.")
+        leads = pd.DataFrame({name: np.concatenate([region[name] for region in found]) for name in FIELDS})
+        leads = leads.astype(dict.fromkeys(["gene", "at", "variants"], np.int64)).sort_values("gene")
+        lacking = [genes.ids[gene] for gene in np.setdiff1d(np.flatnonzero(places.known), leads["gene"])]
         if lacking:
             context.note(f"Left out {counted(len(lacking), 'gene')} with {why}: {some(lacking)}.")
         hidden = f" The tests were adjusted for {counted(factors.count, 'hidden factor')}." if factors.count else ""
@@ -130,39 +121,31 @@ class Eqtl(Scorer[EqtlParameters]):
             method=f"{genes.method} Each gene was regressed on each variant within {window:,} bases"
             f"{cohort.given}.{hidden} Its p-values were joined by Cauchy combination.",
         )
-        return _plan(table, [genes.ids[gene] for gene in table.index], places[table.index.to_numpy()], markers, edges)
+        return _plan(leads, scan, edges)
 
-    def score(self, state: State, block: Block) -> Scores:
-        log_p = state.log_p[block.rows]
-        columns = {name: values[block.rows] for name, values in state.columns.items()}
+    def score(self, state: dict[str, Any], block: Block) -> Scores:
+        columns = {name: values[block.rows] for name, values in state.items()}
+        log_p = columns.pop("log_p")
         return Scores(abs(log_p) / np.log(10), log_p, columns=columns)
 
 
 def _placed(inputs: Inputs, samples: list[str], context: Context) -> tuple[MarkerMap, Places]:
-    expression, genotypes = inputs.matrix("expression"), inputs.matrix("genotypes")
-    ids, genome = expression.variables, Genome(inputs.get("positions"), [expression, genotypes], context.note)
-    genes, variants = genome.of_genes(expression, ids), genome.of_variants(genotypes)
-    for kind, places, names in ("gene", genes, ids), ("variant", variants, None):
-        unplaced = np.flatnonzero(~places.known)[:6]
-        examples = genotypes.names(unplaced) if names is None else [names[at] for at in unplaced]
-        if not places.known.any():
-            raise genome.unplaced(kind, examples)
-        if len(unplaced):
-            context.note(f"Left out {counted(int((~places.known).sum()), kind)} with no position: {some(examples)}.")
-    genome.check_shared(genes, variants, genotypes)
-    return MarkerMap.of(genotypes, variants, samples, len(genome.chromosomes)), genes
+    expression = inputs.matrix("expression")
+    genome = Genome(inputs.get("positions"), inputs.matrix("genotypes"), [expression], context.note)
+    genes = genome.genes(expression.variables)
+    genome.check_placed("gene", genes.known, expression.variables, "Left out")
+    genome.check_placed("variant", genome.variants.known, None, "Left out")
+    genome.check_shared(genes)
+    return MarkerMap.of(genome, samples), genes
 
 
-def _plan(leads: pd.DataFrame, genes: list[str], places: Places, markers: MarkerMap, edges: Edges) -> Plan:
-    genotypes = markers.genotypes
-    rows, positions = markers.rows[leads["at"]], markers.positions[leads["at"]]
-    leads = leads.assign(
-        nominal_pvalue=np.exp(leads["nominal_log_p"]),
-        distance=np.maximum(places.start - positions, positions - places.end).clip(0).astype(np.int64),
-    )
-    columns: dict[str, Any] = {name: leads[name].to_numpy() for name in _COLUMNS}
+def _plan(leads: pd.DataFrame, scan: CisScan, edges: Edges) -> Plan:
+    genotypes, genes = scan.markers.genotypes, leads["gene"].to_numpy()
+    rows, at, places = scan.markers.rows[leads["at"]], scan.markers.positions[leads["at"]], scan.places[genes]
+    leads["distance"] = np.maximum(places.start - at, at - places.end).clip(0).astype(np.int64)
+    columns: dict[str, Any] = {name: leads[name].to_numpy() for name in (*_COLUMNS, "log_p")}
     if genotypes.annotations is not None and "counted_allele" in genotypes.annotations.column_names:
         columns["counted_allele"] = genotypes.annotations["counted_allele"].take(rows).cast("string").combine_chunks()
         edges = replace(edges, columns={**edges.columns, "counted_allele": "the allele whose effect this is"})
-    ends, nodes = pd.factorize(np.array([*genotypes.names(rows), *genes], object))
-    return Plan(State(leads["log_p"].to_numpy(), columns), Listed(nodes.tolist(), *np.split(ends, 2)), edges)
+    ends, nodes = pd.factorize(np.array([*genotypes.names(rows), *(scan.genes.ids[gene] for gene in genes)], object))
+    return Plan(columns, Listed(nodes.tolist(), *np.split(ends, 2)), edges)

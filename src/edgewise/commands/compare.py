@@ -58,14 +58,8 @@ def compare(
     >>> ew.compare(one, other, permutations=0)["shared"].tolist()
     [2]
     """
-    options = CompareOptions.checked(
-        question=question,
-        threshold=threshold,
-        other_threshold=other_threshold,
-        nodes=nodes,
-        permutations=permutations,
-        seed=seed,
-    )
+    limits = {"threshold": threshold, "other_threshold": other_threshold}
+    options = CompareOptions.checked(question=question, nodes=nodes, permutations=permutations, seed=seed, **limits)
     given = others[0] if len(others) == 1 and _is_several(others[0]) else others
     if not given:
         raise EdgewiseError("Name at least one network or list of pairs to compare with.")

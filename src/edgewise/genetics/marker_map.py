@@ -7,7 +7,7 @@ import numpy as np
 
 from edgewise.data.matrix import Matrix
 from edgewise.genetics.linkage import Standardised
-from edgewise.genetics.positions import Places
+from edgewise.genetics.positions import Genome, Places
 
 USUAL_CIS_WINDOW = 1_000_000
 
@@ -28,10 +28,11 @@ class MarkerMap:
     """Where each chromosome starts in those two, and where the last one ends."""
 
     @classmethod
-    def of(cls, genotypes: Matrix, places: Places, samples: list[str], chromosomes: int) -> "MarkerMap":
+    def of(cls, genome: Genome, samples: list[str]) -> "MarkerMap":
+        places = genome.variants
         rows = np.lexsort([places.start, places.chromosome])[np.count_nonzero(~places.known) :].astype(np.int32)
-        starts = np.searchsorted(places.chromosome[rows], np.arange(chromosomes + 1))
-        return cls(genotypes, samples, rows, places.start[rows], starts)
+        starts = np.searchsorted(places.chromosome[rows], np.arange(len(genome.chromosomes) + 1))
+        return cls(genome.genotypes, samples, rows, places.start[rows], starts)
 
     def within(self, places: Places, window: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each place, the start and the stop in `rows` of the variants within the window."""
@@ -43,13 +44,6 @@ class MarkerMap:
             first[on] = offset + positions.searchsorted(low[on])
             stop[on] = offset + positions.searchsorted(high[on], "right")
         return first, stop
-
-    def to_nearest(self, places: Places) -> np.ndarray:
-        """The bases from each place to the nearest variant; infinite if its chromosome has none."""
-        (first, stop), (after, _) = self.within(places, np.inf), self.within(places, 0)
-        positions = np.append(self.positions, np.nan)
-        left = np.where(after > first, places.start - positions[after - 1], np.inf)
-        return np.minimum(left, np.where(after < stop, positions[after] - places.end, np.inf)).clip(0)
 
     @cached_property
     def _landmarks(self) -> dict[int, tuple[np.ndarray, Standardised]]:
@@ -98,7 +92,10 @@ class MarkerMap:
         """For each gene. Unless stated, the window in a cross takes in the nearest marker if that is linked at all."""
         windows = np.full(len(genes.start), float(self.cis_window() if stated is None else stated))
         if stated is None and self.is_cross:
-            nearest = self.to_nearest(genes)
+            (first, stop), (after, _) = self.within(genes, np.inf), self.within(genes, 0)
+            positions = np.append(self.positions, np.nan)
+            left = np.where(after > first, genes.start - positions[after - 1], np.inf)
+            nearest = np.minimum(left, np.where(after < stop, positions[after] - genes.end, np.inf))
             windows = np.where(nearest <= self._reach(_LOOSE), np.maximum(windows, nearest), windows)
         return windows
 

@@ -29,6 +29,7 @@ from edgewise.runs.on_disk import OnDisk, write_edges, write_rest
 from edgewise.runs.record import RunRecord, default_name
 from edgewise.runs.run import Run
 from edgewise.runs.store import Store
+from edgewise.runtime.threads import single_threaded_blas
 from edgewise.version import __version__
 from edgewise.workspace.call import Call
 
@@ -127,7 +128,7 @@ def _compute(
         prepared, selection = _prepare(call, context)
         plan, scan = prepared.plan, Scan(prepared, selection, context, executor, scratch)
         kept = consume(scan.edges())
-    with blaming(call.scorer):
+    with blaming(call.scorer), single_threaded_blas():
         summary = call.scorer.summarise(plan.state, scan.tallies)
     for note, count in zip(plan.edges.notes, scan.note_counts.tolist(), strict=True):
         if count:

@@ -132,6 +132,31 @@ def test_a_cross_gives_its_regulators_alone(crossed):
     assert repr(run).index("(no measured gene)") < repr(run).index("hidden factors")
 
 
+@pytest.mark.parametrize("seed", [2, 9])
+def test_a_close_target_beside_an_unmeasured_hotspot_is_not_its_gene(seed):
+    study = cross(seed)
+    run = ew.score("causal", **study.inputs, fdr=0.05)
+    assert rates(run, study.truth)[0] <= 0.05
+    named = run.table("loci").query("rank == 1 and verdict == 'likely gene' and linked_targets > 50")
+    assert sorted(named.source) == ["g0", "g1"]
+
+
+def test_sources_and_targets_take_their_places_from_their_own_files(tmp_path):
+    study = simulate(samples=60, genes=100, sources=4, edges=10)
+    places = study.positions.set_index("id")
+    table = study.expression.T.rename_axis("phenotype_id").reset_index()
+    for at, (heading, column) in enumerate([("#chr", "chromosome"), ("start", "position"), ("end", "position")]):
+        table.insert(at, heading, places[column][table.phenotype_id].to_numpy() - (heading == "start"))
+    # The last two targets lie beside the variants of G1 and G2.
+    table.iloc[-2:, :3] = table.iloc[:2, :3].to_numpy()
+    files = {"expression": tmp_path / "sources.bed", "targets": tmp_path / "targets.bed"}
+    for rows, path in zip((table[:4], table[4:]), files.values(), strict=True):
+        rows.to_csv(path, sep="\t", index=False)
+    run = ew.score("causal", **study.inputs | files, positions=study.positions[100:], all=True)
+    every = {(source, target) for source in table.phenotype_id[:4] for target in table.phenotype_id[4:]}
+    assert every - pairs(run) == {("G1", "G99"), ("G2", "G100")}
+
+
 def test_a_target_in_linkage_is_left_out_beyond_the_window(crossed):
     study, _ = crossed
     run = ew.score("causal", **study.inputs, cis_window=40_000, sources="g0", all=True)
