@@ -90,7 +90,7 @@ class HiddenFactors:
         variances, combinations = variances[::-1], combinations.T[::-1]
         height = _heights(variances, max(len(self.loadings) - len(linked), 1), self.free)
         # Some targets of a weak instrument pass for controls. What they leave of their own component is small.
-        whole = np.einsum("ij,jk,ik->i", combinations, self.gram, combinations)
+        whole = np.vecdot(combinations @ self.gram, combinations)
         others = ~((variances < _MOSTLY_CONTROLS * whole) & (height < _SMALL))
         count = self.count if self.stated else _leading(height[others][: self.count] > 1)
         return combinations[others][:count]

@@ -77,9 +77,9 @@ class Exclusions:
 
     def notes(self, rows: np.ndarray | slice, own_column: np.ndarray, max_r2: float) -> tuple[np.ndarray, np.ndarray]:
         """Both kinds of note. Also each instrument's largest r2 with an eQTL of each target that has any."""
-        note, r2 = self.in_cis(rows), Standardised.of(self._instruments[rows]).r2(self._values)[:, self._variants]
+        note, r2 = self.in_cis(rows), Standardised.of(self._instruments[rows]).r2(self._values).take(self._variants, 1)
         r2 = r2 if r2.shape[1] == len(self._starts) else np.fmax.reduceat(r2, self._starts, axis=1)
-        sources, linked = np.nonzero(r2 > max_r2 + _ROUNDING)
+        sources, linked = np.divmod(np.flatnonzero(r2 > max_r2 + _ROUNDING), r2.shape[1])
         note[sources, self._with_eqtl[linked]] = LINKED
         note[own_column >= 0, own_column[own_column >= 0]] = 0
         return note, r2

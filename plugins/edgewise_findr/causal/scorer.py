@@ -11,7 +11,7 @@ import pandas as pd
 
 from edgewise.kernels.heap import id_order
 from edgewise.plugin import Block, Context, Grid, Inputs, Plan, Scorer, Scores, Summary, counted, found_together, some
-from edgewise.plugin.expression import Cohort, Variables
+from edgewise.plugin.expression import Cohort, Variables, stretches
 from edgewise.plugin.genetics import USUAL_CIS_WINDOW
 from edgewise_findr import study
 from edgewise_findr.ancestry import given_ancestry
@@ -84,7 +84,7 @@ class Causal(Scorer[CausalParameters]):
         targets = cohort.variables(inputs.get("targets", inputs["expression"]), context)
         candidates = candidates_of(inputs, set(eqtls["gene"]), targets, cohort, context)
         large = len(candidates.ids) * targets.values.size > LARGE_JOB
-        quick = replace(targets, values=targets.values.astype(np.float32)) if large else targets
+        quick = _in_single_precision(targets, context) if large else targets
         factors = HiddenFactors.of(targets.ids, quick.values, covariates, parameters.hidden_factors, context)
         if large and factors.count:  # Single precision will do for the axes, but their loadings must be exact.
             factors = replace(factors, loadings=loadings_on(factors.axes, targets.values, context))
@@ -157,6 +157,12 @@ class Causal(Scorer[CausalParameters]):
         """The first version stored its fixed default for the window, which a cross must not take as stated."""
         stated = any(word.startswith("--cis-window") for word in run.record.command)
         return arguments if stated else {**arguments, "cis_window": None}
+
+
+def _in_single_precision(targets: Variables, context: Context) -> Variables:
+    single = np.empty(targets.values.shape, np.float32)
+    context.map(lambda part: np.copyto(single[part], targets.values[part]), stretches(*single.shape, 1 << 21))
+    return replace(targets, values=single)
 
 
 def _refine(found: PValues, adjusted: AdjustedBlock, targets: Variables, log_fdr: float) -> float:

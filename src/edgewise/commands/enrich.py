@@ -70,7 +70,7 @@ def enrich(workspace: BaseWorkspace, modules: Any, gene_sets: Any, *, fdr: float
     frame["qvalue"] = QValues("bh", [pvalue], len(pvalue), groups * usable, None, None)(pvalue)
     genes = np.split(overlaps.obj.to_numpy()[np.argsort(overlaps.ngroup(), kind="stable")], frame["shared"].cumsum())
     frame = frame.iloc[np.argsort(log_p, kind="stable")].query("qvalue <= @fdr")
-    frame = frame.assign(genes=[",".join(genes[row]) for row in frame.index]).reset_index(drop=True)
+    frame = frame.assign(genes=np.array([",".join(genes[row]) for row in frame.index], object)).reset_index(drop=True)
     frame.attrs["notes"] = [
         *notes,
         f"Tested {counted(groups, kind)} against {usable:,} of {counted(len(sets), 'set')} (those with {_SMALLEST} "
