@@ -182,8 +182,8 @@ def described(matrix: Matrix) -> pd.DataFrame:
     if "chromosome" in given:
         codes, names = pd.factorize(columns["chromosome"])
         columns["chromosome"] = pd.Index([chromosome_name(name) for name in names]).take(codes)
-    elif (genome := Genome(None, [matrix], lambda note: None)).chromosomes:
-        places = genome.of_variants(matrix)
+    elif (genome := Genome(None, matrix, [], lambda note: None)).chromosomes:
+        places = genome.variants
         columns |= {"chromosome": np.array([*genome.chromosomes, ""])[places.chromosome], "position": places.start}
     return pd.DataFrame(columns, index=range(matrix.shape[1]))
 

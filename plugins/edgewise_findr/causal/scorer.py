@@ -161,7 +161,7 @@ class Causal(Scorer[CausalParameters]):
 
 def _in_single_precision(targets: Variables, context: Context) -> Variables:
     single = np.empty(targets.values.shape, np.float32)
-    context.map(lambda part: np.copyto(single[part], targets.values[part]), stretches(*single.shape, 1 << 21))
+    context.map(lambda part: np.copyto(single[part], targets.values[part]), stretches(*single.shape))
     return replace(targets, values=single)
 
 
