@@ -20,10 +20,10 @@ _SIGNIFICANT = 3.84
 _MOST_STEPS = 300
 
 
-def _spread_of_markers(study: Study, count: int) -> np.ndarray:
-    """Up to so many from all over the genome, by samples: standardised, and free of the covariates."""
+def _spread_of_markers(study: Study, count: int, null: Null | None = None) -> np.ndarray:
+    """Up to so many from all over the genome, by samples: standardised, and free of the (null's) covariates."""
     rows = np.linspace(0, len(study.markers) - 1, min(len(study.markers), count)).astype(np.intp)
-    values, base = study.standardised(rows), base_of(study.covariates).astype(np.float32)
+    values, base = study.standardised(rows), (null.base if null else base_of(study.covariates)).astype(np.float32)
     for some in np.array_split(values, 16):  # in place, since they may be large
         some -= some @ base.T / base.shape[1] @ base
     return values
@@ -78,7 +78,7 @@ class Kinship:
         most = min(MOST_MARKERS if count <= _LARGEST_MATRIX else _LARGEST_MATRIX, _MOST_VALUES // count)
         if (markers := min(len(study.markers), most)) < FEWEST_MARKERS:
             return None
-        vectors, values = _spectrum(_spread_of_markers(study, markers))
+        vectors, values = _spectrum(_spread_of_markers(study, markers, null))
         weights, residuals = null.working()
         residuals = residuals * weights**0.5
         residuals -= (null.base @ residuals / count) @ null.base
