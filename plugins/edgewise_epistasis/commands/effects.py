@@ -14,6 +14,7 @@ from edgewise_epistasis.commands.training import Training
 from edgewise_epistasis.model.fits.problem import Products
 from edgewise_epistasis.model.stored import Model
 
+_PARTS = 20  # The draws are averaged in so many parts, to save memory.
 _COLUMNS = ["source", "source_value", "target", "target_value", "samples"]
 _FIGURES = [f"{name}{end}" for name in ("mean", "from_overall", "from_first") for end in ("", "_low", "_high")]
 
@@ -142,11 +143,13 @@ class Averages:
         values[list(setting)] = np.array(list(setting.values()))[:, None]
         changed = np.flatnonzero(np.isin(self.products.factors, list(setting)).any(axis=1))
         change = Products(values, self.products.factors)[changed] - self.rows[changed]
-        mean, slope, _ = model.family.at(self.eta + self.draws[:, changed] @ change)
         if model.draws is not None:
-            return mean.mean(axis=1)
-        gradient = self.rows @ slope[0]
-        gradient[changed] += change @ slope[0]
+            parts = np.array_split(np.arange(len(self.draws)), _PARTS)
+            etas = (self.eta[part] + self.draws[np.ix_(part, changed)] @ change for part in parts)
+            return np.concatenate([model.family.mean(eta).mean(axis=1) for eta in etas])
+        mean, slope, _ = model.family.at(self.eta[0] + model.estimates[changed] @ change)
+        gradient = self.rows @ slope
+        gradient[changed] += change @ slope
         return np.append(mean.mean(), gradient[: model.free] / slope.size)
 
     def interval(self, mean: np.ndarray) -> tuple[float, float, float]:

@@ -110,7 +110,12 @@ class Background:
         additive = ((basis["column"] == "a") | (basis["role"] != "marker")).to_numpy()[factors].all(axis=1)
         share = np.where(additive & (kind != MAIN), _ADDITIVE_WEIGHT, 1.0)
         problem = Problem(
-            *(self.response(self.train), self.fixed[:], self.null, x, term, kind),
+            response=self.response(self.train),
+            fixed=self.fixed[:],
+            null=self.null,
+            x=x,
+            term=term,
+            kind=kind,
             parents=np.where((factors >= first) & (kind != MAIN)[:, None], factors - first, -1),
             rivals=rivals[kind],
             share=share / np.bincount(term, share)[term],
@@ -136,8 +141,10 @@ class Design:
         return np.concatenate([self.background.fixed.factors, self.problem.x.factors])
 
     def fold(self, held_out: np.ndarray) -> Fold:
-        values = self.background.setup.samples.take(held_out).values(self.basis)
-        return Fold(self.problem, self.background.response(held_out), Products(values, self.factors))
+        """All folds are held at once and only choose a penalty, so single precision serves."""
+        values, x = self.background.setup.samples.take(held_out).values(self.basis), self.problem.x
+        problem = replace(self.problem, x=replace(x, values=x.values.astype(np.float32)))
+        return Fold(problem, self.background.response(held_out), Products(values, self.factors))
 
 
 def _group_signs(screen: Screen, coded: pd.DataFrame, markers: np.ndarray) -> np.ndarray:
@@ -153,7 +160,7 @@ def _group_signs(screen: Screen, coded: pd.DataFrame, markers: np.ndarray) -> np
 def _require_memory(setup: Setup, factors: int, columns: int, samples: int) -> None:
     """Each fold holds the basis. Only the fits that use all columns at once hold those too."""
     options = setup.parameters
-    bases = 2 + options.folds * options.is_cross_validated
+    bases = 2 + (1 + options.folds / 2) * options.is_cross_validated
     copies = 3 * (options.is_search or options.fit in ("ridge", "student-t", "full", "spike-slab"))
     squares = {"ridge": 4, "student-t": 4, "full": 4, "spike-slab": 1}.get(options.fit, 0)
     draws = 1500 * options.chains * (options.fit == "spike-slab")

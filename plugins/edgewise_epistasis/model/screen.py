@@ -1,7 +1,5 @@
 """Which markers and pairs a fit may choose from, by score statistics on the training samples alone."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -13,17 +11,6 @@ from edgewise_epistasis.model.setup import Setup
 _BLOCK = 256
 _NO_PAIRS = np.zeros((0, 2), np.intp)
 _PARENT_CHI_SQUARES = np.array([np.inf, 3.841459, 5.991465])  # p = 0.05 at each df
-
-
-class Candidates(NamedTuple):
-    """Variables are numbered with the markers first and the exposures after them."""
-
-    markers: np.ndarray
-    pairs: np.ndarray
-    weights: np.ndarray
-    """Each pair's prior weight."""
-    rivals: np.ndarray
-    """How many terms of each kind there were before the screen."""
 
 
 def _as_normal(statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
@@ -43,6 +30,8 @@ def standardised(values: np.ndarray) -> np.ndarray:
 
 
 class Screen:
+    """Variables are numbered with the markers first and the exposures after them."""
+
     def __init__(self, setup: Setup, samples: Samples, held_out: set[str], residual: np.ndarray) -> None:
         """The `residual` is that of the training `samples` after the covariates, on the scale of the score."""
         self.setup, self.samples, self.held_out, self.options = setup, samples, held_out, setup.parameters
@@ -119,7 +108,8 @@ class Screen:
 
     def _screened(self, markers: np.ndarray, most: int) -> tuple[np.ndarray, int]:
         """The best pairs among these markers, and how many were allowed."""
-        rows = np.sort(markers)
+        rows, purpose = np.sort(markers), f"A screen of the pairs among {len(markers):,} markers"
+        self.setup.context.require_memory(16.0 * len(rows) * len(self.samples), purpose, "Lower --screen-markers.")
         directions = self._directions(rows)
 
         def block(start: int) -> tuple[np.ndarray, np.ndarray, int, int]:
@@ -185,8 +175,11 @@ class Screen:
             self.notes.append(f"The screen kept {most:,} of {len(best):,} GxE pairs (--max-markers).")
         return np.column_stack([among[marker], self.count + exposure])[best[:most]], len(best)
 
-    def choose(self, among: np.ndarray | None = None) -> Candidates:
-        """With `among`, all those markers and all their pairs; none of them, for main effects alone."""
+    def choose(self, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The markers, the pairs, each pair's prior weight, and how many terms of each kind there were to choose from.
+
+        With `among`, they are all those markers and all their pairs; if it is empty, the best main effects alone.
+        """
         options, markers, pairs, rivals = self.options, self.by_main_effect[: self.options.max_markers], _NO_PAIRS, 0
         if len(markers) < self.count:
             self.notes.append(f"The screen kept {len(markers):,} of {self.count:,} main effects (--max-markers).")
@@ -198,7 +191,7 @@ class Screen:
             pairs, rivals = self._screened(self.by_main_effect[: options.screen_markers], options.max_pairs)
         exposed, exposed_rivals = self._with_exposures(np.arange(self.count) if among is None else among)
         terms = self._without_twins(markers, np.concatenate([pairs, exposed]))
-        return Candidates(*terms, np.maximum([self.count, rivals, exposed_rivals], 1))
+        return *terms, np.maximum([self.count, rivals, exposed_rivals], 1)
 
     def _without_twins(self, markers: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every marker involved, and each pair once with its weight, GxG first. No fit can choose among markers of

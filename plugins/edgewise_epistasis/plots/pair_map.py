@@ -1,21 +1,16 @@
 """The genome against itself."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
+from edgewise import Run
 from edgewise.plugin import EdgewiseError, counted
 from edgewise.plugin.drawing import GREY, colour_bar, plain
 from edgewise_epistasis.scan.linkage import Linkage
 from edgewise_epistasis.scan.stored import studies_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from edgewise import Run
 
 _COLOURS = "YlGnBu"
 _MOST_CELLS = 300
@@ -39,15 +34,12 @@ def pair_map(run: Run, axes: Axes) -> str:
     if not grid.count():
         raise EdgewiseError(f"The run {run.name} kept no pair with a test. Score it with --top 5 to see the best.")
     if run.complete or grid.count() > _MOST_DOTS:
-        extent = (0, size, 0, size)
-        colour_bar(
-            axes, axes.imshow(grid, _COLOURS, origin="lower", extent=extent, interpolation="nearest"), "-log10 p"
-        )
+        drawn: Any = axes.imshow(grid, _COLOURS, origin="lower", extent=(0, size, 0, size), interpolation="nearest")
     else:  # single cells would be too small to see
         weakest_first = np.argsort(grid.compressed())
         x, y = ((at[weakest_first] + 0.5) * size / cells for at in np.nonzero(~np.ma.getmaskarray(grid)))
-        dots = axes.scatter(x, y, 14, grid.compressed()[weakest_first], cmap=_COLOURS, ec="black", lw=0.2, zorder=3)
-        colour_bar(axes, dots, "-log10 p")
+        drawn = axes.scatter(x, y, 14, grid.compressed()[weakest_first], cmap=_COLOURS, ec="black", lw=0.2, zorder=3)
+    colour_bar(axes, drawn, "-log10 p")
     _mark_chromosomes(axes, chromosomes[order], [*by_number, "?"])
     return (
         f"The {counted(len(run), 'kept pair')} of {size:,} markers, in the order of the genome and mirrored about the "

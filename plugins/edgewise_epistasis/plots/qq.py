@@ -1,29 +1,22 @@
 """Observed against expected p-values."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
+from scipy.special import betaincinv, chdtri
 
+from edgewise import Run
 from edgewise.plugin import Context, EdgewiseError, Prepared, counted
 from edgewise.plugin.drawing import BLUE, GREY, INK, SKY, legend_above, points
 from edgewise_epistasis.scan.scorer import Epistasis
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from edgewise import Run
 
 _SAMPLED_PAIRS, _STRETCHES, _FEWEST_STRETCHES = 200_000, 40, 8
 _DRAWN = 1500
 
 
 def qq(run: Run, axes: Axes) -> str:
-    from scipy.special import betaincinv, chdtri
-
     scan = run.unfiltered
     kept = _falling(np.asarray(scan.edges(["score"])["score"]))
+    axes.set(xlabel="expected -log10 p", ylabel="observed -log10 p")
     if not scan.complete and int(scan.record.version) < int(Epistasis.version):
         return _kept_alone(scan, kept, axes)
     tested, share_tested, whole = (kept, 1.0, True) if scan.complete else _sample(scan)
@@ -36,8 +29,8 @@ def qq(run: Run, axes: Axes) -> str:
     axes.fill_between(expected, low, high, color=GREY, alpha=0.4, linewidth=0, label="95% band if independent")
     axes.plot((0, expected[0]), (0, expected[0]), ":", color=INK, linewidth=1)
     if whole:
-        points(axes, expected, tested[ranks - 1], color=BLUE, label=f"all {counted(total, 'test')}")
         which = f"all {counted(total, 'test')}"
+        points(axes, expected, tested[ranks - 1], color=BLUE, label=which)
     else:
         # Pairs kept by a threshold are the very best, so that their ranks are known. Each node's top K are not.
         best = kept[:0] if "top" in scan.record.selection else kept
@@ -50,7 +43,6 @@ def qq(run: Run, axes: Axes) -> str:
         which = f"about {total:,} tests, of which {len(tested):,} from across the genome were scored again"
     inflation = chdtri(1, 10 ** -np.median(tested)) / chdtri(1, 0.5)
     axes.text(0.04, 0.96, f"inflation λ = {inflation:.2f}", transform=axes.transAxes, va="top")
-    axes.set(xlabel="expected -log10 p", ylabel="observed -log10 p")
     legend_above(axes, 3, markerscale=1.5)
     return (
         f"The p-values of {which}. Without interactions they follow the dotted line, and λ is near 1. Linked markers "
@@ -65,7 +57,6 @@ def _kept_alone(scan: Run, kept: np.ndarray, axes: Axes) -> str:
     expected = _expected(ranks := _ranks(len(kept)), scan.record.pairs)
     axes.plot((0, expected[0]), (0, expected[0]), ":", color=INK, linewidth=1)
     points(axes, expected, kept[ranks - 1], color=BLUE)
-    axes.set(xlabel="expected -log10 p", ylabel="observed -log10 p")
     return f"The {len(kept):,} smallest p-values of {scan.record.pairs:,} tests. An older version made the run."
 
 

@@ -1,22 +1,16 @@
 """The trait's mean for each pair of genotypes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
+from edgewise import Run
 from edgewise.plugin import EdgewiseError
 from edgewise.plugin.drawing import BLUE, GREEN, ORANGE, chosen_pair, legend_above, plain
 from edgewise_epistasis.scan.stored import studies_of
 from edgewise_epistasis.study.assembly import Study
 from edgewise_epistasis.study.codings import certain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from edgewise import Run
 
 FEWEST_SHOWN = 5
 """The mean of fewer samples would come too close to showing a sample's own value."""

@@ -138,9 +138,10 @@ class LeastSquares:
     def __init__(self, fixed: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:
         self.root = np.sqrt(weights)
         self.basis, self.triangle = np.linalg.qr((fixed * self.root).T)
-        self.x = x * self.root
-        self.overlap = self.x @ self.basis
-        self.x -= self.overlap @ self.basis.T
+        self.overlap = x @ (self.basis.T * self.root).T
+        self.x = np.dot(-self.overlap, self.basis.T / self.root)  # With one covariate, `@` would not use BLAS.
+        self.x += x
+        self.x *= self.root
 
     @cached_property
     def gram(self) -> np.ndarray:

@@ -102,9 +102,7 @@ def laplace(problem: Problem, scale: np.ndarray, iterations: int) -> Fit:
         last, dispersion = dispersion, path.dispersion(dispersion / variance[active])
         if abs(dispersion / last - 1) < _TOLERANCE:
             # The density has no curvature away from zero, so the mode's own uncertainty is that of a flat prior.
-            precision, facts = (
-                problem.padded(np.where(active, path.penalty.l2, np.inf)),
-                {"iterations": 1.0 * iteration},
-            )
+            precision = problem.padded(np.where(active, path.penalty.l2, np.inf))
+            facts = {"iterations": float(iteration)}
             return Fit(path.coefficients, precision, dispersion, problem.any_of_term(active), facts=facts)
     raise NotConverged(f"The Laplace fit, after {iterations:,} iterations,", _CURE)
