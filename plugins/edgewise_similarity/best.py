@@ -14,13 +14,8 @@ from edgewise.plugin import Context, Listed, Pairs
 Search = Callable[[np.ndarray, int, np.ndarray, np.ndarray], None]
 """`search(order, start, ranks, tags)` offers partners to the heaps of the nodes from `start` on, a row for each."""
 
-_FEW = 8
 _MOST_ROWS = 1024
 _LOW = 2**32 - 1
-
-
-def worth_searching(pairs: Pairs, top: int) -> bool:
-    return pairs.layout != "listed" and _FEW * top <= len(pairs.nodes)
 
 
 def best_pairs(search: Search, pairs: Pairs, top: int, context: Context) -> tuple[Listed, np.ndarray]:

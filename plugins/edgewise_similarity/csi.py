@@ -4,31 +4,18 @@ CSI(A, B) counts the nodes C with S(A, C) and S(B, C) both below S(A, B) - const
 "below the cut" is "ranked before some place", so two tables of 16-bit numbers stand in for the whole of S.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from edgewise.kernels import kernel
-from edgewise.plugin import (
-    PROFILE_INPUTS,
-    Block,
-    Context,
-    Edges,
-    EdgewiseError,
-    Inputs,
-    Listed,
-    Pairs,
-    Plan,
-    Scorer,
-    Scores,
-    Triangle,
-    pooled,
-)
-from edgewise_similarity.best import best_pairs, may_enter, offer, worth_searching
+from edgewise.plugin import Context, Edges, EdgewiseError, Inputs, Listed, Pairs, Profiles, Scores, Triangle, pooled
+from edgewise_similarity.best import best_pairs, may_enter, offer
 from edgewise_similarity.measure import Among, Measure
-from edgewise_similarity.scorers import GAIN, INDICES, IndexName, WeightedParameters, compared, plan_for
+from edgewise_similarity.scorers import GAIN, INDICES, Index, IndexName, WeightedParameters
 
 MOST_NODES = 65_535
 TIE = 1e-12
@@ -47,16 +34,7 @@ class CsiParameters(WeightedParameters):
     """How far below a pair's own similarity another must lie to count."""
 
 
-@dataclass(frozen=True)
-class Ranked:
-    ranks: np.ndarray
-    """[A, C]: the place of S(A, C) in its row, lowest first. Rows are padded to a whole number of vectors."""
-    cuts: np.ndarray
-    """[A, B]: how many values in row A lie below S(A, B) - constant."""
-    measure: Measure
-
-
-class Csi(Scorer[CsiParameters]):
+class Csi(Index):
     """Connection Specificity Index: the fraction of nodes less like A and B than these are like each other.
 
     It discounts partners that nearly everything has, and puts strong and weak modules on one scale. Every node takes
@@ -65,76 +43,71 @@ class Csi(Scorer[CsiParameters]):
 
     name = "csi"
     citation = f"Green et al. 2011, Cell 145:470; {GAIN}"
-    inputs = PROFILE_INPUTS
     parameters = CsiParameters
 
-    def prepare(self, inputs: Inputs, parameters: CsiParameters, context: Context) -> Plan:
-        index = INDICES[parameters.index]
-        profiles = index.read(inputs, parameters, context)
-        size = len(profiles.nodes)
+    def read(self, inputs: Inputs, parameters: CsiParameters, context: Context) -> Profiles:
+        return INDICES[parameters.index].read(inputs, parameters, context)
+
+    def measure(self, profiles: Profiles, parameters: CsiParameters, context: Context) -> Measure:
+        size, stretches = len(profiles.nodes), context.threads.count * 64 * _CELLS_IN_STRETCH
         cure = "Compare fewer nodes, or use a first-level index such as pcc, which needs no whole matrix."
-        context.require_memory(
-            4 * size**2 + context.threads.count * 64 * _CELLS_IN_STRETCH, f"CSI of {size:,} nodes", cure
-        )
+        context.require_memory(4 * size**2 + stretches, f"CSI of {size:,} nodes", cure)
         if size > MOST_NODES:
             raise EdgewiseError(f"CSI takes up to {MOST_NODES:,} nodes, and there are {size:,}. {cure}")
-        measure = index.measure(profiles, Triangle(profiles.nodes), parameters.min_overlap, context)
-        own = np.fmax(measure.diagonal, 1)
-        ranked = _rank(measure, own, parameters.constant, context)
-        edges = Edges(
+        whole = replace(profiles, pairs=Triangle(profiles.nodes))
+        return Specificity(INDICES[parameters.index].measure(whole, parameters, context), parameters.constant, context)
+
+    def describe(self, profiles: Profiles, parameters: CsiParameters, compared: str) -> Edges:
+        return Edges(
             "SIMILAR_TO",
             directed=False,
             score=f"CSI on {parameters.index}",
-            columns=dict(measure.columns) if profiles.gaps else {},
-            notes=measure.notes,
             bounds=(0, 1),
             question="Which nodes are more like each other than like most other nodes?",
-            method=f"{compared(profiles)} by {index.definition}. A pair's Connection Specificity Index is the fraction "
-            f"of all nodes whose similarity to both is below the pair's own by more than {parameters.constant:g}.",
+            method=f"{compared} by {INDICES[parameters.index].definition}. A pair's Connection Specificity Index is "
+            "the fraction of all nodes whose similarity to both is below the pair's own by more than "
+            f"{parameters.constant:g}.",
         )
-        return plan_for(ranked, profiles, edges, ranked.cuts.diagonal() / size)
 
-    def score(self, state: tuple[Ranked, Pairs], block: Block) -> Scores:
-        ranked, pairs = state
-        among, score = Among.of(pairs, block), np.zeros(block.shape)
+
+class Specificity(Measure):
+    """`ranks[A, C]` is the place of S(A, C) in its row, lowest first, and rows are padded to a whole number of vectors.
+    `cuts[A, B]` is how many values in row A lie below S(A, B) - constant."""
+
+    def __init__(self, first: Any, constant: float, context: Context) -> None:
+        self.first, own, size = first, np.fmax(first.diagonal, 1), len(first.diagonal)
+        if first.notes:  # The profiles have gaps.
+            self.columns, self.notes = first.columns, first.notes
+        self.ranks = pooled((size, -(-size // _ROW_MULTIPLE) * _ROW_MULTIPLE), np.uint16)  # aligned, unlike NumPy's
+        self.ranks[:, size:] = _UNRANKED
+        self.cuts = np.empty((size, size), np.uint16)
+        height = max(min(_CELLS_IN_STRETCH // size, size // 8), 16)
+
+        def rank_stretch(start: int) -> None:
+            rows = slice(start, min(start + height, size))
+            similarity = first.scores(Among(rows, slice(0, size))).score
+            if first.notes:
+                similarity[np.isnan(similarity)] = 0
+            np.fill_diagonal(similarity[:, rows], own[rows])
+            _place(similarity, np.argsort(similarity), constant, self.ranks[rows], self.cuts[rows])
+
+        context.map(rank_stretch, range(0, size, height), "Ranking similarities")
+        self.diagonal = self.cuts.diagonal() / size
+
+    def scores(self, among: Among) -> Scores:
+        score = np.zeros(len(among.first) if among.listed else [end.stop - end.start for end in among])
         if among.listed:
-            _listed(ranked.ranks, ranked.cuts, *among, score)
+            _listed(self.ranks, self.cuts, *among, score)
         else:
-            height = max(_RANKS_IN_CACHE // len(ranked.cuts), 4)
-            _triangle(
-                ranked.ranks, ranked.cuts, block.rows.start, np.empty((height, len(ranked.cuts)), np.uint16), score
-            )
-        columns, too_few = ranked.measure.coverage(among)
-        if too_few is None:
+            _triangle(self.ranks, self.cuts, among.first.start, score)
+        if not self.notes:
             return Scores(score)
-        score[too_few] = np.nan
-        return Scores(score, columns=columns, note=too_few.view(np.int8))
+        columns, too_few = self.first.coverage(among)
+        return Scores(np.where(too_few, np.nan, score), columns=columns, note=too_few.view(np.int8))
 
-    def best(self, state: tuple[Ranked, Pairs], top: int, context: Context) -> tuple[Listed, Scores] | None:
-        ranked, pairs = state
-        if not worth_searching(pairs, top):
-            return None
-        listed, counts = best_pairs(partial(_search, ranked.ranks, ranked.cuts), pairs, top, context)
-        return listed, Scores(counts / len(ranked.cuts))
-
-
-def _rank(measure: Measure, own: np.ndarray, constant: float, context: Context) -> Ranked:
-    size = len(own)
-    ranks = pooled((size, -(-size // _ROW_MULTIPLE) * _ROW_MULTIPLE), np.uint16)  # It is aligned, unlike NumPy's.
-    ranks[:, size:] = _UNRANKED
-    cuts = np.empty((size, size), np.uint16)
-    height = max(min(_CELLS_IN_STRETCH // size, size // 8), 16)
-
-    def rank_stretch(start: int) -> None:
-        rows = slice(start, min(start + height, size))
-        similarity = measure.scores(Among(rows, slice(0, size))).score
-        if measure.notes:
-            similarity[np.isnan(similarity)] = 0
-        np.fill_diagonal(similarity[:, rows], own[rows])
-        _place(similarity, np.argsort(similarity), constant, ranks[rows], cuts[rows])
-
-    context.map(rank_stretch, range(0, size, height), "Ranking similarities")
-    return Ranked(ranks, cuts, measure)
+    def best(self, pairs: Pairs, top: int, context: Context) -> tuple[Listed, Scores]:
+        listed, counts = best_pairs(partial(_search, self.ranks, self.cuts), pairs, top, context)
+        return listed, Scores(counts / len(self.cuts))
 
 
 @kernel
@@ -182,8 +155,9 @@ def _count(ranks: np.ndarray, cuts: np.ndarray, order: np.ndarray, row: int, a: 
 
 
 @kernel
-def _triangle(ranks: np.ndarray, cuts: np.ndarray, corner: int, order: np.ndarray, score: np.ndarray) -> None:
+def _triangle(ranks: np.ndarray, cuts: np.ndarray, corner: int, score: np.ndarray) -> None:
     size = len(cuts)
+    order = np.empty((max(_RANKS_IN_CACHE // size, 4), size), np.uint16)
     for first in range(corner, corner + len(score), len(order)):
         last = min(first + len(order), corner + len(score))
         for a in range(first, last):

@@ -1,11 +1,11 @@
-"""The interface of a first-level index, whether a scorer reports it or CSI builds on it."""
+"""An index that is ready to score any pairs of some profiles, whether a scorer reports it or CSI builds on it."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgewise.plugin import Block, Note, Pairs, Scores
+from edgewise.plugin import Context, Listed, Note, Pairs, Scores
 
 JACCARD, SIMPSON, GEOMETRIC, COSINE, PCC = range(5)
 """The cases of `sets.formula`. One compiled function holds them all, so that the kernels compile only once."""
@@ -16,12 +16,6 @@ class Among(NamedTuple):
 
     first: Any
     second: Any
-
-    @classmethod
-    def of(cls, pairs: Pairs, block: Block) -> "Among":
-        if block.columns is None:
-            return cls(pairs.sources[block.rows], pairs.targets[block.rows])
-        return cls(block.rows, block.columns)
 
     @property
     def listed(self) -> bool:
@@ -49,6 +43,6 @@ class Measure(ABC):
     @abstractmethod
     def scores(self, among: Among) -> Scores: ...
 
-    def coverage(self, among: Among) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
-        """Where profiles have gaps: the `n` column, and which pairs have too little in common for a score."""
-        return {}, None
+    def best(self, pairs: Pairs, top: int, context: Context) -> tuple[Listed, Scores] | None:
+        """Each source's `top` pairs, if a search can find them without scoring all."""
+        return None

@@ -1,18 +1,11 @@
 """Whether an index merely follows the nodes' degrees."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
 
+from edgewise import Run
 from edgewise.plugin import EdgewiseError, counted
 from edgewise.plugin.drawing import BLUE, SKY, count_ticks, legend_above, score_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from edgewise import Run
 
 _MOST_BANDS = 14
 

@@ -1,5 +1,6 @@
-"""The six first-level indices as scorers."""
+"""The six first-level indices as scorers, and what CSI shares with them."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -28,6 +29,7 @@ IndexName = Literal["jaccard", "simpson", "geometric", "cosine", "pcc", "hyperge
 
 GAIN = "Fuxman Bass et al. 2013, Nature Methods 10:1169"
 _VALUES_IN_BLOCK = 1 << 21
+_SEARCH_IF_UNDER_ONE_IN = 8
 
 
 class WeightedParameters(ProfileParameters):
@@ -35,28 +37,8 @@ class WeightedParameters(ProfileParameters):
     """With gaps: the fewest partners measured for both that give a score (default: 10, or half if under 20)."""
 
 
-def compared(profiles: Profiles) -> str:
-    """The start of a methods section."""
-    kind = "binary" if profiles.binary else "weighted"
-    shared = ", each pair on the partners measured for both," if profiles.gaps else ""
-    size = f"{len(profiles.nodes):,} nodes over {profiles.universe:,} partners"
-    return f"The {kind} profiles of {size} were compared{shared}"
-
-
-def plan_for(state: Any, profiles: Profiles, edges: Edges, diagonal: np.ndarray) -> Plan:
-    """`modules` takes the matrix's diagonal from the side table, and `compare` the degrees."""
-    pairs, rows = profiles.pairs, None
-    facts: dict[str, Any] = {"id": pairs.nodes, "own_score": diagonal}
-    if profiles.is_sparse:
-        facts["degree"] = np.diff(profiles.values.indptr).astype(np.int64)
-    if pairs.layout == "listed":  # A block holds both profiles of each of its pairs.
-        width = facts["degree"].max() if profiles.binary else profiles.universe
-        rows = max(_VALUES_IN_BLOCK // max(int(width), 1), 64)
-    return Plan((state, pairs), pairs, edges, tables={"profiles": table_of(facts)}, block_rows=rows)
-
-
-class Index(Scorer[ProfileParameters]):
-    """An index of two profiles. CSI builds on any of them."""
+class Index(Scorer[Any]):
+    """An index of two profiles."""
 
     citation = GAIN
     inputs = PROFILE_INPUTS
@@ -72,54 +54,59 @@ class Index(Scorer[ProfileParameters]):
     correction: Literal["bh"] | None = None
     highest: float | None = 1
 
-    def read(self, inputs: Inputs, parameters: ProfileParameters, context: Context) -> Profiles:
-        profiles = read_profiles(inputs, parameters, context, sets=not self.takes_weights)
-        if len(profiles.nodes) < 2:
-            raise EdgewiseError("There is only one node to compare. Check --side, which picks the nodes.")
-        context.note(f"Compared {len(profiles.nodes):,} nodes over {profiles.universe:,} possible partners.")
-        return profiles
+    def read(self, inputs: Inputs, parameters: Any, context: Context) -> Profiles:
+        return read_profiles(inputs, parameters, context, sets=not self.takes_weights)
 
-    def measure(self, profiles: Profiles, pairs: Pairs, min_overlap: int | None, context: Context) -> Measure:
-        if not profiles.binary:
-            from edgewise_similarity.weighted import weighted_measure
+    def measure(self, profiles: Profiles, parameters: Any, context: Context) -> Measure:
+        from edgewise_similarity import sets, weighted  # They load Numba.
 
-            return weighted_measure(profiles, self.centred, min_overlap, context)
-        from edgewise_similarity.sets import Formula
+        if profiles.binary:
+            return sets.Formula(self.formula, profiles, context)
+        return weighted.weighted_measure(profiles, self.centred, parameters.min_overlap, context)
 
-        return Formula(self.formula, profiles.values, profiles.universe, pairs.layout == "listed", context)
-
-    def prepare(self, inputs: Inputs, parameters: ProfileParameters, context: Context) -> Plan:
-        profiles = self.read(inputs, parameters, context)
-        measure = self.measure(profiles, profiles.pairs, getattr(parameters, "min_overlap", None), context)
+    def describe(self, profiles: Profiles, parameters: Any, compared: str) -> Edges:
+        """`compared` begins the methods section."""
         signed = self.centred or not profiles.binary
-        edges = Edges(
+        return Edges(
             "SIMILAR_TO",
             directed=False,
             score=self.meaning,
-            columns=dict(measure.columns),
             correction=self.correction,
-            notes=measure.notes,
             bounds=(-1 if signed else 0, self.highest),
             question="Which nodes have similar partners?" if profiles.binary else "Which nodes have similar profiles?",
             signs=("opposite profiles", "similar profiles") if signed else None,
-            method=f"{compared(profiles)} by {self.definition}.",
+            method=f"{compared} by {self.definition}.",
         )
-        return plan_for(measure, profiles, edges, measure.diagonal)
+
+    def prepare(self, inputs: Inputs, parameters: Any, context: Context) -> Plan:
+        profiles = self.read(inputs, parameters, context)
+        pairs, size, universe, rows = profiles.pairs, len(profiles.nodes), profiles.universe, None
+        if size < 2:
+            raise EdgewiseError("There is only one node to compare. Check --side, which picks the nodes.")
+        context.note(f"Compared {size:,} nodes over {universe:,} possible partners.")
+        measure, kind = self.measure(profiles, parameters, context), "binary" if profiles.binary else "weighted"
+        compared = f"The {kind} profiles of {size:,} nodes over {universe:,} partners were compared"
+        compared += ", each pair on the partners measured for both," if profiles.gaps else ""
+        edges = self.describe(profiles, parameters, compared)
+        edges = replace(edges, columns=dict(measure.columns), notes=measure.notes)
+        # `modules` takes the matrix's diagonal from the side table, and `compare` the degrees.
+        facts: dict[str, Any] = {"id": pairs.nodes, "own_score": measure.diagonal}
+        if profiles.is_sparse:
+            facts["degree"] = np.diff(profiles.values.indptr).astype(np.int64)
+        if pairs.layout == "listed":  # A block holds both profiles of each of its pairs.
+            rows = max(_VALUES_IN_BLOCK // int(facts["degree"].max(initial=1) if profiles.binary else universe), 64)
+        return Plan((measure, pairs), pairs, edges, tables={"profiles": table_of(facts)}, block_rows=rows)
 
     def score(self, state: tuple[Measure, Pairs], block: Block) -> Scores:
         measure, pairs = state
-        return measure.scores(Among.of(pairs, block))
+        if block.columns is None:
+            return measure.scores(Among(pairs.sources[block.rows], pairs.targets[block.rows]))
+        return measure.scores(Among(block.rows, block.columns))
 
     def best(self, state: tuple[Measure, Pairs], top: int, context: Context) -> tuple[Listed, Scores] | None:
-        from edgewise_similarity.best import best_pairs, worth_searching
-        from edgewise_similarity.set_search import search_for
-        from edgewise_similarity.sets import Formula
-
         measure, pairs = state
-        if not isinstance(measure, Formula) or not worth_searching(pairs, top):
-            return None
-        listed, shared = best_pairs(search_for(measure), pairs, top, context)
-        return listed, measure.scores_from(shared, Among(listed.sources, listed.targets))
+        worth_it = pairs.layout != "listed" and _SEARCH_IF_UNDER_ONE_IN * top <= len(pairs.nodes)
+        return measure.best(pairs, top, context) if worth_it else None
 
 
 class Jaccard(Index):
@@ -198,10 +185,10 @@ class Hypergeometric(Index):
     correction = "bh"
     highest = None
 
-    def measure(self, profiles: Profiles, pairs: Pairs, min_overlap: int | None, context: Context) -> Measure:
+    def measure(self, profiles: Profiles, parameters: Any, context: Context) -> Measure:
         from edgewise_similarity.hypergeometric import Significance
 
-        return Significance(profiles.values, profiles.universe, pairs.layout == "listed", context, len(pairs))
+        return Significance(profiles, context)
 
 
 INDICES = {index.name: index() for index in (Jaccard, Simpson, Geometric, Cosine, Pcc, Hypergeometric)}

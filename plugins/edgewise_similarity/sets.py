@@ -1,12 +1,12 @@
 """The indices of profiles of 0 and 1. Each is a formula in k shared partners, the degrees a and b, and the universe."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise.plugin import Context, Scores, counted, pooled
+from edgewise.plugin import Context, Listed, Pairs, Profiles, Scores, counted, pooled
+from edgewise_similarity.best import best_pairs
 from edgewise_similarity.measure import COSINE, GEOMETRIC, JACCARD, PCC, SIMPSON, Among, Measure
 from edgewise_similarity.shared import Partners
 
@@ -40,10 +40,10 @@ def _rectangle(index: int, shared: np.ndarray, a: np.ndarray, b: np.ndarray, uni
 class SetMeasure(Measure):
     columns = (("shared", "the number of partners that the two share"),)
 
-    def __init__(self, sets: Any, universe: int, listed: bool, context: Context) -> None:
-        self.degrees, self.universe = np.diff(sets.indptr).astype(np.float64), float(universe)
-        self.sets = sets
-        self.partners = None if listed else Partners.of(sets)
+    def __init__(self, profiles: Profiles, context: Context) -> None:
+        self.sets, self.universe = profiles.values, float(profiles.universe)
+        self.degrees = np.diff(self.sets.indptr).astype(np.float64)
+        self.partners = None if profiles.pairs.layout == "listed" else Partners.of(self.sets)
         if empty := int(np.count_nonzero(self.degrees == 0)):
             context.note(f"{counted(empty, 'node')} with no partner: the index is 0.")
 
@@ -54,20 +54,22 @@ class SetMeasure(Measure):
 
 
 class Formula(SetMeasure):
-    def __init__(self, index: int, sets: Any, universe: int, listed: bool, context: Context) -> None:
-        super().__init__(sets, universe, listed, context)
-        self.index = index
-        full = (self.degrees == universe) & (index == PCC)
+    def __init__(self, index: int, profiles: Profiles, context: Context) -> None:
+        super().__init__(profiles, context)
+        self.index, full = index, (self.degrees == self.universe) & (index == PCC)
         if full.any():
             context.note(f"{counted(int(full.sum()), 'node')} with every partner: PCC is undefined, and given as 0.")
         self.diagonal = ((self.degrees > 0) & ~full).astype(np.float64)
 
-    def scores(self, among: Among) -> Scores:
-        return self.scores_from(self.shared(among), among)
+    def best(self, pairs: Pairs, top: int, context: Context) -> tuple[Listed, Scores]:
+        from edgewise_similarity.set_search import search_for
 
-    def scores_from(self, shared: np.ndarray, among: Among) -> Scores:
-        out = pooled(shared.shape)
-        fill = _list if among.listed else _rectangle
+        listed, shared = best_pairs(search_for(self), pairs, top, context)
+        return listed, self.scores(Among(listed.sources, listed.targets), shared)
+
+    def scores(self, among: Among, shared: np.ndarray | None = None) -> Scores:
+        shared = self.shared(among) if shared is None else shared
+        out, fill = pooled(shared.shape), _list if among.listed else _rectangle
         fill(self.index, shared, self.degrees[among.first], self.degrees[among.second], self.universe, out)
         return Scores(out, columns={"shared": shared})
 

@@ -34,14 +34,15 @@ class Partners(NamedTuple):
         """From a CSR array of nodes by partners."""
         size, width = sets.shape
         starts, partners = sets.indptr.astype(np.int64), sets.indices.astype(np.int32, copy=False).view(np.uint32)
-        degrees = np.zeros(width, np.int64)
-        _count_degrees(partners, degrees)
+        degrees = np.bincount(sets.indices, minlength=width)
         is_common = degrees > _COMMON_ABOVE * size
         row_of = (np.cumsum(is_common) * is_common).astype(np.uint32)
         holder_starts = np.append(0, np.cumsum((degrees + 1) * ~is_common))
         rare = int(degrees[~is_common].sum())
+        panels = pooled((-(-size // BITS), int(is_common.sum()) + 1, WORDS), np.uint64)  # A row is one cache line.
+        panels[:] = 0
         built = cls(
-            _aligned_zeros((-(-size // BITS), int(is_common.sum()) + 1, WORDS)),
+            panels,
             np.zeros(size + 1, np.int64),
             np.zeros(len(partners) - rare + _GROUP * size, np.uint32),
             np.zeros(size + 1, np.int64),
@@ -49,7 +50,7 @@ class Partners(NamedTuple):
             holder_starts,
             np.full(holder_starts[-1], 2**32 - 1, np.uint32),
         )
-        _index_edges(starts, partners, row_of, holder_starts.copy(), *built)
+        _index_edges(starts, partners, row_of, built)
         return built
 
     def shared(self, rows: slice, columns: slice) -> np.ndarray:
@@ -58,34 +59,10 @@ class Partners(NamedTuple):
         return counts
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    """Words that start on a cache line, so that a row of a panel is one line and not two."""
-    words = np.zeros(np.prod(shape) + WORDS, np.uint64)
-    start = -words.ctypes.data % 64 // 8
-    return words[start : start + np.prod(shape)].reshape(shape)
-
-
 @kernel
-def _count_degrees(partners: np.ndarray, degrees: np.ndarray) -> None:
-    for partner in partners:
-        degrees[partner] += 1
-
-
-@kernel
-def _index_edges(
-    starts: np.ndarray,
-    partners: np.ndarray,
-    row_of: np.ndarray,
-    next_holder: np.ndarray,
-    panels: np.ndarray,
-    common_starts: np.ndarray,
-    common: np.ndarray,
-    rare_starts: np.ndarray,
-    rare: np.ndarray,
-    holder_starts: np.ndarray,
-    holders: np.ndarray,
-) -> None:
-    commons = rares = 0
+def _index_edges(starts: np.ndarray, partners: np.ndarray, row_of: np.ndarray, built: Partners) -> None:
+    panels, common_starts, common, rare_starts, rare, holder_starts, holders = built
+    commons, rares, next_holder = 0, 0, holder_starts.copy()
     for node in range(len(starts) - 1):
         panel, word, bit = panels[node // BITS], np.uint64(node % BITS // 64), np.uint64(1) << np.uint64(node % 64)
         for partner in partners[starts[node] : starts[node + 1]]:

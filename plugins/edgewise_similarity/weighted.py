@@ -63,10 +63,8 @@ class Sparse(Measure):
         node = np.repeat(np.arange(len(sizes)), sizes)
         values.data *= _inverse(abs(values).max(axis=1).toarray().ravel())[node]
         means = values.sum(axis=1) / profiles.universe * centred
-        squares = (
-            np.bincount(node, (values.data - means[node]) ** 2, len(sizes)) + (profiles.universe - sizes) * means**2
-        )
-        scales = _inverse(np.sqrt(squares))
+        squares = np.bincount(node, (values.data - means[node]) ** 2, len(sizes))
+        scales = _inverse(np.sqrt(squares + (profiles.universe - sizes) * means**2))
         values.data *= scales[node]
         self.diagonal = (scales > 0).astype(np.float64)
         self._values, self._holders = values, values.tocsc()
@@ -85,8 +83,7 @@ class Sparse(Measure):
 
 @kernel
 def _add_products(first_row: int, first_column: int, rows: tuple, holders: tuple, out: np.ndarray) -> None:
-    starts, partners, weights = rows
-    holder_starts, nodes, their_weights = holders
+    (starts, partners, weights), (holder_starts, nodes, their_weights) = rows, holders
     for row in range(len(out)):
         for edge in range(starts[first_row + row], starts[first_row + row + 1]):
             weight, start, at = weights[edge], holder_starts[partners[edge]], holder_starts[partners[edge] + 1] - 1
