@@ -81,10 +81,8 @@ class Rename(TableScorer[Parameters]):
         if not run.complete:
             context.note(f"Only the edges that {run.name} kept ({run.record.rule}) were renamed, not all its pairs.")
         plan = restate(nodes, rows, replace(run.record.edges, own_rule=None))
-        plan.pairs.sides = (
-            position[np.asarray(run.node_table["is_source"])],
-            position[np.asarray(run.node_table["is_target"])],
-        )
+        sources, targets = (position[np.asarray(run.node_table[end])] for end in ("is_source", "is_target"))
+        plan.pairs.sides = sources, targets
         return plan
 
 

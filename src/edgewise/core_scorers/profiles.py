@@ -4,22 +4,21 @@ Declare `inputs = PROFILE_INPUTS`, derive the parameters from `ProfileParameters
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from edgewise.contract.context import Context
 from edgewise.contract.inputs import Input, Inputs
 from edgewise.contract.pairs import Listed, Pairs, Triangle
 from edgewise.contract.parameters import Parameters
+from edgewise.data.binary import as_sets, is_binary
 from edgewise.data.ids import positions
 from edgewise.errors import EdgewiseError, counted, some
 from edgewise.inputs.declared import IdsInput, MatrixInput, NetworkInput
+from edgewise.runs.run import Run
 from edgewise.runs.views import edge_table, ends_of
-
-if TYPE_CHECKING:
-    from edgewise.contract.context import Context
-    from edgewise.runs.run import Run
 
 
 @dataclass(frozen=True)
@@ -84,13 +83,10 @@ class Profiles:
     def is_sparse(self) -> bool:
         return not isinstance(self.values, np.ndarray)
 
-    def dense(self, context: "Context") -> np.ndarray:
+    def dense(self, context: Context) -> np.ndarray:
         """A new float64 array of nodes by the whole universe, with NaN for a gap."""
-        context.require_memory(
-            8 * len(self.nodes) * self.universe,
-            f"A table of {len(self.nodes):,} profiles by {self.universe:,} partners",
-            "Use fewer nodes or partners.",
-        )
+        purpose = f"A table of {len(self.nodes):,} profiles by {self.universe:,} partners"
+        context.require_memory(8 * len(self.nodes) * self.universe, purpose, "Use fewer nodes or partners.")
         dense = np.zeros((len(self.nodes), self.universe))
         if self.is_sparse:
             dense[np.repeat(np.arange(len(dense)), np.diff(self.values.indptr)), self.values.indices] = self.values.data
@@ -99,17 +95,16 @@ class Profiles:
         return dense
 
 
-def read_profiles(inputs: Inputs, parameters: ProfileParameters, context: "Context", *, sets: bool = False) -> Profiles:
+def read_profiles(inputs: Inputs, parameters: ProfileParameters, context: Context, *, sets: bool = False) -> Profiles:
     """The profiles and the pairs that a call asks for. With `sets`, only profiles of 0 and 1 will do."""
-    from edgewise.core_scorers.profile_values import from_matrix, from_run
-    from edgewise.data.binary import as_sets, is_binary
+    from edgewise.core_scorers.profile_values import Network, from_matrix  # It loads SciPy.
 
     if ("network" in inputs) == ("profiles" in inputs):
         raise EdgewiseError("Give either --network (an edge list or a run) or --profiles (a matrix).")
     if "sources" in inputs and "pairs" in inputs:
         raise EdgewiseError("Give either --sources or --pairs, not both.")
     if "network" in inputs:
-        nodes, values = from_run(inputs.network("network"), parameters, context, sets)
+        nodes, values = Network(inputs.network("network"), parameters, context).profiles(sets)
     else:
         nodes, values = from_matrix(inputs.matrix("profiles"), parameters, context)
     if binary := is_binary(values):
@@ -136,7 +131,7 @@ def read_profiles(inputs: Inputs, parameters: ProfileParameters, context: "Conte
     return Profiles(values, parameters.universe or values.shape[1], binary, gaps, pairs)
 
 
-def _sources_first(nodes: list[str], sources: list[str], context: "Context") -> tuple[np.ndarray, int]:
+def _sources_first(nodes: list[str], sources: list[str], context: Context) -> tuple[np.ndarray, int]:
     found = positions(sources, nodes)
     strangers = [source for source, at in zip(sources, found, strict=True) if at < 0]
     if len(strangers) == len(sources):
@@ -147,15 +142,13 @@ def _sources_first(nodes: list[str], sources: list[str], context: "Context") -> 
     return np.argsort(~chosen, kind="stable"), int(chosen.sum())
 
 
-def _listed(nodes: list[str], run: "Run", context: "Context") -> Listed:
+def _listed(nodes: list[str], run: Run, context: Context) -> Listed:
     position = positions(run.nodes, nodes)
     source, target = (position[end] for end in ends_of(edge_table(run)))
     kept, dropped = distinct_pairs(source, target)
     if not len(kept):
-        raise EdgewiseError(
-            f"No pair in --pairs joins two nodes that have profiles. It names {some(run.nodes)}; the nodes are: "
-            f"{some(nodes)}."
-        )
+        named = f"It names {some(run.nodes)}; the nodes are: {some(nodes)}."
+        raise EdgewiseError(f"No pair in --pairs joins two nodes that have profiles. {named}")
     if dropped:
         context.note(f"Left out of --pairs: {dropped}.")
     return Listed(nodes, source[kept], target[kept])

@@ -6,6 +6,7 @@ proxies raise `TypeError` for anything else, and the caller then turns to Numba.
 """
 
 from collections.abc import Callable
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,7 @@ def score_batch(function: Callable[..., Any], rows: np.ndarray, columns: np.ndar
     branches = _Branches()
     x, y = _Profiles(rows, _ROWS, branches), _Profiles(columns, _COLUMNS, branches)
     while branches.start_next():
-        result = function(x, y)
-        values = result.values if isinstance(result, _Numbers) else _constant(result)
-        np.copyto(out, values, where=branches.cells)
+        np.copyto(out, _numbers_of(function(x, y)), where=branches.cells)
 
 
 class _Branches:
@@ -58,14 +57,17 @@ class _Branches:
         return choice
 
 
-def _constant(value: Any) -> Any:
+def _numbers_of(value: Any) -> Any:
+    if isinstance(value, _Numbers):
+        return value.values
     if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
         raise TypeError("not a number")
     return value
 
 
 class _Proxy(NDArrayOperatorsMixin):
-    branches: _Branches
+    def __init__(self, values: np.ndarray, sides: int, branches: _Branches) -> None:
+        self.values, self.sides, self.branches = values, sides, branches
 
     def __array__(self, *arguments: Any, **options: Any) -> np.ndarray:
         raise TypeError("no single array")
@@ -88,41 +90,34 @@ class _Proxy(NDArrayOperatorsMixin):
             return NotImplemented
         if ufunc is np.matmul:
             return operands[0].dot(operands[1])
-        sides = 0
-        for operand in operands:
-            sides |= getattr(operand, "sides", 0)
+        sides = np.bitwise_or.reduce([getattr(one, "sides", 0) for one in operands])
         if not any(isinstance(one, _Profiles) for one in operands):
-            values = ufunc(*(one.values if isinstance(one, _Numbers) else _constant(one) for one in operands))
-            return _Numbers(values, sides, self.branches)
+            return _Numbers(ufunc(*map(_numbers_of, operands)), sides, self.branches)
         if sides != _ROWS | _COLUMNS:
-            values = ufunc(*(one.by_profile() if isinstance(one, _Proxy) else _constant(one) for one in operands))
+            values = ufunc(*(one.by_profile() if isinstance(one, _Proxy) else _numbers_of(one) for one in operands))
             return _Profiles(values, sides, self.branches)
         return _Product(ufunc, *sorted(operands, key=lambda one: one.sides))
 
     def by_profile(self) -> np.ndarray:
-        raise TypeError("not of one side")
+        return self.values.reshape(-1, 1)
+
+    def mean(self: Any) -> Any:
+        return self.sum() / self.size
 
 
 class _Numbers(_Proxy):
     """A number for each row, each column or each pair."""
 
-    def __init__(self, values: np.ndarray, sides: int, branches: _Branches) -> None:
-        self.values, self.sides, self.branches = values, sides, branches
-
     def __bool__(self) -> bool:
         return self.branches.decide(self.values.astype(bool, copy=False))
-
-    def by_profile(self) -> np.ndarray:
-        return self.values.reshape(-1, 1)
 
 
 class _Profiles(_Proxy):
     """A profile for each row, or for each column."""
 
     def __init__(self, values: np.ndarray, sides: int, branches: _Branches) -> None:
-        self.values, self.sides, self.branches = values, sides, branches
-        self.size = values.shape[1]
-        self.shape = (self.size,)
+        super().__init__(values, sides, branches)
+        self.size, self.shape = values.shape[1], values.shape[1:]
         self.zero_or_one = values.dtype in (np.float32, np.bool_) and self.size <= _LARGEST_EXACT_COUNT
 
     def __len__(self) -> int:
@@ -137,22 +132,13 @@ class _Profiles(_Proxy):
     def sum(self) -> _Numbers:
         if self.values.dtype == np.float32 and self.zero_or_one:
             return self._each((self.values @ np.ones(self.size, np.float32)).astype(np.float64))
-        return self._each(self.by_profile().sum(axis=1))
+        return self._summary(np.sum)
 
-    def mean(self) -> Any:
-        return self.sum() / self.size
+    def _summary(self, function: Callable[..., np.ndarray]) -> _Numbers:
+        return self._each(function(self.by_profile(), axis=1))
 
-    def std(self) -> _Numbers:
-        return self._each(self.by_profile().std(axis=1))
-
-    def var(self) -> _Numbers:
-        return self._each(self.by_profile().var(axis=1))
-
-    def max(self) -> _Numbers:
-        return self._each(self.by_profile().max(axis=1))
-
-    def min(self) -> _Numbers:
-        return self._each(self.by_profile().min(axis=1))
+    std, var = partialmethod(_summary, np.std), partialmethod(_summary, np.var)
+    max, min = partialmethod(_summary, np.max), partialmethod(_summary, np.min)
 
     def dot(self, other: Any) -> Any:
         if not isinstance(other, _Profiles) or self.values.dtype == bool:
@@ -166,7 +152,7 @@ class _Product(_Proxy):
     def __init__(self, ufunc: np.ufunc, x: Any, y: Any) -> None:
         if not (isinstance(x, _Profiles) and isinstance(y, _Profiles)):
             raise TypeError("not two profiles")
-        self.x, self.y, self.branches, self.either = x, y, x.branches, ufunc in _EITHER
+        self.x, self.y, self.branches, self.size, self.either = x, y, x.branches, x.size, ufunc in _EITHER
         boolean = x.values.dtype == y.values.dtype == bool
         self.of_sets = x.zero_or_one and y.zero_or_one
         logical = (ufunc in (np.logical_and, np.logical_or) and self.of_sets) or (ufunc in _BOTH + _EITHER and boolean)
@@ -178,6 +164,3 @@ class _Product(_Proxy):
         x, y = (one.values.astype(np.float32 if self.of_sets else np.float64, copy=False) for one in (self.x, self.y))
         shared = _Numbers(np.matmul(x, y.T).astype(self._kind, copy=False), _ROWS | _COLUMNS, self.branches)
         return self.x.sum() + self.y.sum() - shared if self.either else shared
-
-    def mean(self) -> Any:
-        return self.sum() / self.x.size

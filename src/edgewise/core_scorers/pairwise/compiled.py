@@ -8,19 +8,13 @@ from typing import Any
 import numba
 import numpy as np
 
+from edgewise.contract.cells import ContractViolation
 from edgewise.contract.code import home_of, names_in
+from edgewise.errors import PluginError
 
 _PROFILE = numba.types.Array(numba.float64, 1, "C", readonly=True)
 _PROFILES = numba.types.Array(numba.float64, 2, "C", readonly=True)
 _BYTES_IN_CACHE = 1 << 18
-
-
-class Uncompilable(Exception):
-    """Why Numba refused, in a line."""
-
-
-class NotANumber(Exception):
-    """What the function returns instead."""
 
 
 def _jit(function: Callable[..., Any]) -> Any:
@@ -28,18 +22,28 @@ def _jit(function: Callable[..., Any]) -> Any:
     return numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})  # noqa: TID251
 
 
-def compile_loop(function: FunctionType, options: tuple[Any, ...], gaps: bool) -> Callable[..., None]:
+def compile_loop(name: str, function: FunctionType, options: tuple[Any, ...], gaps: bool) -> Callable[..., None]:
     """`loop(rows, columns, paired, options, out)`. With `gaps`, a partner that either profile lacks is left out."""
     pair = _with_helpers(function, {})
-    option_types = tuple(map(numba.typeof, options))
     try:
-        pair.compile((_PROFILE, _PROFILE, *option_types))
+        pair.compile((_PROFILE, _PROFILE, *map(numba.typeof, options)))
     except Exception as error:  # Numba lets errors of many kinds through
-        raise Uncompilable(_reason(str(error))) from None
+        raise PluginError(
+            f"Numba cannot compile the scorer {name}: {_reason(str(error))}. Use only NumPy, math and loops, or run it "
+            "as plain Python, which is far slower, with @edgewise.pair_scorer(compile=False)."
+        ) from None
     returned = pair.nopython_signatures[0].return_type
     if not isinstance(returned, numba.types.Float | numba.types.Integer | numba.types.Boolean):
-        raise NotANumber(str(returned))
-    score = _without_gaps(pair) if gaps else pair
+        raise ContractViolation(f"its function returns {returned}, not one number (NaN for none)")
+
+    def without_gaps(x: np.ndarray, y: np.ndarray, *options: Any) -> float:
+        known, count = np.empty((2, len(x))), 0
+        for index in range(len(x)):
+            known[0, count], known[1, count] = x[index], y[index]
+            count += (x[index] == x[index]) & (y[index] == y[index])
+        return pair(known[0][:count], known[1][:count], *options) if count else np.nan
+
+    score = _jit(without_gaps) if gaps else pair
 
     @_jit
     def loop(rows: np.ndarray, columns: np.ndarray, paired: bool, options: Any, out: np.ndarray) -> None:
@@ -53,19 +57,6 @@ def compile_loop(function: FunctionType, options: tuple[Any, ...], gaps: bool) -
     loop.compile((_PROFILES, _PROFILES, numba.boolean, numba.typeof(options), numba.float64[:, :]))
     loop.disable_compile()
     return loop
-
-
-def _without_gaps(pair: Any) -> Any:
-    @_jit
-    def score(x: np.ndarray, y: np.ndarray, *options: Any) -> float:
-        known = np.empty((2, len(x)))
-        count = 0
-        for index in range(len(x)):
-            known[0, count], known[1, count] = x[index], y[index]
-            count += (x[index] == x[index]) & (y[index] == y[index])
-        return pair(known[0][:count], known[1][:count], *options) if count else np.nan
-
-    return score
 
 
 def _with_helpers(function: FunctionType, done: dict[FunctionType, Any]) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, update_wrapper
 from numbers import Real
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from edgewise.contract.registry import script_scorers
 from edgewise.contract.scorer import Edges, Note, Plan, Scorer, Scores
 from edgewise.core_scorers.pairwise.batched import score_batch
 from edgewise.core_scorers.pairwise.signature import EXPRESSION, WithExpression, options_of, summary_of
-from edgewise.core_scorers.pairwise.tiles import Tiles
+from edgewise.core_scorers.pairwise.tiles import Tiles, in_full
 from edgewise.core_scorers.profiles import PROFILE_INPUTS, ProfileParameters, Profiles, read_profiles
 from edgewise.errors import EdgewiseError, PluginError, unknown
 
@@ -28,18 +28,17 @@ _NO_VALUE = Note("the function gave no value")
 _SAMPLED, _SAMPLED_IN_PYTHON = 32, 4
 
 
-@dataclass(frozen=True)
-class Declaration:
-    relationship: str = "SIMILAR_TO"
-    directed: bool = False
-    score: str | None = None
-    bounds: tuple[float | None, float | None] = (None, None)
-    magnitude: bool = False
-    keep_gaps: bool = False
-    compile: bool = True
-    name: str | None = None
-    version: str = "1"
-    citation: str = ""
+class Declaration(TypedDict, total=False):
+    relationship: str
+    directed: bool
+    score: str | None
+    bounds: tuple[float | None, float | None]
+    magnitude: bool
+    keep_gaps: bool
+    compile: bool
+    name: str | None
+    version: str
+    citation: str
 
 
 @dataclass(frozen=True)
@@ -55,18 +54,18 @@ class _State:
 class PairScorer(Scorer[ProfileParameters]):
     def __init__(self, function: Any, declared: Declaration) -> None:
         self.function = function = getattr(function, "py_func", function)
-        self.declared = declared
+        self.declared, self._compiles = declared, declared.get("compile", True)
         self.parameters, self._options = options_of(function)
         self.inputs = (*PROFILE_INPUTS, EXPRESSION) if issubclass(self.parameters, WithExpression) else PROFILE_INPUTS
         update_wrapper(self, function, updated=())
-        self.name = declared.name or function.__name__.strip("<>").replace("_", "-")
-        self.version, self.citation = declared.version, declared.citation
+        self.name = declared.get("name") or function.__name__.strip("<>").replace("_", "-")
+        self.version, self.citation = declared.get("version", "1"), declared.get("citation", "")
         self.edges = Edges(
-            declared.relationship,
-            declared.directed,
-            declared.score or self.name,
-            magnitude=declared.magnitude,
-            bounds=declared.bounds,
+            declared.get("relationship", "SIMILAR_TO"),
+            declared.get("directed", False),
+            declared.get("score") or self.name,
+            magnitude=declared.get("magnitude", False),
+            bounds=declared.get("bounds", (None, None)),
             notes=(_NO_VALUE,),
             method=f"Each pair of profiles was scored by the function {self.name}.",
         )
@@ -91,7 +90,7 @@ class PairScorer(Scorer[ProfileParameters]):
         return summary_of(self.function) or self.name
 
     def code(self) -> str:
-        return code_digest(self.function, vars(self.declared))
+        return code_digest(self.function, sorted(self.declared.items()))
 
     def _profiles(self, inputs: Inputs, parameters: Any, context: Context) -> Profiles:
         if len(inputs.keys() & {"network", "profiles", "expression"}) != 1:
@@ -104,12 +103,12 @@ class PairScorer(Scorer[ProfileParameters]):
 
     def prepare(self, inputs: Inputs, parameters: ProfileParameters, context: Context) -> Plan:
         profiles = self._profiles(inputs, parameters, context)
-        pairs = _both_ways(profiles.pairs) if self.declared.directed else profiles.pairs
-        drop_gaps = profiles.gaps and not self.declared.keep_gaps
+        pairs = _both_ways(profiles.pairs) if self.edges.directed else profiles.pairs
+        drop_gaps = profiles.gaps and not self.declared.get("keep_gaps")
         if drop_gaps:
             context.note("Some values are missing: each pair is scored on the partners that both profiles have.")
         options = {name: getattr(parameters, name) for name in self._options}
-        state = _State(Tiles.of(profiles), pairs, options, drop_gaps, self.code())
+        state = _State(Tiles(profiles), pairs, options, drop_gaps, self.code())
         return Plan(self._tried(state), pairs, self.edges)
 
     def score(self, state: _State, block: Block) -> Scores:
@@ -121,8 +120,8 @@ class PairScorer(Scorer[ProfileParameters]):
     def _fill(self, state: _State, rows: np.ndarray, columns: np.ndarray, out: np.ndarray, paired: bool) -> None:
         if state.batched and self._batch(state, rows, columns, out):
             return
-        rows, columns = Tiles.in_full(rows), Tiles.in_full(columns)
-        if self.declared.compile:
+        rows, columns = in_full(rows), in_full(columns)
+        if self._compiles:
             self._loop(state)(rows, columns, paired, tuple(state.options.values()), out)
         else:
             self._interpret(state, rows, columns, out, paired)
@@ -147,41 +146,30 @@ class PairScorer(Scorer[ProfileParameters]):
                 except ZeroDivisionError:
                     value = np.nan
                 except ValueError as error:
-                    if "read-only" in str(error):
-                        raise ContractViolation(
-                            "its function changes a profile, which other pairs share; use x.copy()"
-                        ) from None
-                    raise
+                    if "read-only" not in str(error):
+                        raise
+                    raise ContractViolation("its function changes a profile that pairs share; use x.copy()") from None
                 if not isinstance(value, Real | np.bool_) and getattr(value, "shape", None) != ():
-                    raise ContractViolation(
-                        f"its function returns {type(value).__name__}, not one number (NaN for none)"
-                    )
+                    kind = type(value).__name__
+                    raise ContractViolation(f"its function returns {kind}, not one number (NaN for none)")
                 out[row, column] = value
 
     def _loop(self, state: _State) -> Callable[..., None]:
-        from edgewise.core_scorers.pairwise.compiled import NotANumber, Uncompilable, compile_loop
+        from edgewise.core_scorers.pairwise.compiled import compile_loop
 
         options = tuple(state.options.values())
         key = state.code, state.drop_gaps, *map(type, options)
         with self._compiling:
             if key not in self._loops:
-                try:
-                    self._loops[key] = compile_loop(self.function, options, state.drop_gaps)
-                except NotANumber as returned:
-                    raise ContractViolation(f"its function returns {returned}, not one number (NaN for none)") from None
-                except Uncompilable as reason:
-                    raise PluginError(
-                        f"Numba cannot compile the scorer {self.name}: {reason}. Use only NumPy, math and loops, or "
-                        "run it as plain Python, which is far slower, with @edgewise.pair_scorer(compile=False)."
-                    ) from None
+                self._loops[key] = compile_loop(self.name, self.function, options, state.drop_gaps)
             return self._loops[key]
 
     def _tried(self, state: _State) -> _State:
         """Score a few profiles, to choose the way and to catch at once what would otherwise go unseen."""
-        sample = state.tiles.sample(_SAMPLED if self.declared.compile else 2 * _SAMPLED_IN_PYTHON)
+        sample = state.tiles.sample(_SAMPLED if self._compiles else 2 * _SAMPLED_IN_PYTHON)
         scores = np.empty((len(sample), len(sample)))
-        if self.declared.compile:
-            few = Tiles.in_full(sample[:_SAMPLED_IN_PYTHON])
+        if self._compiles:
+            few = in_full(sample[:_SAMPLED_IN_PYTHON])
             expected = np.empty((len(few), len(few)))
             eligible = not state.drop_gaps and state.pairs.layout != "listed"
             try:
@@ -195,7 +183,7 @@ class PairScorer(Scorer[ProfileParameters]):
                 state = replace(state, batched=_agree(scores[: len(few), : len(few)], expected))
         if not state.batched:
             self._fill(state, sample, sample, scores, paired=False)
-        if not self.declared.directed and not _agree(scores, scores.T):
+        if not self.edges.directed and not _agree(scores, scores.T):
             raise PluginError(
                 f"The scorer {self.name} gives another value when x and y change places, so its edges have a "
                 "direction. Declare it with @edgewise.pair_scorer(directed=True)."
@@ -217,20 +205,8 @@ def _both_ways(pairs: Pairs) -> Pairs:
 @overload
 def pair_scorer(function: Callable[..., Any], /) -> PairScorer: ...
 @overload
-def pair_scorer(
-    *,
-    relationship: str = ...,
-    directed: bool = ...,
-    score: str | None = ...,
-    bounds: tuple[float | None, float | None] = ...,
-    magnitude: bool = ...,
-    keep_gaps: bool = ...,
-    compile: bool = ...,
-    name: str | None = ...,
-    version: str = ...,
-    citation: str = ...,
-) -> Callable[[Callable[..., Any]], PairScorer]: ...
-def pair_scorer(function: Any = None, /, **declared: Any) -> Any:
+def pair_scorer(**declared: Unpack[Declaration]) -> Callable[[Callable[..., Any]], PairScorer]: ...
+def pair_scorer(function: Any = None, /, **declared: Unpack[Declaration]) -> Any:
     """Make a scorer of `function(x, y)`, which takes two profiles as arrays and returns a number, higher for better.
 
     The scorer takes `profiles` (a matrix whose rows are the nodes), `expression` (samples by genes) or `network`.
@@ -269,7 +245,7 @@ def pair_scorer(function: Any = None, /, **declared: Any) -> Any:
     >>> ew.score(dice, profiles=np.array([[1, 1, 0], [0, 1, 1]])).to_pandas().score.tolist()
     [0.5]
     """
-    for keyword in declared.keys() - Declaration.__dataclass_fields__.keys():
-        raise unknown("option of pair_scorer named", keyword, Declaration.__dataclass_fields__)
-    decorate = partial(PairScorer, declared=Declaration(**declared))
+    for keyword in declared.keys() - Declaration.__annotations__.keys():
+        raise unknown("option of pair_scorer named", keyword, Declaration.__annotations__)
+    decorate = partial(PairScorer, declared=declared)
     return decorate if function is None else decorate(function)

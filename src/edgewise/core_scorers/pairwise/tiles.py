@@ -1,8 +1,7 @@
 """Profiles as dense arrays, a few at a time, so that a sparse matrix is never made dense as a whole."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,33 +12,24 @@ from edgewise.runtime.buffers import pooled
 _CELLS_IN_TILE = 1 << 21
 
 
-@dataclass(frozen=True)
+def in_full(tile: np.ndarray) -> np.ndarray:
+    """A tile as the author's function sees it: float64, and read-only."""
+    full = pooled(tile.shape)  # It starts on a cache line, so a vector is one load.
+    full[:] = tile
+    full.flags.writeable = False
+    return full
+
+
 class Tiles:
-    values: Any
-    """Dense or sparse; float32 if every value is 0 or 1, and otherwise float64."""
-    width: int
-
-    @classmethod
-    def of(cls, profiles: Profiles) -> Self:
+    def __init__(self, profiles: Profiles) -> None:
         values = profiles.values.astype(np.float32 if profiles.binary else np.float64, copy=False)
-        return cls(values if profiles.is_sparse else np.ascontiguousarray(values), profiles.universe)
-
-    @staticmethod
-    def in_full(tile: np.ndarray) -> np.ndarray:
-        """A tile as the author's function sees it: float64, and read-only."""
-        full = pooled(tile.shape)  # It starts on a cache line, so a vector is one load.
-        full[:] = tile
-        full.flags.writeable = False
-        return full
+        self.values = values if profiles.is_sparse else np.ascontiguousarray(values)
+        self.width, self._height = profiles.universe, max(_CELLS_IN_TILE // max(profiles.universe, 1), 2)
 
     def __getitem__(self, nodes: Any) -> np.ndarray:
         tile = self.values[nodes]
         tile = tile if isinstance(tile, np.ndarray) else tile.toarray()
         return np.pad(tile, [(0, 0), (0, self.width - tile.shape[1])]) if tile.shape[1] < self.width else tile
-
-    @property
-    def _height(self) -> int:
-        return max(_CELLS_IN_TILE // max(self.width, 1), 2)
 
     def sample(self, most: int) -> np.ndarray:
         count = self.values.shape[0]
