@@ -9,18 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
-from edgewise import Run, Workspace
-from edgewise.plugin import (
-    Context,
-    EdgewiseError,
-    Inputs,
-    NetworkInput,
-    Parameters,
-    Plan,
-    TableScorer,
-    counted,
-    restate,
-)
+from edgewise import EdgewiseError, Run, Workspace
+from edgewise.plugin import Context, Inputs, NetworkInput, Parameters, Plan, TableScorer, counted, restate
 from edgewise.plugin.genetics import squared_correlations
 from edgewise_epistasis.numerics.fits import EFFECTS, log_p_of
 from edgewise_epistasis.scan.common import LN_10, Sites

@@ -1,6 +1,5 @@
 """`effects`: the model's mean prediction when every sample is given the same genotypes."""
 
-import json
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from scipy.special import ndtri
 from edgewise import Workspace
 from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.commands.training import Training
+from edgewise_epistasis.model.basis import measured_value
 from edgewise_epistasis.model.fits.problem import Products
 from edgewise_epistasis.model.stored import Model
 
@@ -89,7 +89,7 @@ class Value(NamedTuple):
     """One value that a variable is set to."""
 
     label: str
-    rows: dict[int, float]
+    rows: dict[int, Any]
     """What its rows of the basis then hold."""
     members: Any
     """Each sample's chance of having it; NaN where that means nothing."""
@@ -109,18 +109,18 @@ def _values_of(training: Training, model: Model, variable: int) -> list[Value]:
         return [Value(str(g), own[f"g{g}"].to_dict(), chances[:, g] if called else np.nan) for g in possible]
     exposure = setup.study.exposures[variable - len(markers)]
     columns, own = exposure.columns[setup.everyone], basis[~is_marker & basis["column"].isin(exposure.column_names)]
-    distinct = np.unique(columns, axis=0)
-    if exposure.column_names != [exposure.name]:
-        distinct = np.eye(columns.shape[1] + 1)[:, 1:]
-        labels = json.loads(setup.measured.set_index("column")["labels"][exposure.column_names[0]])
+    if labels := exposure.labels:
+        distinct = np.eye(len(labels))[:, 1:]
     else:
+        distinct = np.unique(columns, axis=0)
         distinct = distinct if len(distinct) <= 3 else columns.mean() + columns.std() * np.array([[-1], [0], [1]])
         labels = [f"{value:.4g}" for value in distinct[:, 0]]
     values = []
     for label, setting in zip(labels, distinct, strict=True):
-        members = (columns == setting).all(axis=1)
-        rows = own["column"].map(dict(zip(exposure.column_names, setting, strict=True))) - own["centre"]
-        values.append(Value(label, rows.to_dict(), members if len(np.unique(columns)) <= 3 else np.nan))
+        members = (columns == setting).all(axis=1) if len(np.unique(columns)) <= 3 else np.nan
+        by_column = dict(zip(exposure.column_names, setting, strict=True))
+        rows = {row.Index: measured_value(row, by_column[row.column]) for row in own.itertuples()}
+        values.append(Value(label, rows, members))
     return values
 
 

@@ -8,13 +8,12 @@ import pandas as pd
 from edgewise import Run
 from edgewise.plugin import EdgewiseError, Inputs, Matrix, counted, shared_samples, some
 from edgewise_epistasis.model.basis import GENOTYPE_COLUMNS, Samples
-from edgewise_epistasis.model.setup import tables_about_samples
 from edgewise_epistasis.model.stored import Model
 from edgewise_epistasis.study.crosses import Cross
 from edgewise_epistasis.study.genes import beside, burden_scores
 from edgewise_epistasis.study.markers import MISSING, Markers, markers_of
 from edgewise_epistasis.study.parameters import Note
-from edgewise_epistasis.study.traits import only
+from edgewise_epistasis.study.traits import only, own_traits
 
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _ALLELES, _UNKNOWN = ["counted_allele", "other_allele"], {"", "0", "."}
@@ -100,7 +99,10 @@ def align(
 
 
 def _measured(basis: pd.DataFrame, inputs: Inputs, note: Note) -> tuple[list[str], dict[str, np.ndarray]]:
-    sources, tables = dict[str, Matrix](), tables_about_samples(inputs)
+    sources: dict[str, Matrix] = {}
+    tables = [inputs[one] for one in ("exposures", "covariates", "traits") if one in inputs]
+    if any(set(cells) != {None} for cells in inputs.matrix("genotypes").facts.get("traits", {}).values()):
+        tables.append(own_traits(inputs["genotypes"]))
     for name, role in basis[["variable", "role"]].drop_duplicates("variable").to_numpy():
         own = [inputs[f"{role}s"]] if f"{role}s" in inputs else []
         if (table := next((one for one in own + tables if name in one.variables), None)) is None:

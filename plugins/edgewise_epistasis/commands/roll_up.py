@@ -7,19 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from edgewise import Run, Workspace
-from edgewise.plugin import (
-    Context,
-    EdgewiseError,
-    Inputs,
-    NetworkInput,
-    Parameters,
-    Plan,
-    TableInput,
-    TableScorer,
-    counted,
-    restate,
-)
+from edgewise import EdgewiseError, Run, Workspace
+from edgewise.plugin import Context, Inputs, NetworkInput, Parameters, Plan, TableInput, TableScorer, counted, restate
 from edgewise_epistasis.commands.clump import Clump
 from edgewise_epistasis.study.genes import GENE_MAP_HELP, memberships, read_gene_map
 from edgewise_epistasis.study.markers import markers_of

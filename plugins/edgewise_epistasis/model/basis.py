@@ -1,11 +1,12 @@
 """The columns that a model multiplies: coded genotypes, covariates and exposures, each with its recipe.
 
 A basis is a table with a row for each column. A marker's column is `g0`, `g1` or `g2` for 0, 1 or 2 copies of the
-counted allele, and `fill` for a missing call. Any other is a number, or the indicator of a `label`, less `centre`.
+counted allele, and `fill` for a missing call. Any other is a number, or the indicator of a `label`, less `centre`;
+a hinge is the positive part of that.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,11 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from edgewise.plugin import Matrix
 from edgewise_epistasis.study import codings
 from edgewise_epistasis.study.assembly import Exposure, Study
 from edgewise_epistasis.study.crosses import Cross
 from edgewise_epistasis.study.markers import Markers
+from edgewise_epistasis.study.traits import named_columns
 
 _VALUES_AT_ONCE = 1 << 18
 GENOTYPE_COLUMNS = ["g0", "g1", "g2"]
@@ -75,8 +76,8 @@ class Samples:
         contrasts = np.column_stack([basis[name] for name in ("fill", *GENOTYPE_COLUMNS)])
         rows = np.array([self.positions.get(name, -1) for name in basis["variable"].tolist()])
         called = 0 if self.cross else len(self.markers.calls)
-        for at in np.flatnonzero(~is_marker):
-            values[at] = self.columns[basis["column"].iloc[at]] - basis["centre"].iloc[at]
+        for at, row in zip(np.flatnonzero(~is_marker), basis[~is_marker].itertuples(), strict=True):
+            values[at] = measured_value(row, self.columns[row.column])
         for at in np.flatnonzero(is_marker & (rows < called)):  # A missing call is clipped to the fill.
             values[at] = contrasts[at].take(self.markers.calls[rows[at]] + 1 if rows[at] >= 0 else 0, mode="clip")
         for some in self.stretches(np.flatnonzero(is_marker & (rows >= called))):
@@ -92,6 +93,11 @@ class Samples:
             calls = self.markers.calls[rows]
             counts = np.column_stack([np.count_nonzero(calls == copies, axis=1) for copies in range(3)])
         return counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
+
+
+def measured_value(row: Any, value: np.ndarray) -> np.ndarray:
+    """What a row of a basis holds where its covariate or exposure has this value."""
+    return np.maximum(value - row.centre, 0 if row.role == "hinge" else -np.inf)
 
 
 def _table(**columns: Any) -> pd.DataFrame:
@@ -130,16 +136,14 @@ def marker_basis(samples: Samples, rows: np.ndarray, coding: codings.Coding) -> 
     )
 
 
-def measured_basis(study: Study, sources: Sequence[Matrix]) -> pd.DataFrame:
-    """The intercept, covariates and exposures. `sources` are the tables that they came from."""
-    labelled: dict[str, tuple[str, str, str]] = {}
-    for source in sources:
-        for variable in set(source.levels).intersection(source.variables):
-            if any(name.startswith(f"{variable}=") for name in Samples.of(study).columns):
-                present = set(source.samples)
-                values = source.dense(source.positions([variable]), [one for one in study.samples if one in present])
-                labels = [source.levels[variable][int(code)] for code in np.unique(values[~np.isnan(values)])]
-                labelled |= {f"{variable}={label}": (variable, label, json.dumps(labels)) for label in labels}
+def measured_basis(study: Study) -> pd.DataFrame:
+    """The intercept, covariates and exposures."""
+    labelled = {
+        column: (variable, label, json.dumps(labels))
+        for table in study.tables
+        for variable, (_, columns, labels) in named_columns(table, study.samples).items()
+        for column, label in zip(columns, labels[1:], strict=False)
+    }
     exposed = [name for exposure in study.exposures for name in exposure.column_names]
     names = [*(name for name in study.covariate_names if name not in exposed), *exposed]
     about = np.array([labelled.get(name, (name, "", "")) for name in names], object).T

@@ -11,6 +11,7 @@ from edgewise_epistasis.model.fits.evidence import score_tests
 from edgewise_epistasis.model.fits.likelihood import NotConverged, Response, Solution, solve
 from edgewise_epistasis.model.fits.penalised import Fold
 from edgewise_epistasis.model.fits.problem import GXE, GXG, MAIN, Problem, Products
+from edgewise_epistasis.model.fits.variance import excess_variance
 from edgewise_epistasis.model.screen import Screen
 from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.study.assembly import independent
@@ -18,7 +19,8 @@ from edgewise_epistasis.study.kinship import Kinship
 from edgewise_epistasis.study.null import Null
 
 _ADDITIVE_WEIGHT = 12.0
-_CURVED = {"exposure": 3.0, "covariate": 16.0}  # a chi-square on 1 df
+_CURVED = {"exposure": 3.0, "covariate": 16.0, "hinge": 10.0}  # a chi-square on 1 df
+_KNOTS = 6
 _POLYGENIC_MARKERS = 3000
 
 
@@ -39,9 +41,9 @@ class Background:
         self.polygenic, self.polygenic_weights = self.measured.iloc[:0], np.zeros(0)
         if setup.related:
             self._add_polygenic_score()
-        self.weights, self.residual = self.response(train).working(self.null.eta)
+        weights, residual = self.response(train).working(self.null.eta)
         held_out = {setup.study.samples[sample] for sample in np.setdiff1d(setup.everyone, train)}
-        self.screen = Screen(setup, self.samples, held_out, self.weights * self.residual)
+        self.screen = Screen(setup, self.samples, held_out, weights * residual)
 
     def response(self, samples: np.ndarray) -> Response:
         return Response(self.setup.study.trait[samples], self.setup.study.family, self.offset[samples])
@@ -52,12 +54,24 @@ class Background:
         raise NotConverged("The fit of the covariates", "One of them may separate cases from controls: leave it out.")
 
     def _allow_curve(self, row: int, bar: float) -> None:
-        """Add a quantity's square if it matters, or the products of markers that raise it would stand in for it."""
-        wider = Products(self.fixed.values, np.vstack([self.fixed.factors, [row, row]]))
-        gain = score_tests(self.response(self.train), self.fixed[:], self.null.eta, wider)[-1]
-        if gain > bar * self.null.dispersion:
-            self.fixed = wider
+        """Add a quantity's square, and a linear spline if that is not enough. Otherwise the products of markers that
+        raise the quantity would stand in for its curve."""
+        values, first = self.fixed.values, len(self.measured)
+        self._add_if_clear(Products(values, np.array([[row, row]])), bar)
+        knots = np.array([part.mean() for part in np.array_split(np.sort(values[row]), _KNOTS)])
+        values = np.vstack([values, (values[row] - knots[:, None]).clip(0)])
+        if self._add_if_clear(Products(values, np.array([[first + at, 0] for at in range(_KNOTS)])), _CURVED["hinge"]):
+            own = self.measured.iloc[[row] * _KNOTS]
+            hinges = own.assign(role="hinge", centre=own["centre"] + knots)
+            self.measured = pd.concat([self.measured, hinges], ignore_index=True)
+
+    def _add_if_clear(self, columns: Products, bar: float) -> bool:
+        response, factors = self.response(self.train), np.vstack([self.fixed.factors, columns.factors])
+        clear = score_tests(response, self.fixed[:], self.null.eta, columns).max() > bar * self.null.dispersion
+        if solution := clear and solve(response, Products(columns.values, factors)[:]):
+            self.fixed = Products(columns.values, factors[solution.estimable])
             self.null = self._null_fit()
+        return bool(solution)
 
     def _add_polygenic_score(self) -> None:
         """The scan's kinship model, as weights on evenly spaced markers so that new samples can be given a value."""
@@ -76,14 +90,6 @@ class Background:
             self.offset, self.heritability = self.polygenic_weights @ values, kinship.heritability
             self.null = self._null_fit()
 
-    def excess(self, rows: np.ndarray) -> np.ndarray:
-        """For rows of the training samples: the robust over the usual variance of an effect, if clearly above 1."""
-        squares, leverage = self.weights * self.residual**2, self.weights * rows**2
-        squares /= squares.mean()
-        leverage /= leverage.sum(axis=1, keepdims=True).clip(1e-300)
-        ratio, chance = leverage @ squares, squares.std() * leverage.std(axis=1) * np.sqrt(len(squares))
-        return np.where(ratio > 1 + 2 * chance, ratio, 1)
-
     def design(self, among: np.ndarray | None = None) -> "Design":
         """Of the screen's candidates, or of all terms `among` some markers."""
         setup, screen, first = self.setup, self.screen, len(self.measured)
@@ -94,18 +100,14 @@ class Background:
         for row, name in enumerate(coded["variable"].tolist(), first):
             rows_of.setdefault(setup.samples.positions[name], []).append(row)
         for index, exposure in enumerate(setup.study.exposures, screen.count):
-            rows_of[index] = np.flatnonzero(self.measured["column"].isin(exposure.column_names)).tolist()
+            rows_of[index] = np.flatnonzero(setup.measured["column"].isin(exposure.column_names)).tolist()
         ends = np.concatenate([np.column_stack([markers, np.full(len(markers), -1)]), pairs])
         by_term = [list(product(rows_of[one], rows_of[other])) for one, other in ends.tolist()]
         factors = np.array([column for columns in by_term for column in columns])
         term = np.repeat(np.arange(len(ends)), list(map(len, by_term)))
         _require_memory(setup, len(basis), len(term), len(self.train))
         one, other = ends[term].T
-        kind, excess = np.select([other < 0, other < screen.count], [MAIN, GXG], GXE), np.ones(len(term))
-        x = Products(self.samples.values(basis), factors)
-        excess[kind == GXE] = self.excess(x.values[:first])[factors[kind == GXE, 1]]
-        if setup.study.cross:  # Where only the extreme animals were typed, a product varies among those alone.
-            excess[kind == GXG] = self.excess(x[kind == GXG])
+        kind = np.select([other < 0, other < screen.count], [MAIN, GXG], GXE)
         # Most interactions that can be found are additive by additive, so that column has most of the error rate.
         additive = ((basis["column"] == "a") | (basis["role"] != "marker")).to_numpy()[factors].all(axis=1)
         share = np.where(additive & (kind != MAIN), _ADDITIVE_WEIGHT, 1.0)
@@ -113,17 +115,18 @@ class Background:
             response=self.response(self.train),
             fixed=self.fixed[:],
             null=self.null,
-            x=x,
+            x=Products(self.samples.values(basis), factors),
             term=term,
             kind=kind,
             parents=np.where((factors >= first) & (kind != MAIN)[:, None], factors - first, -1),
             rivals=rivals[kind],
             share=share / np.bincount(term, share)[term],
             weight=np.concatenate([np.ones(len(markers)), weights])[term],
-            excess=excess,
+            excess=np.ones(len(term)),
             groups=_group_signs(screen, coded, one),
             protected=(kind == MAIN) & np.isin(one, pairs) & screen.is_parent[one] & (screen.needed > 0),
         )
+        problem = replace(problem, excess=excess_variance(problem, bool(setup.study.cross)))
         return Design(self, basis, ends, problem)
 
 

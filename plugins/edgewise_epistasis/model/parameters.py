@@ -1,29 +1,18 @@
 """The options of `epistasis-model`."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
 from edgewise_epistasis.study.codings import Coding
 from edgewise_epistasis.study.parameters import ExposureParameters
 
-FitName = Literal[
-    "lasso",
-    "elastic-net",
-    "ridge",
-    "stepwise",
-    "student-t",
-    "laplace",
-    "spike-slab",
-    "ridge-stepwise",
-    "ridge-lasso",
-    "two-stage-lasso",
-    "full",
-]
+_Tuned = Literal["lasso", "elastic-net", "ridge", "ridge-lasso"]
+_Search = Literal["stepwise", "ridge-stepwise"]
+_Scaled = Literal["student-t", "laplace", "spike-slab"]
+FitName = Literal[_Tuned, _Search, _Scaled, "two-stage-lasso", "full"]
 
-_TUNED = ("lasso", "elastic-net", "ridge", "ridge-lasso")
-_SEARCHES = ("stepwise", "ridge-stepwise")
-_SCALED = ("student-t", "laplace", "spike-slab")
+_TUNED, _SEARCHES, _SCALED = map(get_args, (_Tuned, _Search, _Scaled))
 _ONLY_FOR = {
     "criterion": _SEARCHES,
     "lod_penalties": ("stepwise",),

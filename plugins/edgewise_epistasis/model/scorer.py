@@ -182,7 +182,7 @@ def _notes(design: Design, fit: Fit, mains: pd.DataFrame, chosen: int, pvalues: 
     yield f"Fitted {study.analysed} ({study.family.name}, {study.family.link} link) by {options.fit} on {size}."
     strongest = mains.sort_values("contribution", ascending=False)["source"]
     yield f"Main effects selected: {len(mains)}" + (f" ({some(strongest)})." if len(mains) else ".")
-    if len(dropped := background.measured["column"].drop(background.kept)):
+    if len(dropped := background.setup.measured["column"].drop(background.kept)):
         yield f"Left out what follows from other covariates: {some(dropped)}."
     if background.heritability:
         yield (
@@ -191,7 +191,8 @@ def _notes(design: Design, fit: Fit, mains: pd.DataFrame, chosen: int, pvalues: 
         )
     elif background.setup.related:
         yield "Tests of single pairs are inflated, and kinship does not explain it, so some edges may be false."
-    for kind, cause in ((GXG, "is higher in the animals typed at some markers"), (GXE, "changes with an exposure")):
+    uneven = "is higher in the animals typed at some markers" if study.cross else "is larger than modelled in places"
+    for kind, cause in ((GXG, uneven), (GXE, "changes with an exposure, or is larger than modelled")):
         if (excess := problem.excess[problem.kind == kind].max(initial=1)) > 1:
             yield f"The trait's variance {cause}, so {KINDS[kind]} terms need up to {excess:.1f} times the evidence."
     if "r_hat" in facts:

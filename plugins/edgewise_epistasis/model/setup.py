@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from edgewise.plugin import Context, EdgewiseError, Inputs, Matrix, counted, some
+from edgewise.plugin import Context, EdgewiseError, Inputs, counted, some
 from edgewise_epistasis.model.basis import Samples, measured_basis
 from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trait, without_samples
 from edgewise_epistasis.model.parameters import ModelParameters
@@ -14,16 +14,8 @@ from edgewise_epistasis.scan.linkage import Linkage
 from edgewise_epistasis.study.assembly import Study, read_study
 from edgewise_epistasis.study.families import Family
 from edgewise_epistasis.study.kinship import FEWEST_MARKERS, inflation_possible
-from edgewise_epistasis.study.traits import own_traits
 
 _FEWEST_SAMPLES = 30
-
-
-def tables_about_samples(inputs: Inputs) -> list[Matrix]:
-    """Wherever a covariate or an exposure may stand."""
-    tables = [inputs.matrix(role) for role in ("exposures", "covariates", "traits") if role in inputs]
-    own = inputs.matrix("genotypes").facts.get("traits", {})
-    return tables + ([own_traits(inputs["genotypes"])] if any(set(cells) != {None} for cells in own.values()) else [])
 
 
 @dataclass(frozen=True)
@@ -64,8 +56,7 @@ class Setup:
         if len(everyone) < _FEWEST_SAMPLES:
             raise EdgewiseError(f"A joint model needs at least {_FEWEST_SAMPLES} samples, and {len(everyone)} remain.")
         priors = Priors.read(inputs, study.markers, ids, context.note) if has_priors else None
-        measured = measured_basis(study, [*tables_about_samples(inputs)[::-1], *study.tables])
-        return cls(inputs, parameters, context, study, Samples.of(study), everyone, ids, measured, priors)
+        return cls(inputs, parameters, context, study, Samples.of(study), everyone, ids, measured_basis(study), priors)
 
     def priors_without(self, held_out: set[str]) -> Priors | None:
         """For a fold, a network that came from a scan is made again without the held-out samples."""

@@ -39,6 +39,7 @@ class Model:
         left, right = places.reshape(-1, 2).T
         kinds = np.array(["covariate"] * len(problem.fixed) + [KINDS[kind] for kind in problem.kind], object)
         variable, column = basis["variable"].to_numpy(object), basis["column"].to_numpy(object)
+        column = column + [f">{row.centre:.4g}" if row.role == "hinge" else "" for row in basis.itertuples()]
         coefficients = {
             "kind": [*kinds[used], *["polygenic"] * len(polygenic)],
             "source": variable[left],

@@ -18,7 +18,7 @@ _STRETCH = 1024  # So many samples of every factor stay in the processor's cache
 def _add_weighted_sums(values: np.ndarray, factors: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     for start in range(0, len(weights), _STRETCH):
         for row in range(len(sums)):
-            left, right, total = factors[row, 0], factors[row, 1], 0.0
+            left, right, total = factors[row, 0], factors[row, 1], weights.dtype.type(0)
             for sample in range(np.uint64(start), np.uint64(min(start + _STRETCH, len(weights)))):
                 total += values[left, sample] * values[right, sample] * weights[sample]
             sums[row] += total
@@ -42,7 +42,7 @@ class Products:
 
     def __matmul__(self, weights: np.ndarray) -> np.ndarray:
         sums = np.zeros(len(self))
-        _add_weighted_sums(self.values, np.ascontiguousarray(self.factors), weights, sums)
+        _add_weighted_sums(self.values, np.ascontiguousarray(self.factors), weights.astype(self.values.dtype), sums)
         return sums
 
     @cached_property
@@ -51,7 +51,7 @@ class Products:
         equal = np.full(self.values.shape[1], 1 / self.values.shape[1])
         squares = Products(self.values**2, self.factors) @ equal
         variance = squares - (self @ equal) ** 2
-        return np.sqrt(np.where(variance > 1e-12 * squares, variance, 1))
+        return np.sqrt(np.where(variance > 100 * np.finfo(self.values.dtype).eps * squares, variance, 1))
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ class Problem:
     weight: np.ndarray
     """How many times likelier than its rivals it is to matter, before the fit."""
     excess: np.ndarray
-    """How many times more its z squared varies by chance than the model says: 1 unless the trait's variance changes
-    with its exposure, or a cross was typed selectively. Each method raises its bar by as much."""
+    """How many times more its z squared varies by chance than the model says. Each method raises its bar by that."""
     groups: np.ndarray
     """Columns by groups: 1 or -1 where a column's prior mean follows that of a gene or pathway."""
     protected: np.ndarray

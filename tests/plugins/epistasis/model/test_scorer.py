@@ -209,6 +209,39 @@ def test_unequal_variance_is_not_taken_for_gxe(method):
     assert edges_of(run) == {frozenset({"m0", "smoke"})}
 
 
+NOISE = {
+    "outliers": lambda calls, random: random.standard_t(3, 1000),
+    "a marker that raises the variance": lambda calls, random: random.normal(size=1000) * (1 + calls[:, 0]),
+    "rare events": lambda calls, random: random.poisson(0.15, 1000),
+    "overdispersed counts": lambda calls, random: random.negative_binomial(5, 0.4, 1000),
+}
+
+
+@pytest.mark.parametrize("method", ["lasso", "stepwise"])
+@pytest.mark.parametrize("noise", NOISE)
+def test_uneven_noise_among_rare_genotypes_is_not_taken_for_gxg(noise, method):
+    """At a rate of 5%, more than one of six studies would have an edge once in thirty times."""
+    options, edges = {"fit": method, "family": "poisson" if "counts" in noise else None, "max_pairs": 100}, []
+    for random in map(np.random.default_rng, range(6)):
+        calls = random.binomial(2, random.uniform(0.02, 0.2, 40), (1000, 40))
+        traits = pd.DataFrame({"y": NOISE[noise](calls, random)})
+        edges.append(len(fit(genotypes=pd.DataFrame(calls).add_prefix("m"), traits=traits, **options)))
+    assert np.count_nonzero(edges) <= 1
+
+
+@pytest.mark.parametrize("role", ["exposures", "covariates"])
+def test_a_heritable_quantity_that_acts_through_its_logarithm_gives_no_edge(role):
+    genotypes, g, random = cohort(samples=8000, markers=6)
+    log_dose = 0.5 * g.iloc[:, :4].sum(axis=1) + random.normal(size=8000)
+    dose, traits = np.exp(0.6 * log_dose).to_frame("dose"), (log_dose + random.normal(size=8000)).to_frame("y")
+    run = fit(genotypes=genotypes, traits=traits, **{role: dose})
+    assert not len(run)
+    assert (ew.predict(run, genotypes=genotypes, **{role: dose})["prediction"].to_numpy() - log_dose).std() < 0.1
+    if role == "exposures":
+        means = ew.effects(run, pair="dose")
+        np.testing.assert_allclose(means["mean"], np.log(means["source_value"].astype(float)) / 0.6, atol=0.15)
+
+
 @pytest.mark.parametrize("method", ["lasso", "student-t", "spike-slab"])
 def test_twin_markers_and_a_label_of_one_sample_give_one_clear_edge(method):
     data = study(with_parents, markers=4)
