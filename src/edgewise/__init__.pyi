@@ -135,7 +135,7 @@ class Workspace(BaseWorkspace):
         cross: Literal["haley-knott", "marker-regression"] | None = ...,
         collapse: Literal["indicator", "sum", "weighted", "weights"] | None = ..., rare: float | None = ...,
         exposure: str | Sequence[str] | None = ...,
-        fit: Literal["lasso", "elastic-net", "ridge", "stepwise", "student-t", "laplace", "spike-slab", "ridge-stepwise", "ridge-lasso", "two-stage-lasso", "full"] | None = ...,
+        fit: Literal["lasso", "elastic-net", "ridge", "ridge-lasso", "stepwise", "ridge-stepwise", "student-t", "laplace", "spike-slab", "two-stage-lasso", "full"] | None = ...,
         coding: Literal["additive", "codominant", "cockerham", "centred", "indicators"] | None = ...,
         heredity: Literal["strong", "weak", "soft", "none"] | None = ..., max_markers: int | None = ...,
         max_pairs: int | None = ..., screen_markers: int | None = ..., keep_linked: bool | None = ...,
