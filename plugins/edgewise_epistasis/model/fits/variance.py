@@ -6,11 +6,10 @@ those pass for an interaction.
 
 import numpy as np
 
-from edgewise_epistasis.model.fits.evidence import score_tests
 from edgewise_epistasis.model.fits.likelihood import solve
 from edgewise_epistasis.model.fits.problem import GXE, GXG, MAIN, Problem, Products
 
-_CLEAR_EFFECT = 16.0  # a chi-square on 1 df
+_CLEAR = 4.0  # by which a robust z squared exceeds the largest that chance gives
 _RAISED, _UNEVEN, _HEAVY = 2.0, 3.5, 4.0  # in standard errors
 _UNRELIABLE = 0.4  # the standard error of a ratio
 
@@ -18,18 +17,20 @@ _UNRELIABLE = 0.4  # the standard error of a ratio
 def excess_variance(problem: Problem, is_cross: bool) -> np.ndarray:
     """It is 1 unless an exposure, one of the column's markers, heavy tails or overdispersion give cause for more."""
     response, null, x, kind = problem.response, problem.null, problem.x, problem.kind
-    gains = score_tests(response, problem.fixed, null.eta, problem.main_effects.x) / null.dispersion
-    clear = np.argsort(-gains)[: min((gains > _CLEAR_EFFECT).sum(), problem.samples // 20)]
+    squared, scores = np.square(x.values), np.multiply(*response.working(null.eta))
+    # Clear effects are fitted first, or a real interaction would itself pass for uneven variance.
+    margin = (x @ scores) ** 2 / (Products(squared, x.factors) @ scores**2).clip(1e-300) - problem.noise_level**2
+    clear = np.argsort(-margin)[: min((margin > _CLEAR).sum(), problem.samples // 20)]
     weights, residual = response.working((solve(response, problem.rows(clear), eta=null.eta) or null).eta)
     pearson = np.mean(weights * residual**2).clip(1e-300)
     squares = weights * residual**2 / pearson
 
     def ratios(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each product, the ratio and its standard error."""
-        second = Products(np.square(x.values), factors)
+        second = Products(squared, factors)
         total = (second @ weights).clip(1e-100)
         ratio = second @ (weights * squares) / total
-        unevenness = Products(np.square(second.values), factors) @ weights**2 / total**2 - 1 / problem.samples
+        unevenness = Products(squared**2, factors) @ weights**2 / total**2 - 1 / problem.samples
         return ratio, np.sqrt((squares.var() * unevenness).clip(1e-12))
 
     ratio, error = ratios(x.factors)
