@@ -20,7 +20,6 @@ from edgewise_epistasis.study.crosses import Cross
 from edgewise_epistasis.study.markers import Markers
 from edgewise_epistasis.study.traits import named_columns
 
-_VALUES_AT_ONCE = 1 << 18
 GENOTYPE_COLUMNS = ["g0", "g1", "g2"]
 _TEXT = ["variable", "role", "column", "label", "labels", "counted_allele", "other_allele"]
 _NUMBERS = [*GENOTYPE_COLUMNS, "fill", "frequency", "centre"]
@@ -53,11 +52,6 @@ class Samples:
         columns = {name: values[chosen] for name, values in self.columns.items()}
         return Samples(self.markers.of_samples(chosen), self.cross and self.cross.of_samples(chosen), columns)
 
-    def stretches(self, rows: np.ndarray) -> list[np.ndarray]:
-        """A few at a time, so that their values for all samples take little memory."""
-        step = max(_VALUES_AT_ONCE // len(self), 1)
-        return [rows[start : start + step] for start in range(0, len(rows), step)]
-
     def exposure(self, exposure: Exposure) -> np.ndarray:
         """Its columns by samples."""
         return np.array([self.columns[name] for name in exposure.column_names])
@@ -80,7 +74,7 @@ class Samples:
             values[at] = measured_value(row, self.columns[row.column])
         for at in np.flatnonzero(is_marker & (rows < called)):  # A missing call is clipped to the fill.
             values[at] = contrasts[at].take(self.markers.calls[rows[at]] + 1 if rows[at] >= 0 else 0, mode="clip")
-        for some in self.stretches(np.flatnonzero(is_marker & (rows >= called))):
+        for some in self.markers.stretches(np.flatnonzero(is_marker & (rows >= called))):
             coded = (self.probabilities(rows[some]) @ contrasts[some, 1:, None])[:, :, 0]
             values[some] = np.where(np.isnan(coded), contrasts[some, :1], coded)
         return values
@@ -108,7 +102,7 @@ def _table(**columns: Any) -> pd.DataFrame:
 
 def marker_basis(samples: Samples, rows: np.ndarray, coding: codings.Coding) -> pd.DataFrame:
     """Only columns that these samples can tell apart, so a marker may have fewer than its coding has."""
-    shares = np.concatenate([samples.shares(some) for some in samples.stretches(rows)])
+    shares = np.concatenate([samples.shares(some) for some in samples.markers.stretches(rows)])
     frequency, columns = shares @ np.arange(3.0) / 2, []
     two_genotypes = samples.cross is not None and samples.cross.kind != "intercross" and coding != "additive"
     for index, row in enumerate(rows):

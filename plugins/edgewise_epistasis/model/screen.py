@@ -44,7 +44,7 @@ class Screen:
             directions = self._directions(rows)
             return np.dstack([self._tests(directions, one)[:2] for one in partners])
 
-        blocks = setup.context.map(with_each_partner, samples.stretches(np.arange(self.count)))
+        blocks = setup.context.map(with_each_partner, samples.markers.stretches())
         self.statistic, self.df = np.concatenate(blocks, axis=1)  # markers by the main effect and each exposure
         main, df = self.statistic[:, 0], self.df[:, 0]
         self.by_main_effect = np.argsort(-_as_normal(main, df), kind="stable")
@@ -58,7 +58,7 @@ class Screen:
         """Effects by markers by samples: the additive effect, and what dominance adds to it."""
         samples, dominance = self.samples, self.options.chosen_coding != "additive"
         directions = np.zeros((1 + dominance, len(rows), len(samples)), np.float32)
-        for at in samples.stretches(np.arange(len(rows))):
+        for at in samples.markers.stretches(np.arange(len(rows))):
             if samples.cross:
                 probabilities = samples.probabilities(rows[at])
                 counts, hybrid = probabilities @ np.arange(3.0), probabilities[:, :, 1]

@@ -75,8 +75,7 @@ class Setup:
         """Whether a scan would be inflated. The animals of one cross are all equally related."""
         how, few = self.parameters.relatedness, len(self.study.markers) < FEWEST_MARKERS
         if how == "kinship" and few:
-            cure = "Give genome-wide genotypes."
-            raise EdgewiseError(f"--relatedness kinship needs at least {FEWEST_MARKERS} markers. {cure}")
+            raise EdgewiseError(f"--relatedness kinship needs at least {FEWEST_MARKERS} markers. Give a whole genome.")
         if how != "auto" or few or "cross" in self.inputs.matrix("genotypes").facts:
             return how == "kinship"
         from edgewise_epistasis.scan.scorer import EpistasisParameters, calibration_of
