@@ -11,7 +11,7 @@ FEWEST_DOSES = 3
 _STEEPEST = math.log(10.0)  # h lies between 0.1 and 10
 _REACH = math.log(1000.0)  # how far C may lie outside the doses
 _MOST_STEPS = 60
-_CHUNK = 8192
+_CHUNK = 16_384
 
 
 class Curves(NamedTuple):

@@ -26,8 +26,10 @@ def student_test(
             unknown = np.bincount(edge, np.isnan(of_wells[wells.cells]) & used)
             variance = np.where(unknown, np.nan, _by_differences(measures, name, of_wells, edge, used))
         df = np.bincount(edge, matrix_df[wells.cell_matrix]) / np.bincount(edge)
-    if (np.isnan(variance) & (rows.get("blocks", 1) > 1)).any():
-        variance, df = np.where(np.isnan(variance), _between_blocks(values, wells.cell_matrix, edge), (variance, df))
+    if np.any(rows.get("blocks", 1) > 1):
+        # A well's replicates miss the errors that they share, which the spread of whole matrices shows.
+        between = _between_blocks(values, wells.cell_matrix, edge)
+        variance, df = np.where(np.isnan(variance) | (between[0] > variance), between, (variance, df))
     if not (variance > 0).any():
         return {}
     from scipy.special import stdtrit
@@ -88,7 +90,7 @@ def _pooled_variances(wells: Wells) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _between_blocks(values: np.ndarray, matrix: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For edges whose replicates are whole matrices: the moderated variance of the mean, and its degrees of freedom."""
+    """With whole matrices as the replicates: the moderated variance of each mean, and its degrees of freedom."""
     block, firsts = distinct_rows(edge, matrix)
     means, _, sizes = group_means(block, values, len(firsts))
     _, spread, blocks = group_means(edge[firsts], means, edge.max() + 1)

@@ -21,23 +21,38 @@ _MOST_GUIDE_DF = 25.0
 
 def choose_test(grouping: Grouping, parameters: FitnessParameters, context: Context) -> tuple[Test | None, str]:
     """The test, or None if the screen has neither errors nor replicates; and what its variances come from."""
-    screen, measure = grouping.screen, parameters.measure
-    if "se_ab" in screen.values and (screen.values["se_ab"] > 0).any():
-        if screen.pooled:
-            return partial(_from_guides, measure), "guides"
-        return _test_of_errors(screen, parameters, context), "errors"
+    screen, measure, of_rows = grouping.screen, parameters.measure, None
     if not screen.pooled and parameters.repeats == "mean":
         rows = grouping.rows_of(_sample(np.diff(grouping.starts) > 1))
         _, spread, sizes = group_means(rows.edge, rows.values[measure], len(rows.sizes))
         if (usable := spread > COPIES).any():
-            context.note(
-                "The rows of a pair were tested as replicates. A single mutant that has no error of its own, and one "
-                "value in them all, was taken to be as precise as a typical double."
-            )
             prior = Prior.of(spread[usable], sizes[usable] - 1.0)
-            return partial(_from_replicates, measure, prior, float(np.median(sizes[usable]))), "replicates"
-    context.note("There is no test, since the screen has neither errors nor replicates to average.")
-    return None, ""
+            of_rows = partial(_from_replicates, measure, prior, float(np.median(sizes[usable])))
+    if "se_ab" in screen.values and (screen.values["se_ab"] > 0).any():
+        if screen.pooled:
+            return partial(_from_guides, measure), "guides"
+        of_errors = _test_of_errors(screen, parameters, context)
+        if of_rows is None:
+            return of_errors, "errors"
+        return partial(_from_both, of_errors, of_rows), "errors or, if it was larger, from the spread of its rows,"
+    if of_rows is None:
+        context.note("There is no test, since the screen has neither errors nor replicates to average.")
+        return None, ""
+    context.note(
+        "The rows of a pair were tested as replicates. A single mutant that has no error of its own, and one value in "
+        "them all, was taken to be as precise as a typical double."
+    )
+    return of_rows, "replicates"
+
+
+def _from_both(of_errors: Test, of_rows: Test, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """A row's error misses what its readings share, which the spread of a pair's rows shows."""
+    found, several = np.array(of_errors(rows)), np.flatnonzero(rows.sizes > 1)
+    if len(several):
+        edge = np.repeat(np.arange(len(several)), rows.sizes[several])
+        se, df = of_rows(Rows(rows.screen, rows.at[rows.sizes[rows.edge] > 1], edge))
+        found[:, several] = np.where((df >= 2) & (se > found[0, several]), (se, df), found[:, several])
+    return found[0], found[1]
 
 
 def _sample(marked: np.ndarray) -> np.ndarray:

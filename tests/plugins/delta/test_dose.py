@@ -184,3 +184,12 @@ def test_a_column_that_divides_the_matrices_keeps_them_apart(name, values, secon
 def test_mistakes_are_refused(table, options, message):
     with pytest.raises(ew.EdgewiseError, match=message):
         dose(table, **options)
+
+
+def test_matrices_that_differ_more_than_their_wells_replicates_keep_the_test_at_its_size():
+    """No pair interacts. A well's three readings share the error of its dispensing, which only other plates show."""
+    random, (pair, plate, a, b, _) = np.random.default_rng(0), np.indices((600, 3, 3, 3, 3)).reshape(5, -1)
+    errors = random.normal(0, 0.03, len(a) // 3).repeat(3) + random.normal(0, 0.03, len(a))
+    table = pd.DataFrame({"cell_line": pair, "block_id": plate, "drug1": "X", "drug2": "Y", "conc1": a, "conc2": b})
+    edges = dose(table.assign(response=100 * np.exp(errors - 0.3 * a - 0.2 * b)))
+    assert 0.025 < np.mean(edges.pvalue < 0.05) < 0.075

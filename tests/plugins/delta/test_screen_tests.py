@@ -136,3 +136,12 @@ def test_a_screen_without_a_test_loads_neither_pandas_nor_numba(scorer, role, tm
     script = f"import sys, edgewise; edgewise.score({scorer!r}, **{options}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert not {"pandas", "numba", "scipy"} & set(loaded.stdout.split())
+
+
+def test_rows_that_differ_more_than_their_errors_keep_the_test_at_its_size():
+    """No pair interacts. A row's four readings share an error that only the pair's other rows show."""
+    random, pair = np.random.default_rng(0), np.arange(2000).repeat(3)
+    readings = random.normal(random.normal(0.8, 0.05, len(pair)), 0.04, (4, len(pair)))
+    table = pd.DataFrame({"a": "q", "b": pair, "fitness_ab": readings.mean(axis=0), "se_ab": stats.sem(readings)})
+    edges = fitness(table.assign(fitness_a=0.9, fitness_b=0.9, se_a=0.001, se_b=0.001))
+    assert 0.035 < (edges.pvalue < 0.05).mean() < 0.065
