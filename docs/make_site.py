@@ -66,7 +66,8 @@ def api_pages():
     parts = [f"edgewise.plugin.{one.name}" for one in pkgutil.iter_modules(edgewise.plugin.__path__)]
     for module in map(importlib.import_module, ["edgewise.plugin", *parts]):
         plugin += [f"## {module.__name__}", module.__doc__]
-        plugin += [entry(name, getattr(module, name), 3) for name in module.__all__]
+        names = getattr(module, "__all__", None) or sorted(name for name in vars(module) if not name.startswith("_"))
+        plugin += [entry(name, getattr(module, name), 3) for name in names]
     return {
         "api/workspace.md": entry("Workspace", edgewise.Workspace, 1),
         "api/run.md": "\n\n".join(["# Run", *run]),

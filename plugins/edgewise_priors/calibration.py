@@ -27,8 +27,8 @@ class Judged:
     half: np.ndarray
     """0 or 1 for a pair within that half of the reference, 2 for one across them."""
 
-    def within(self, half: int) -> "Judged":
-        at = self.half == half
+    def within(self, *halves: int) -> "Judged":
+        at = np.isin(self.half, halves)
         return Judged(self.row[at], self.log_bf[at], self.label[at], self.count[at], self.half[at])
 
 
@@ -78,14 +78,12 @@ class Calibrated:
     def fit(cls, judged: Judged, values: np.ndarray) -> "Calibrated":
         unlisted, positives = judged.row == 0, judged.count * judged.label
         # Where the databases list every candidate, the least that the reference could have shown stands in.
-        counted = (
-            (positives[unlisted].sum(), judged.count[unlisted].sum()) if unlisted.any() else (0, judged.count.sum())
-        )
+        true, pairs = positives[unlisted].sum(), judged.count[unlisted].sum() or judged.count.sum()
         values, curves = values[judged.row], []
         for column in values.T:
             listed = ~np.isnan(column)
             curves.append(Isotonic.fit(column[listed], positives[listed], judged.count[listed]))
-        alone = cls(min(float(_share(*map(np.asarray, counted))), HIGHEST_PRIOR), curves, np.ones(len(curves)))
+        alone = cls(min(float(_share(true, pairs)), HIGHEST_PRIOR), curves, np.ones(len(curves)))
         if len(curves) == 1:
             return alone
         rises, start = logit(alone._singly(values)) - logit(alone.baseline), alone.weights / len(curves)

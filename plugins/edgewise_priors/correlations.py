@@ -1,86 +1,98 @@
 """Partial correlations of any pairs of variables, each on the samples that both have."""
 
+from itertools import compress
+from typing import Any
+
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise.plugin.expression import NOTHING_LEFT, Products, Variables, remove_covariates, standardise
+from edgewise.plugin import Context, counted, some
+from edgewise.plugin.expression import FEWEST_FREE, Cohort, Products, as_slice, skewness, stretches, to_unit_residuals
+from edgewise_priors.bayes_factor import FEWEST_SAMPLES
 from edgewise_priors.gaps import listed_on_shared_samples, rectangle_on_shared_samples
-
-_AT_A_TIME = 512
 
 
 class Correlations:
-    """`values`, variables by samples with NaN for missing, is overwritten. `basis` is that of `covariate_basis`."""
+    """Of the variables of all the cohort's tables, in their order. Continuous measurements are taken as they are."""
 
-    def __init__(self, values: np.ndarray, basis: np.ndarray) -> None:
-        self.basis = np.ascontiguousarray(basis.T)
-        absent = np.isnan(values)
-        self.incomplete = np.asarray(absent.any(axis=1))
-        self.values = self._unit_residuals(values, absent)
-        self.constant = np.asarray(~self.values.any(axis=1))
-        self.samples = values.shape[1] - (self.basis.shape[1] - 1)
-        """For a complete pair: the samples less the rank of the covariates."""
-        self.most_gaps = int(absent.sum(axis=1).max())
-        self._gaps = np.nonzero(absent)[1].astype(np.int32)
-        self._gap_starts = np.append(0, np.cumsum(absent.sum(axis=1)))
+    def __init__(self, cohort: Cohort, context: Context) -> None:
+        tables = list(cohort.counts)
+        self.layer = np.repeat(np.arange(len(tables), dtype=np.int8), [len(table.variables) for table in tables])
+        self.skew, self.constant = np.zeros(len(self.layer)), np.ones(len(self.layer), bool)
+        self.samples, self.most_gaps = cohort.free + 1, 0
+        """For a complete pair, the samples less the rank of the covariates; and the most that a variable lacks."""
+        self.method, self.products, counts = "", None, {}
+        for at, table in enumerate(tables):
+            if cohort.counts[table] and cohort.free >= FEWEST_FREE:
+                variables = cohort.variables(table, context, compact=True)
+                rows = np.flatnonzero(self.layer == at)[table.positions(variables.ids)]
+                self.skew[rows], self.constant[rows], self.method = variables.skew, False, f"{variables.method} "
+                counts[at] = rows, variables
+        if len(tables) == 1 and counts and not len(variables.incomplete):  # These are never dense as a whole.
+            self.products = Products.of(variables, variables, context)
+            self._row = (np.cumsum(~self.constant) - 1).clip(0)
+        else:
+            self._hold(cohort, counts, context)
+        if self.samples < FEWEST_SAMPLES:
+            context.note(f"The covariates leave fewer than {FEWEST_SAMPLES} samples, which hold no evidence.")
+            self.constant[:] = True
+        if constant := list(compress((name for table in tables for name in table.variables), self.constant)):
+            context.note(f"{counted(len(constant), 'variable')} without variation: {some(constant)}.")
 
-    def _unit_residuals(self, values: np.ndarray, absent: np.ndarray) -> np.ndarray:
-        """What the covariates leave of each variable, of length 1, and 0 where it is missing."""
+    def _hold(self, cohort: Cohort, counts: dict[int, Any], context: Context) -> None:
+        tables, shape = list(cohort.counts), (len(self.layer), len(cohort.samples))
+        context.require_memory(17 * shape[0] * shape[1], f"Correlating {tables[0].origin}", "Use fewer genes.")
+        values, silent = np.zeros(shape), np.zeros(len(self.layer), bool)
+        for at, table in enumerate(tables):
+            if at in counts:
+                values[counts[at][0]] = counts[at][1].with_gaps(slice(None))
+            else:
+                values[self.layer == at] = given = table.dense(samples=cohort.samples)
+                silent[self.layer == at] = cohort.how != "none" and _often_zero(given)
+        lacking = (absent := np.isnan(values)).sum(axis=1)
         largest = np.fmax.reduce(abs(values), axis=1, keepdims=True)
         values /= np.where(largest > 0, largest, 1) / 1e9  # So that only rounding passes for no variation.
-        standardise(values)
-        remove_covariates(values, ~absent, self.basis.T)
-        left = np.vecdot(values, values)
-        values /= np.sqrt(np.where(left > NOTHING_LEFT, left, np.inf))[:, None]
-        return values
+        to_unit_residuals(values, cohort.covariates)
+        self._values, self.skew[silent], self.constant = values, skewness(values[silent]), ~np.any(values, axis=1)
+        self.most_gaps, basis = int(lacking.max()), np.ascontiguousarray(cohort.covariates.T)
+        self._gaps = values, basis, np.append(0, np.cumsum(lacking)), np.nonzero(absent)[1].astype(np.int32)
 
-    def rectangle(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """Each row's correlation with each column. See `listed`."""
-        products = self._rows(rows) @ self._rows(columns).T
-        return self._finish(products, rows[:, None], columns[None, :])
+    def __call__(self, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """For two lists of variables, or a column and a row of them: the correlations, and the pairs' `samples`.
 
-    def listed(self, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The correlations, NaN for a constant variable, and the pairs' `samples` unless every pair is complete."""
-        products = np.empty(len(one))
-        _products(self.values, one.astype(np.int32), other.astype(np.int32), products)
-        return self._finish(products, one, other)
-
-    def _rows(self, rows: np.ndarray) -> np.ndarray:
-        consecutive = len(rows) and np.all(np.diff(rows) == 1)
-        return self.values[rows[0] : rows[-1] + 1] if consecutive else self.values[rows]
-
-    def _finish(self, r: np.ndarray, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        samples = None
-        if self.incomplete.any():
+        The first is NaN for a constant variable, and the second is None if every pair is complete.
+        """
+        ends, samples = (one.ravel().astype(np.int32), other.ravel().astype(np.int32)), None
+        r = self._listed(*ends) if one.ndim == 1 else self._rectangle(*ends)
+        if self.most_gaps:
             samples = np.full(r.shape, self.samples, np.int32)
-            correct = rectangle_on_shared_samples if r.ndim == 2 else listed_on_shared_samples
-            ends = one.ravel().astype(np.int32), other.ravel().astype(np.int32)
-            correct(self.values, self.basis, self._gap_starts, self._gaps, *ends, r, samples)
+            correct = listed_on_shared_samples if one.ndim == 1 else rectangle_on_shared_samples
+            correct(self._gaps, *ends, r, samples)
         if self.constant.any():
             r[self.constant[one] | self.constant[other]] = np.nan
         return r, samples
 
+    def _rectangle(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if self.products:
+            return self.products.block(self._row[rows], self._row[columns]).astype(np.float64, copy=False)
+        return self._values[as_slice(rows)] @ self._values[as_slice(columns)].T
 
-class CountCorrelations:
-    """The same for one table of counts without gaps, which is never dense as a whole."""
-
-    def __init__(self, ids: list[str], variables: Variables, products: Products, covariates: int) -> None:
-        self.products, self.samples = products, variables.values.shape[1] - covariates
-        self.constant, self.most_gaps = ~np.isin(ids, variables.ids), 0
-        self._row = (np.cumsum(~self.constant) - 1).clip(0)
-
-    def rectangle(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, None]:
-        r = self.products.block(self._row[rows], self._row[columns]).astype(np.float64, copy=False)
-        r[self.constant[rows]] = r[:, self.constant[columns]] = np.nan
-        return r, None
-
-    def listed(self, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, None]:
-        r, (rows, row) = np.empty(len(one)), np.unique(one, return_inverse=True)
-        for start in range(0, len(rows), _AT_A_TIME):
-            at = np.flatnonzero(row // _AT_A_TIME == start // _AT_A_TIME)
+    def _listed(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        r = np.empty(len(one))
+        if not self.products:
+            _products(self._values, one, other, r)
+            return r
+        rows, row = np.unique(one, return_inverse=True)
+        for part in stretches(len(rows), 512):
+            at = np.flatnonzero((row >= part.start) & (row < part.stop))
             columns, column = np.unique(other[at], return_inverse=True)
-            r[at] = self.rectangle(rows[start : start + _AT_A_TIME], columns)[0][row[at] - start, column]
-        return r, None
+            r[at] = self._rectangle(rows[part], columns)[row[at] - part.start, column]
+        return r
+
+
+def _often_zero(values: np.ndarray) -> bool:
+    """As TPM with silent genes is. Those correlate strongly whenever a few values coincide, as rare counts do."""
+    return len(values) >= 100 and np.mean(values == 0) > 0.05 and not (values < 0).any()
 
 
 @kernel(fast=True)

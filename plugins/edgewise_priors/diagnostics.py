@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from edgewise.plugin import table_of
 from edgewise.plugin.networks import Ranking
 from edgewise_priors.calibration import HIGHEST_PRIOR, Calibrated
 from edgewise_priors.decision import ODDS_BANDS, Decision
-from edgewise_priors.evidence import expit
-from edgewise_priors.knowledge import Knowledge
 from edgewise_priors.update import Fit
 
 Rows = list[tuple[str, float]]
+Tables = dict[str, pa.Table]
 
 _TOP_NODES = 10
 _RELIABILITY = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
@@ -25,12 +25,14 @@ def _share(part: float, whole: float) -> float:
     return part / whole if whole else np.nan
 
 
-def as_table(rows: Rows) -> pa.Table:
-    values = pa.array([float(value) for _, value in rows], from_pandas=True)
-    return pa.table({"diagnostic": [name for name, _ in rows], "value": values})
+def tables_of(decision: Decision, fit: Fit | None, evidence: list[str], tallies: Mapping[str, Any]) -> Tables:
+    fitted, found = _of_fit(fit, decision.threshold) if fit else ([], {})
+    names, values = zip(*_of_decision(decision, evidence, tallies), *fitted, strict=True)
+    diagnostics = table_of({"diagnostic": list(names), "value": np.array(values, np.float64)})
+    return found | {"diagnostics": diagnostics, "distributions": _distributions(tallies)}
 
 
-def of_decision(decision: Decision, evidence: list[str], tallies: Mapping[str, Any]) -> Rows:
+def _of_decision(decision: Decision, evidence: list[str], tallies: Mapping[str, Any]) -> Rows:
     _, new, rejected, retained, _, suggested = tallies["labels"]
     included = new + retained + suggested
     busiest = np.sort(tallies["degree"])[-_TOP_NODES:].sum()
@@ -50,17 +52,17 @@ def of_decision(decision: Decision, evidence: list[str], tallies: Mapping[str, A
     ]
 
 
-def distributions(tallies: Mapping[str, Any]) -> pa.Table:
+def _distributions(tallies: Mapping[str, Any]) -> pa.Table:
     """How many supported and other pairs have their prior odds, Bayes factor and posterior odds in each band."""
     bounds = [f"{bound:g}" for bound in ODDS_BANDS]
-    table = {"odds": [f"to {bounds[0]}", *(f"{low} to {high}" for low, high in pairwise(bounds)), f"over {bounds[-1]}"]}
+    table: dict[str, Any] = {"odds": [f"to {bounds[0]}", *map(" to ".join, pairwise(bounds)), f"over {bounds[-1]}"]}
     counts = np.asarray(tallies["bands"]).astype(np.int64).reshape(3, 2, -1)
     for group, name in ((1, "supported"), (0, "other")):
         table |= {f"{name}_{kind}": counts[at, group] for at, kind in enumerate(("prior", "bf", "posterior"))}
-    return pa.table(table)
+    return table_of(table)
 
 
-def of_fit(fit: Fit, knowledge: Knowledge, threshold: float) -> tuple[Rows, dict[str, pa.Table]]:
+def _of_fit(fit: Fit, threshold: float) -> tuple[Rows, Tables]:
     judged = fit.judged
     pairs, positives = judged.count.sum(), judged.count @ judged.label
     strong = judged.count @ (~judged.label & (judged.log_bf > np.log(10)))
@@ -72,16 +74,13 @@ def of_fit(fit: Fit, knowledge: Knowledge, threshold: float) -> tuple[Rows, dict
     ]
     tables = {}
     if isinstance(fit.whole.mapping, Calibrated):
-        tables["calibration"] = _calibration(fit.whole.mapping, knowledge.columns)
+        tables["calibration"] = _calibration(fit.whole.mapping, fit.knowledge.columns)
 
-    halves = []
-    for half, update in enumerate(fit.held_out):
-        part, priors = judged.within(half), update.priors(knowledge.values)
-        log_odds = update.offsets(priors)[part.row] + update.data_weight * part.log_bf
-        halves.append((priors[part.row], part.log_bf, log_odds, part.label, part.count))
-    prior, log_bf, log_odds, label, count = map(np.concatenate, zip(*halves, strict=True))
+    part = judged.within(0, 1)
+    posterior, prior, log_bf, log_odds = fit.held_out_columns(part.half, part.row, part.log_bf).values()
+    label, count = part.label, part.count
     if label.any() and not label.all():
-        posterior, included = expit(log_odds), count * (log_odds > threshold)
+        included = count * (log_odds > threshold)
         rankings = {"posterior": log_odds, "prior alone": prior, "data alone": log_bf}
         rows += [
             *((f"held-out AUPR of the {name}", Ranking.of(one, label, count).aupr) for name, one in rankings.items()),
@@ -99,14 +98,9 @@ def _reliability(posterior: np.ndarray, label: np.ndarray, count: np.ndarray) ->
     band = np.searchsorted(_RELIABILITY[1:-1], posterior)
     pairs, stated, realised = (np.bincount(band, count * one, len(_RELIABILITY) - 1) for one in (1, posterior, label))
     at = np.flatnonzero(pairs)
-    return pa.table(
-        {
-            "held_out_posterior": [f"{_RELIABILITY[one]} to {_RELIABILITY[one + 1]}" for one in at],
-            "pairs": pairs[at].astype(np.int64),
-            "stated": stated[at] / pairs[at],
-            "realised": realised[at] / pairs[at],
-        }
-    )
+    bands = [f"{_RELIABILITY[one]} to {_RELIABILITY[one + 1]}" for one in at]
+    shares = {"stated": stated[at] / pairs[at], "realised": realised[at] / pairs[at]}
+    return table_of({"held_out_posterior": bands, "pairs": pairs[at].astype(np.int64), **shares})
 
 
 def _calibration(mapping: Calibrated, names: list[str]) -> pa.Table:
@@ -114,11 +108,9 @@ def _calibration(mapping: Calibrated, names: list[str]) -> pa.Table:
     tables = []
     for name, curve, weight in zip(names, mapping.curves, mapping.weights, strict=True):
         at = np.flatnonzero(curve.knots) if len(curve.scores) > _MOST_LEVELS_LISTED else np.arange(len(curve.scores))
-        pairs, positives = (
-            np.diff(np.cumsum(one)[at], prepend=0).astype(np.int64) for one in (curve.pairs, curve.positives)
-        )
+        pairs, positives = np.diff(np.cumsum([curve.pairs, curve.positives], axis=1)[:, at], prepend=0).astype(np.int64)
         columns = {
-            "network": pa.array([name] * len(at), pa.string()),
+            "network": [name] * len(at),
             "score": curve.scores[at],
             "pairs": pairs,
             "positives": positives,
@@ -126,5 +118,5 @@ def _calibration(mapping: Calibrated, names: list[str]) -> pa.Table:
             "prior": curve.fitted[at].clip(mapping.baseline, HIGHEST_PRIOR),
             "weight": np.full(len(at), weight),
         }
-        tables.append(pa.table(columns))
+        tables.append(table_of(columns))
     return pa.concat_tables(tables)

@@ -8,10 +8,10 @@ The factor f is 1 for normal data. In general it is the variance of r, from the 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pydantic import field_validator
 
 from edgewise.kernels import kernel
@@ -23,7 +23,6 @@ from edgewise.plugin import (
     EdgewiseError,
     IdsInput,
     Inputs,
-    Matrix,
     Note,
     Plan,
     Scorer,
@@ -32,26 +31,16 @@ from edgewise.plugin import (
     Triangle,
     counted,
     some,
-    unknown,
+    table_of,
 )
-from edgewise.plugin.expression import (
-    COVARIATES,
-    EXPRESSION,
-    Cohort,
-    DependenceParameters,
-    ExpressionParameters,
-    ObsInput,
-    Variables,
-    given_loading,
-    normalise_alike,
-)
+from edgewise.plugin.expression import COVARIATES, EXPRESSION, DependenceParameters, Group, ObsInput, normalise_alike
 
 _VALUES_AT_A_TIME = 1 << 23
 _SHOWN = 10
 _COPY = 1 - 1e-5
 
 
-class DifferentialParameters(DependenceParameters, ExpressionParameters):
+class DifferentialParameters(DependenceParameters):
     compare: list[str] | None = None
     """The two groups to compare, the baseline first, such as ctrl,stim (default: the only two, in their order)."""
     seed: int = 0
@@ -69,51 +58,10 @@ class DifferentialParameters(DependenceParameters, ExpressionParameters):
 
 
 @dataclass(frozen=True)
-class Group:
-    variables: Variables
-    covariates: int
-    """Their rank, without the intercept."""
-    counted: float
-    """The share of the samples that the test counts."""
-
-    def moments(self, block: Block) -> tuple[np.ndarray, ...]:
-        """For each pair r, E[x^2 y^2] and n, on the samples that both have; and E[x^4] of the rows and the columns."""
-        assert block.columns is not None
-        rows, samples = self.variables.take(block.rows), self.variables.values.shape[1]
-        x, step, parts = rows.values, max(_VALUES_AT_A_TIME // samples, 16), []
-        xx = x * x
-        for start in range(block.columns.start, block.columns.stop, step):
-            columns = self.variables.take(slice(start, min(start + step, block.columns.stop)))
-            y, yy = columns.values, columns.values**2
-            r, joint = x @ y.T, xx @ yy.T
-            n = np.full(r.shape, samples, np.float32)
-            if len(rows.incomplete) or len(columns.incomplete):
-                here, there = _observed(rows), _observed(columns)
-                n[:] = here @ there.T
-                sum_x, sum_y = x @ there.T / n.clip(1), here @ y.T / n.clip(1)
-                scale = (xx @ there.T - n * sum_x**2) * (here @ yy.T - n * sum_y**2)
-                scale = np.where(scale > 1e-9, scale, np.nan)
-                r[:], joint[:] = (r - n * sum_x * sum_y) / np.sqrt(scale), joint / scale
-            parts.append((r, joint * n, (n - self.covariates) * self.counted, _kurtosis(columns, yy)))
-        return *map(np.hstack, zip(*parts, strict=True)), _kurtosis(rows, xx)
-
-
-def _observed(variables: Variables) -> np.ndarray:
-    observed = np.ones_like(variables.values)
-    observed[variables.incomplete] = variables.observed
-    return observed
-
-
-def _kurtosis(variables: Variables, squares: np.ndarray) -> np.ndarray:
-    samples = np.full(len(squares), squares.shape[1])
-    samples[variables.incomplete] = variables.observed.sum(axis=1)
-    return np.vecdot(squares, squares) * samples
-
-
-@dataclass(frozen=True)
 class State:
-    first: Group
-    second: Group
+    groups: list[Group]
+    counted: list[float]
+    """The share of each group's samples that the test counts."""
     sources: int
 
 
@@ -135,12 +83,9 @@ class Differential(Scorer[DifferentialParameters]):
     parameters = DifferentialParameters
 
     def prepare(self, inputs: Inputs, parameters: DifferentialParameters, context: Context) -> Plan:
-        expression, cohort = inputs.matrix("expression"), Cohort.usable(inputs, parameters.normalise, context)
-        members = _members(inputs.matrix("groups"), cohort.samples, parameters.compare, context)
-        groups = [cohort.within(own, inputs, context, f"The group {label}") for label, own in members.items()]
-        groups = given_loading(groups, context)
-        prepared = normalise_alike(expression, groups, context, parameters.seed)
-        sources = len(ids := prepared[0].ids)
+        groups = normalise_alike(inputs, parameters.normalise, parameters.compare, context, parameters.seed)
+        (first, variables, _), (second, _, _) = groups
+        expression, sources = inputs["expression"], len(ids := variables.ids)
         if "sources" in inputs:
             chosen = np.isin(ids, inputs.ids("sources"))
             if not chosen.any():
@@ -148,8 +93,8 @@ class Differential(Scorer[DifferentialParameters]):
             if absent := sorted(set(inputs.ids("sources")).difference(ids)):
                 context.note(f"Left out {counted(len(absent), 'source')} absent or without variation: {some(absent)}.")
             order, sources = np.argsort(~chosen, kind="stable"), int(chosen.sum())
-            prepared = [one.take(order, lazily=True) for one in prepared]
-        (first, second), sizes = members, [len(group.samples) for group in groups]
+            groups = [group._replace(variables=group.variables.take(order, lazily=True)) for group in groups]
+        sizes = [group.variables.values.shape[1] for group in groups]
         context.note(f"Compared {second} ({sizes[1]:,} samples) with {first} ({sizes[0]:,}).")
         edges = Edges(
             "REWIRED_WITH",
@@ -167,67 +112,54 @@ class Differential(Scorer[DifferentialParameters]):
             bounds=(-2, 2),
             question=f"Which genes correlate differently in {second} than in {first}?",
             signs=(f"lower in {second}", f"higher in {second}"),
-            method=f"{prepared[0].method} "
-            + "Counts were first thinned binomially to the same level in both groups. " * prepared[0].counts
+            method=f"{variables.method} "
+            + "Counts were first thinned binomially to the same level in both groups. " * variables.counts
             + "The two groups' correlations were compared by Fisher's z test, with variances from the fourth moments.",
         )
-        one, other = (
-            Group(own, len(group.covariates) - 1, parameters.share_counted(own, context))
-            for own, group in zip(prepared, groups, strict=True)
-        )
+        state = State(groups, [parameters.share_counted(group.variables, context) for group in groups], sources)
         rows = int(np.clip(2 * _VALUES_AT_A_TIME // max(sizes), 16, 400)) if max(sizes) >= 2000 else None
-        return Plan(State(one, other, sources), Triangle(prepared[0].ids, sources=sources), edges, block_rows=rows)
+        return Plan(state, Triangle(groups[0].variables.ids, sources=sources), edges, block_rows=rows)
 
     def score(self, state: State, block: Block) -> Scores:
-        first, second = state.first.moments(block), state.second.moments(block)
-        z, log_p, sums = np.empty(block.shape), np.zeros(block.shape), np.zeros((2, len(state.first.variables.ids)))
+        first, second = map(partial(_moments, block), state.groups, state.counted)
+        z, log_p, sums = np.empty(block.shape), np.zeros(block.shape), np.zeros((2, block.rows.start + block.shape[1]))
         _test(first, second, block.log_p_cutoff, z, log_p, sums[:, block.rows.start :])
-        one, other = first[0], second[0]
-        columns = {
-            "correlation1": lambda *at: _correlation(one[at]),
-            "correlation2": lambda *at: _correlation(other[at]),
-        }
-        return Scores(
-            lambda *at: _correlation(other[at]) - _correlation(one[at]),
-            log_p,
-            columns=columns | {"z": z},
-            note=np.isnan(z),
-            tallies={"sums": sums},
-        )
+        one, other = (partial(_correlation, moments[0]) for moments in (first, second))
+        columns = {"correlation1": one, "correlation2": other, "z": z}
+        return Scores(lambda *at: other(*at) - one(*at), log_p, columns=columns, note=np.isnan(z), tallies={"z2": sums})
 
     def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
-        squares, pairs = tallies["sums"][:, : state.sources]
+        squares, pairs = tallies["z2"][:, : state.sources]
         mean = squares / np.where(pairs > 0, pairs, np.nan)
-        genes = pa.table(
-            {"gene": state.first.variables.ids[: state.sources], "mean_z2": pa.array(mean, from_pandas=True)}
-        )
+        genes = table_of({"gene": state.groups[0].variables.ids[: state.sources], "mean_z2": mean})
         genes = genes.sort_by([("mean_z2", "descending"), ("gene", "ascending")])
         return Summary(tables={"rewiring": genes, "most_rewired": genes[:_SHOWN]}, shown=("most_rewired",))
 
 
-def _correlation(r: np.ndarray) -> np.ndarray:
-    return r.astype(np.float64).clip(-1, 1)
+def _correlation(r: np.ndarray, *at: np.ndarray) -> np.ndarray:
+    return r[at].astype(np.float64).clip(-1, 1)
 
 
-def _members(groups: Matrix, samples: list[str], compare: list[str] | None, context: Context) -> dict[str, list[str]]:
-    """The samples of the two groups, by label."""
-    if len(groups.variables) != 1:
-        raise EdgewiseError(f"{groups.origin} has the columns {some(groups.variables)}. Give only that of the groups.")
-    column, codes = groups.variables[0], groups.dense(0, samples)
-    present, levels = np.unique(codes[~np.isnan(codes)]).tolist(), groups.levels.get(column)
-    labels = {levels[int(code)].removeprefix(f"{column} ") if levels else f"{code:g}": code for code in present}
-    if compare is None and len(labels) != 2:
-        raise EdgewiseError(
-            f"The column {column!r} of {groups.origin} has {counted(len(labels), 'group')} ({some(labels)}), and two "
-            f"are needed. {'Choose them with --compare A,B.' if len(labels) > 2 else 'Give another column.'}"
-        )
-    for label in compare or ():
-        if label not in labels:
-            raise unknown(f"group in {groups.origin} named", label, labels)
-    members = {label: [samples[at] for at in np.flatnonzero(codes == labels[label])] for label in compare or labels}
-    if others := len(samples) - sum(map(len, members.values())):
-        context.note(f"Left out {counted(others, 'sample')} in neither group.")
-    return members
+def _moments(block: Block, group: Group, share: float) -> tuple[np.ndarray, ...]:
+    """For each pair r, E[x^2 y^2] and n, on the samples that both have; and E[x^4] of the columns and the rows."""
+    assert block.columns is not None
+    rows, samples = group.variables.take(block.rows), group.variables.values.shape[1]
+    x, step, parts = rows.values, max(_VALUES_AT_A_TIME // samples, 16), []
+    xx = x * x
+    for start in range(block.columns.start, block.columns.stop, step):
+        columns = group.variables.take(slice(start, min(start + step, block.columns.stop)))
+        y, yy = columns.values, columns.values**2
+        r, joint = x @ y.T, xx @ yy.T
+        n = np.full(r.shape, samples, np.float32)
+        if len(rows.incomplete) or len(columns.incomplete):
+            here, there = (np.isfinite(side.with_gaps(slice(None))).astype(r.dtype) for side in (rows, columns))
+            n[:] = here @ there.T
+            sum_x, sum_y = x @ there.T / n.clip(1), here @ y.T / n.clip(1)
+            scale = (xx @ there.T - n * sum_x**2) * (here @ yy.T - n * sum_y**2)
+            scale = np.where(scale > 1e-9, scale, np.nan)
+            r[:], joint[:] = (r - n * sum_x * sum_y) / np.sqrt(scale), joint / scale
+        parts.append((r, joint * n, (n - group.covariates) * share, np.vecdot(yy, yy) * columns.measured))
+    return *map(np.hstack, zip(*parts, strict=True)), np.vecdot(xx, xx) * rows.measured
 
 
 @kernel(inline=True)

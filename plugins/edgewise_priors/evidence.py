@@ -7,7 +7,8 @@ import numpy as np
 
 from edgewise import Run
 from edgewise.plugin import Block, Context, Edges, EdgewiseError, Listed, Note, Pairs, Prepared, counted, unknown
-from edgewise.plugin.networks import PairIndex, file_facts, is_directed, is_imported, numbers_in, origin_of
+from edgewise.plugin.networks import PairIndex, ends_of, file_facts, is_directed, is_imported, numbers_in, origin_of
+from edgewise_priors.candidates import ends_in
 from edgewise_priors.correlation_evidence import LOG_BAYES_FACTOR, NO_DATA
 
 NOTES = (
@@ -37,17 +38,9 @@ class Evidence(Protocol):
     pairs: Pairs
     edges: Edges
     """Of these, the relationship, direction, keys and columns carry over."""
+    blocks: list[Block]
 
-    def blocks(self) -> list[Block]: ...
     def weigh(self, block: Block) -> Weighed: ...
-
-
-def ends_in(pairs: Pairs, block: Block) -> tuple[np.ndarray, np.ndarray]:
-    """The source and target nodes, shaped to broadcast to the block."""
-    sources = pairs.sources[block.rows]
-    if block.columns is None:
-        return sources, pairs.targets[block.rows]
-    return sources[:, None], pairs.targets[block.columns][None, :]
 
 
 def logit(p: Any) -> Any:
@@ -64,14 +57,9 @@ class Scored:
 
     def __init__(self, name: str, prepared: Prepared, column: str = "score", logged: bool = True) -> None:
         self.name, self.prepared, self.column, self.logged = name, prepared, column, logged
-        self.pairs, inner = prepared.plan.pairs, prepared.plan.edges
+        self.pairs, self.blocks, inner = prepared.plan.pairs, prepared.blocks(), prepared.plan.edges
         self._own = prepared.scorer.name == "correlation-evidence"
-        self.edges = replace(
-            inner, columns={key: inner.columns[key] for key in (inner.columns if self._own else inner.keys)}
-        )
-
-    def blocks(self) -> list[Block]:
-        return self.prepared.blocks()
+        self.edges = inner if self._own else replace(inner, columns={key: inner.columns[key] for key in inner.keys})
 
     def weigh(self, block: Block) -> Weighed:
         if self._own:
@@ -106,7 +94,7 @@ class Posteriors(Scored):
         super().__init__(name, prepared)
         self._means = None
         if self.pairs.layout != "grid":
-            totals, counts = np.sum(context.map(self._node_sums, self.blocks(), "Finding the built-in prior"), axis=0)
+            totals, counts = np.sum(context.map(self._node_sums, self.blocks, "Finding the built-in prior"), axis=0)
             self._means = totals / np.maximum(counts, 1)
 
     def _node_sums(self, block: Block) -> np.ndarray:
@@ -134,8 +122,9 @@ class Given:
 
     def __init__(self, run: Run, column: str, logged: bool, directed: bool | None, context: Context) -> None:
         self.name, table = file_facts(run)["name"], run.edges(["source", "target", column])
-        source, target = np.asarray(table["source"]), np.asarray(table["target"])
+        source, target = ends_of(table)
         self.pairs: Pairs = Listed(run.nodes, source, target)
+        self.blocks = list(self.pairs.blocks())
         self._log_bf = _checked_logs(numbers_in(run, table, column), logged, self.name, column)
         one_way, either_way = (PairIndex(source, target, len(run.nodes), way) for way in (True, False))
         directed = is_directed(run, len(either_way) < len(one_way)) if directed is None else directed
@@ -149,9 +138,6 @@ class Given:
             )
         context.note(f"The pairs of {self.name} are taken as {'' if directed else 'un'}directed.")
         self.edges = Edges(run.record.edges.relationships[0], directed, LOG_BAYES_FACTOR)
-
-    def blocks(self) -> list[Block]:
-        return list(self.pairs.blocks())
 
     def weigh(self, block: Block) -> Weighed:
         missing = np.isnan(log_bf := self._log_bf[block.rows])
@@ -193,8 +179,8 @@ def evidence_of(run: Run, parameters: Any, context: Context) -> Evidence:
             return Scored(name, prepared)
         context.note(f"The prior built into {name}, each source's mean probability, was taken out.")
         return Posteriors(name, prepared, context)
-    column = parameters.log_bayes_factor_column or parameters.bayes_factor_column
-    column = column or next((one for one in ("log_bayes_factor", "bayes_factor") if one in run.columns), None)
+    named = parameters.log_bayes_factor_column or parameters.bayes_factor_column
+    column = named or next((one for one in ("log_bayes_factor", "bayes_factor") if one in run.columns), None)
     if column is None:
         raise EdgewiseError(
             f"The score of {name} ({meaning}) is no Bayes factor, and none can be had from it. Give a run of "
@@ -203,9 +189,7 @@ def evidence_of(run: Run, parameters: Any, context: Context) -> Evidence:
         )
     if column not in run.columns or (column == "score" and not run.record.edges.weighted):
         raise unknown(f"column in {name} named", column, value_columns(run))
-    logged = not parameters.bayes_factor_column and (
-        bool(parameters.log_bayes_factor_column) or column.startswith("log")
-    )
+    logged = bool(parameters.log_bayes_factor_column) if named else column.startswith("log")
     if is_imported(run):
         return Given(run.unfiltered, column, logged, parameters.directed, context)
     return Scored(name, origin.prepared(context.threads.count), column, logged)

@@ -1,8 +1,8 @@
 """Turning products over all samples into partial correlations over the samples that each pair shares.
 
 The cross products of (covariates, x, y) are known for all samples. Those of the missing ones are taken off, and the
-covariates are eliminated, so a pair costs what it lacks and not what it has. `gaps[starts[v] : starts[v + 1]]` are the
-samples that variable v lacks, and `basis` is samples by orthonormal covariates.
+covariates are eliminated, so a pair costs what it lacks and not what it has. `data` holds `values`; `basis`, which is
+samples by orthonormal covariates; and `starts` and `gaps`: variable v lacks `gaps[starts[v] : starts[v + 1]]`.
 """
 
 import numpy as np
@@ -14,41 +14,27 @@ _TILE = 128
 
 
 @kernel
-def listed_on_shared_samples(
-    values: np.ndarray,
-    basis: np.ndarray,
-    starts: np.ndarray,
-    gaps: np.ndarray,
-    one: np.ndarray,
-    other: np.ndarray,
-    r: np.ndarray,
-    samples: np.ndarray,
-) -> None:
-    k = basis.shape[1]
-    cross, row = np.empty((k + 2, k + 2)), np.empty(k + 2)
+def listed_on_shared_samples(data: tuple, one: np.ndarray, other: np.ndarray, r: np.ndarray, count: np.ndarray) -> None:
+    values, basis, starts, gaps = data
+    n, k = basis.shape
+    cross, row, taken = np.empty((k + 2, k + 2)), np.empty(k + 2), np.full(n, -1)
     for at in range(len(r)):
-        x, y = one[at], other[at]
-        next_x, stop_x, next_y, stop_y = starts[x], starts[x + 1], starts[y], starts[y + 1]
-        if next_x == stop_x and next_y == stop_y:
+        x, y, shared = one[at], other[at], n
+        if starts[x] == starts[x + 1] and starts[y] == starts[y + 1]:
             continue
         for i in range(k + 2):
             for j in range(i + 1):
                 cross[i, j] = i == j
         cross[k + 1, k] = r[at]
-        shared = len(basis)
-        while next_x < stop_x or next_y < stop_y:
-            gap_x = gaps[next_x] if next_x < stop_x else len(basis)
-            gap_y = gaps[next_y] if next_y < stop_y else len(basis)
-            gap = min(gap_x, gap_y)
-            next_x += gap_x == gap
-            next_y += gap_y == gap
-            shared -= 1
-            for i in range(k):
-                row[i] = basis[gap, i]
-            row[k], row[k + 1] = values[x, gap], values[y, gap]
-            for i in range(k + 2):
-                for j in range(i + 1):
-                    cross[i, j] -= row[i] * row[j]
+        for end in x, y:
+            for gap in gaps[starts[end] : starts[end + 1]]:
+                if taken[gap] != at:
+                    taken[gap], shared, row[k], row[k + 1] = at, shared - 1, values[x, gap], values[y, gap]
+                    for i in range(k):
+                        row[i] = basis[gap, i]
+                    for i in range(k + 2):
+                        for j in range(i + 1):
+                            cross[i, j] -= row[i] * row[j]
         rank = 0
         for pivot in range(k):
             if cross[pivot, pivot] > NOTHING_LEFT:
@@ -57,32 +43,26 @@ def listed_on_shared_samples(
                     share = cross[i, pivot] / cross[pivot, pivot]
                     for j in range(pivot + 1, i + 1):
                         cross[i, j] -= share * cross[j, pivot]
-        samples[at] = shared - max(rank - 1, 0)
+        count[at] = shared - max(rank - 1, 0)
         varies = min(cross[k, k], cross[k + 1, k + 1]) > NOTHING_LEFT
         r[at] = cross[k + 1, k] / np.sqrt(cross[k, k] * cross[k + 1, k + 1]) if varies else np.nan
 
 
 @kernel(fast=True)
 def rectangle_on_shared_samples(
-    values: np.ndarray,
-    basis: np.ndarray,
-    starts: np.ndarray,
-    gaps: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    r: np.ndarray,
-    samples: np.ndarray,
+    data: tuple, rows: np.ndarray, columns: np.ndarray, r: np.ndarray, count: np.ndarray
 ) -> None:
     """The same for every row with every column, with each step taken for a tile of columns at once."""
+    _, basis, starts, gaps = data
     n, k = basis.shape
     cross, shared, share = np.empty((k + 2, k + 2, _TILE)), np.empty(_TILE), np.empty(_TILE)
     lost_x, lost_y, inverse = np.empty((_TILE, k + 1, _TILE)), np.empty((k + 1, _TILE)), np.empty(_TILE)
     for top in range(0, len(rows), _TILE):
         own = rows[top : top + _TILE]
-        x, x_gram = _by_sample(values, own), _lost_covariates(basis, starts, gaps, own)
+        x, x_gram = _tile(data, own)
         for left in range(0, len(columns), _TILE):
             others = columns[left : left + _TILE]
-            y, y_gram = _by_sample(values, others), _lost_covariates(basis, starts, gaps, others)
+            y, y_gram = _tile(data, others)
             lacking, counts, y_gaps = np.empty((n, _TILE), np.uint8), np.zeros(n, np.int64), np.zeros(_TILE)
             for column, other in enumerate(others):
                 _lost_products(x, basis, gaps[starts[other] : starts[other + 1]], lost_x[column])
@@ -125,7 +105,7 @@ def rectangle_on_shared_samples(
                 for c in range(len(others)):
                     xx, yy = cross[k, k, c], cross[k + 1, k + 1, c]
                     products[c] = cross[k + 1, k, c] / np.sqrt(xx * yy) if min(xx, yy) > NOTHING_LEFT else np.nan
-                    samples[top + row, left + c] = shared[c]
+                    count[top + row, left + c] = shared[c]
 
 
 @kernel(fast=True)
@@ -135,24 +115,19 @@ def _add(total: np.ndarray, one: np.ndarray, other: np.ndarray, sign: float) -> 
 
 
 @kernel
-def _by_sample(values: np.ndarray, variables: np.ndarray) -> np.ndarray:
-    tile = np.zeros((values.shape[1], _TILE))
+def _tile(data: tuple, variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their values by sample, and the covariates' cross products over the gaps of each."""
+    values, basis, starts, gaps = data
+    n, k = basis.shape
+    tile, gram = np.zeros((n, _TILE)), np.zeros((k, k, _TILE))
     for at, variable in enumerate(variables):
-        for sample in range(len(tile)):
+        for sample in range(n):
             tile[sample, at] = values[variable, sample]
-    return tile
-
-
-@kernel
-def _lost_covariates(basis: np.ndarray, starts: np.ndarray, gaps: np.ndarray, variables: np.ndarray) -> np.ndarray:
-    """The covariates' cross products over the gaps of each variable."""
-    gram = np.zeros((basis.shape[1], basis.shape[1], _TILE))
-    for at, variable in enumerate(variables):
         for gap in gaps[starts[variable] : starts[variable + 1]]:
-            for i in range(len(gram)):
+            for i in range(k):
                 for j in range(i + 1):
                     gram[i, j, at] += basis[gap, i] * basis[gap, j]
-    return gram
+    return tile, gram
 
 
 @kernel(fast=True)

@@ -1,9 +1,7 @@
 """Refusing to count the same data twice."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,66 +13,55 @@ _VARIABLES_COMPARED = 200
 _SAME_MEASUREMENTS = 0.95
 
 
+class _Origin(NamedTuple):
+    name: str
+    keys: dict[str, str]
+    """The fingerprints and checksums of what it rests on, with their names."""
+    matrices: list[Matrix]
+
+
 def check_independence(inputs: Inputs, context: Context) -> None:
-    evidence = [_Origin.of(run) for run in inputs.get("evidence", [])]
+    evidence, networks = ([_origin(run) for run in inputs.get(role, [])] for role in ("evidence", "network"))
     if "expression" in inputs:
-        evidence = [_Origin("the data", None, [value for value in inputs.values() if isinstance(value, Matrix)])]
-    networks = [_Origin.of(run) for run in inputs.networks("network")]
-    reference = [_Origin.of(inputs.network("reference"))] if "reference" in inputs else []
-    checks = [
-        *((pair, "their evidence cannot be added. Give one of them") for pair in combinations(evidence, 2)),
-        *(
-            ((one, other), "they would count twice. Give knowledge that does not come from these data")
-            for one in (*networks, *reference)
-            for other in evidence
-        ),
-        *(
-            ((one, other), "one cannot calibrate the other. Give an independent reference")
-            for one in networks
-            for other in reference
-        ),
-    ]
-    for (one, other), consequence in checks:
-        if shared := one.shares(other, context):
-            raise EdgewiseError(f"{one.name} and {other.name} come from the same data ({shared}), so {consequence}.")
+        evidence = [_Origin("the data", {}, [value for value in inputs.values() if isinstance(value, Matrix)])]
+    reference = [_origin(inputs["reference"])] if "reference" in inputs else []
+    knowledge = networks + reference
+    for pairs, consequence in (
+        (combinations(evidence, 2), "their evidence cannot be added. Give one of them"),
+        (product(knowledge, evidence), "they would count twice. Give knowledge that does not come from these data"),
+        (product(networks, reference), "one cannot calibrate the other. Give an independent reference"),
+    ):
+        for one, other in pairs:
+            if name := _shared(one, other, context):
+                raise EdgewiseError(f"{one.name} and {other.name} come from the same data ({name}), so {consequence}.")
 
 
-class _Origin:
-    def __init__(self, name: str, run: Run | None, matrices: Sequence[Matrix]) -> None:
-        self.name, self.matrices = name, matrices
-        self.keys = {} if run is None else {origin_of(run).fingerprint: origin_of(run).name}
-        for ancestor in run.lineage() if run else ():
-            for dataset in ancestor.record.datasets:
-                if dataset.kind == "matrix" or (
-                    run and ancestor.fingerprint == origin_of(run).fingerprint and dataset.role == "file"
-                ):
-                    self.keys |= dict.fromkeys((dataset.content, dataset.sha256), dataset.name)
+def _origin(run: Run) -> _Origin:
+    origin = origin_of(run)
+    keys, stored = {origin.fingerprint: origin.name}, []
+    for ancestor in run.lineage():
+        for dataset in ancestor.record.datasets:
+            if dataset.kind == "matrix" or (ancestor.fingerprint == origin.fingerprint and dataset.role == "file"):
+                keys |= dict.fromkeys((dataset.content, dataset.sha256), dataset.name)
+            if dataset.kind == "matrix":
+                stored.append(ancestor.dataset(dataset.role))
+    return _Origin(file_facts(run)["name"], keys, [one for one in stored if isinstance(one, Matrix)])
 
-    @classmethod
-    def of(cls, run: Run) -> _Origin:
-        datasets = [
-            ancestor.dataset(dataset.role)
-            for ancestor in run.lineage()
-            for dataset in ancestor.record.datasets
-            if dataset.kind == "matrix"
-        ]
-        return cls(file_facts(run)["name"], run, [one for one in datasets if isinstance(one, Matrix)])
 
-    def shares(self, other: _Origin, context: Context) -> str | None:
-        """The name of the data that both rest on."""
-        if shared := [name for key, name in self.keys.items() if key in other.keys]:
-            return shared[-1]
-        for one in self.matrices:
-            for another in other.matrices:
-                if _same_measurements(one, another):
-                    return " and ".join(dict.fromkeys((one.name, another.name)))
-        ids = [{sample for matrix in side.matrices for sample in matrix.samples} for side in (self, other)]
-        if common := len({sample for sample in ids[0] & ids[1] if not sample.isdecimal()}):
-            context.note(
-                f"{self.name} and {other.name} have {common:,} sample ids in common but other measurements. They are "
-                "taken as independent, which is wrong if those are the same subjects."
-            )
-        return None
+def _shared(one: _Origin, other: _Origin, context: Context) -> str | None:
+    """The name of the data that both rest on."""
+    if shared := [name for key, name in one.keys.items() if key in other.keys]:
+        return shared[-1]
+    for first, second in product(one.matrices, other.matrices):
+        if _same_measurements(first, second):
+            return " and ".join(dict.fromkeys((first.name, second.name)))
+    ids = [{sample for matrix in side.matrices for sample in matrix.samples} for side in (one, other)]
+    if common := sum(not sample.isdecimal() for sample in ids[0] & ids[1]):
+        context.note(
+            f"{one.name} and {other.name} have {common:,} sample ids in common but other measurements. They are "
+            "taken as independent, which is wrong if those are the same subjects."
+        )
+    return None
 
 
 def _same_measurements(one: Matrix, other: Matrix) -> bool:

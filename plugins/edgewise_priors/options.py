@@ -1,20 +1,20 @@
 """The inputs and parameters of `prior`, and which of them go together."""
 
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from dataclasses import replace
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from edgewise.plugin import EdgewiseError, Inputs, NetworkInput
-from edgewise_priors.correlation_evidence import CorrelationEvidence, CorrelationParameters, SideNetwork
-from edgewise_priors.knowledge import CategoriesInput, read_categories
+from edgewise_priors.candidates import SideNetwork
+from edgewise_priors.correlation_evidence import CorrelationEvidence, CorrelationParameters
+from edgewise_priors.stated import CategoriesInput, read_categories
 
 CORRELATION_INPUTS = [one.name for one in CorrelationEvidence.inputs]
 
 
-@dataclass(frozen=True)
 class ReferenceInput(SideNetwork):
-    reading: ClassVar[tuple[str, ...]] = (*SideNetwork.reading, "id_map")
+    reading = (*SideNetwork.reading, "id_map")
 
 
 INPUTS = (
@@ -60,9 +60,7 @@ class PriorParameters(CorrelationParameters):
         if self.listed is not None and self.unlisted is None:
             raise ValueError("--listed needs --unlisted, the prior of the pairs that the network lacks")
         if self.listed and self.unlisted and self.listed < self.unlisted:
-            raise ValueError(
-                "--listed is below --unlisted, so the network would count against its own edges. Swap them"
-            )
+            raise ValueError("--listed is below --unlisted, so the network would count against its edges. Swap them")
         if self.bayes_factor_column and self.log_bayes_factor_column:
             raise ValueError("Give --bayes-factor-column or --log-bayes-factor-column, not both")
         return self
@@ -70,10 +68,8 @@ class PriorParameters(CorrelationParameters):
 
 def check(inputs: Inputs, parameters: PriorParameters) -> None:
     calibrated = parameters.listed is None and "categories" not in inputs
-    for_correlations = [name for name in CORRELATION_INPUTS if name in inputs]
-    for_correlations += [
-        name for name in parameters.model_dump(exclude_defaults=True) if name in CorrelationParameters.model_fields
-    ]
+    given = {*inputs, *parameters.model_dump(exclude_defaults=True)}
+    for_correlations = [name for name in (*CORRELATION_INPUTS, *CorrelationParameters.model_fields) if name in given]
     problems = [
         ("network" not in inputs, "prior needs --network: a database file or a run."),
         ("evidence" not in inputs and "expression" not in inputs, "prior needs --expression, or a run as --evidence."),

@@ -5,43 +5,19 @@ from typing import Literal
 
 import numpy as np
 
-from edgewise.plugin import (
-    Block,
-    Context,
-    Edges,
-    EdgewiseError,
-    Inputs,
-    Matrix,
-    Note,
-    Plan,
-    Scorer,
-    Scores,
-    Triangle,
-    counted,
-)
-from edgewise.plugin.expression import (
-    COVARIATES,
-    EXPRESSION,
-    FEWEST_FREE,
-    Cohort,
-    DependenceParameters,
-    ExpressionParameters,
-    Null,
-    Products,
-    given_loading,
-    tempered,
-)
+from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Note, Plan, Scorer, Scores, Triangle
+from edgewise.plugin.expression import COVARIATES, EXPRESSION, Cohort, DependenceParameters, Null, Products, tempered
 from edgewise_priors.bayes_factor import Curve
 from edgewise_priors.precision import by_inverse, by_lasso
 
-_SAMPLES_PER_VARIABLE = 3
+_SAMPLES_PER_VARIABLE, _FEWEST_COUNTED = 3, 5
 _UNRELATED_ODDS = 9
 """Among pairs without an edge, the odds of being unrelated rather than linked through others."""
 _SELECTION_POWER = 0.75
 """Neighbours that were chosen cost more than their degrees of freedom (a power of 0.25). Set by simulation."""
 
 
-class PartialParameters(DependenceParameters, ExpressionParameters):
+class PartialParameters(DependenceParameters):
     shrinkage: Literal["auto", "lasso", "none"] = "auto"
     """none: invert the correlation matrix. lasso: condition each variable on the neighbours that the lasso chooses.
     auto: the lasso, unless there are three times as many samples as variables."""
@@ -73,10 +49,9 @@ class PartialCorrelation(Scorer[PartialParameters]):
 
     def prepare(self, inputs: Inputs, parameters: PartialParameters, context: Context) -> Plan:
         expression, cohort = inputs.matrix("expression"), Cohort.usable(inputs, parameters.normalise, context)
-        cohort = cohort.within(_complete(expression, cohort.samples, context), inputs, context, expression.origin)
-        [cohort] = given_loading([cohort], context)
+        [cohort] = cohort.split({expression.origin: _complete(cohort, context)}, context)
         variables = cohort.variables(expression, context, compact=True)
-        free = max(round(cohort.free * parameters.share_counted(variables, context)), FEWEST_FREE)
+        free = max(round(cohort.free * parameters.share_counted(variables, context)), _FEWEST_COUNTED)
         size, origin = len(variables.ids), expression.origin
         if size < 2:
             raise EdgewiseError(f"{origin} has only one variable that varies. Give at least two.")
@@ -140,16 +115,17 @@ class PartialCorrelation(Scorer[PartialParameters]):
         return Scores(partial, log_p, columns={"log_bayes_factor": evidence}, note=untestable)
 
 
-def _complete(expression: Matrix, samples: list[str], context: Context) -> list[str]:
-    if not expression.is_sparse or np.isnan(expression.values.data.sum()):
-        gaps = np.isnan(expression.dense(samples=samples))
-        complete = ~gaps[~gaps.all(axis=1)].any(axis=0)
-        if complete.mean() < 0.5:
-            raise EdgewiseError(
-                f"{expression.origin}: only {counted(int(complete.sum()), 'sample')} of {len(samples):,} have every "
-                "value, and a partial correlation needs them all. Remove the variables with most gaps, or impute."
-            )
-        if not complete.all():
-            context.note(f"Left out {counted(int((~complete).sum()), 'sample')} with a missing value.")
-            samples = [samples[at] for at in np.flatnonzero(complete)]
-    return samples
+def _complete(cohort: Cohort, context: Context) -> list[str]:
+    expression, samples = cohort.inputs.matrix("expression"), cohort.samples
+    if expression.is_sparse and not np.isnan(expression.values.data.sum()):
+        return samples
+    gaps = np.isnan(expression.dense(samples=samples))
+    complete = [samples[at] for at in np.flatnonzero(~gaps[~gaps.all(axis=1)].any(axis=0))]
+    if len(complete) < len(samples) / 2:
+        raise EdgewiseError(
+            f"{expression.origin}: only {len(complete):,} of the {len(samples):,} samples have every value, and a "
+            "partial correlation needs them all. Remove the variables with most gaps, or impute."
+        )
+    if left_out := len(samples) - len(complete):
+        context.note(f"Left out {left_out:,} of the {len(samples):,} samples for a missing value.")
+    return complete

@@ -1,29 +1,28 @@
 """Evidence from independent data sets, which adds. A pair is a candidate if any of them tested it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewise.plugin import Block, Context, Edges, EdgewiseError, Grid, Listed, Pairs, Triangle
-from edgewise.plugin.networks import PairIndex, match_nodes
-from edgewise_priors.correlation_evidence import LOG_BAYES_FACTOR, State
-from edgewise_priors.evidence import CLIPPED, MISSING, UNTESTED, Evidence, Scored, Weighed, ends_in
+from edgewise.plugin.networks import PairIndex, match_nodes, positions
+from edgewise_priors.candidates import ends_in
+from edgewise_priors.correlation_evidence import LOG_BAYES_FACTOR, Weigher
+from edgewise_priors.evidence import CLIPPED, MISSING, UNTESTED, Evidence, Scored, Weighed
 
 
 class Pooled:
     def __init__(self, parts: Sequence[Evidence], context: Context) -> None:
-        self.name = "the evidence"
-        directed = parts[0].edges.directed
+        self.name, first, directed = "the evidence", parts[0], parts[0].edges.directed
         if other := next((part for part in parts if part.edges.directed != directed), None):
             raise EdgewiseError(
-                f"Of {parts[0].name} and {other.name} only one is directed, so their edges mean different things and "
+                f"Of {first.name} and {other.name} only one is directed, so their edges mean different things and "
                 "cannot be added. Score both the same way."
             )
         nodes = list(dict.fromkeys(node for part in parts for node in part.pairs.nodes))
         for part in parts[1:]:
-            match_nodes(
-                part.pairs.nodes, part.name, parts[0].pairs.nodes, parts[0].name, context.note, "Use the same ids."
-            )
+            match_nodes(part.pairs.nodes, part.name, first.pairs.nodes, first.name, context.note, "Use the same ids.")
         self.pairs: Pairs = Triangle(nodes)
         if all(part.pairs.layout == "grid" for part in parts) or directed:
             sources, targets = (_ids(parts, end) for end in ("sources", "targets"))
@@ -33,10 +32,8 @@ class Pooled:
         if all(part.pairs.layout == "listed" for part in parts):
             ends = np.concatenate([part.index.ends for part in self._parts if isinstance(part, _Held)], axis=1)
             self.pairs = Listed(nodes, *PairIndex(ends[0], ends[1], len(nodes), directed).ends)
-        self.edges = Edges(parts[0].edges.relationships[0], directed, LOG_BAYES_FACTOR)
-
-    def blocks(self) -> list[Block]:
-        return list(self.pairs.blocks())
+        self.edges = Edges(first.edges.relationships[0], directed, LOG_BAYES_FACTOR)
+        self.blocks = list(self.pairs.blocks())
 
     def weigh(self, block: Block) -> Weighed:
         parts, notes = zip(*(part.look_up(self.pairs, block) for part in self._parts), strict=True)
@@ -50,27 +47,21 @@ def _ids(parts: Sequence[Evidence], end: str) -> list[str]:
 
 
 def _lookup(part: Evidence, nodes: list[str], context: Context) -> "_Computed | _Held":
-    place = {node: at for at, node in enumerate(nodes)}
-    position = np.array([place.get(node, -1) for node in part.pairs.nodes])
-    if (
-        isinstance(part, Scored)
-        and isinstance(state := part.prepared.plan.state, State)
-        and part.pairs.layout == "triangle"
-    ):
-        return _Computed(state, position, len(nodes))
-    return _Held(part, position, len(nodes), context)
+    state = part.prepared.plan.state if isinstance(part, Scored) else None
+    if isinstance(state, Weigher) and part.pairs.layout == "triangle":
+        return _Computed(state, positions(nodes, part.pairs.nodes))
+    return _Held(part, positions(part.pairs.nodes, nodes), len(nodes), context)
 
 
-class _Computed:
+class _Computed(NamedTuple):
     """Correlations within one table, which can be had for any pair on demand."""
 
-    def __init__(self, state: State, position: np.ndarray, nodes: int) -> None:
-        self.weigher, self.row = state.weigher, np.full(nodes, -1)
-        self.row[position] = state.source_rows
+    weigher: Weigher
+    own_node: np.ndarray
 
     def look_up(self, pairs: Pairs, block: Block) -> tuple[np.ndarray, np.ndarray]:
-        one, other = (self.row[end] for end in ends_in(pairs, block))
-        scores = self.weigher.weigh(one.ravel().clip(0), other.ravel().clip(0), rectangle=block.columns is not None)
+        one, other = (self.own_node[end] for end in ends_in(pairs, block))
+        scores = self.weigher.weigh(one.clip(0), other.clip(0))
         tested = (one >= 0) & (other >= 0)
         note = np.int8(0) if scores.note is None else scores.note * np.int8(MISSING)
         return np.where(tested, scores.score, 0), np.where(tested, note, np.int8(UNTESTED))
@@ -88,9 +79,8 @@ class _Held:
             columns = (*ends, weighed.log_bf, np.int8(0) if weighed.note is None else weighed.note)
             return [np.broadcast_to(column, block.shape)[weighed.live] for column in columns]
 
-        source, target, log_bf, note = map(
-            np.concatenate, zip(*context.map(rows, part.blocks(), "Weighing"), strict=True)
-        )
+        found = context.map(rows, part.blocks, "Weighing")
+        source, target, log_bf, note = map(np.concatenate, zip(*found, strict=True))
         self.index = PairIndex(source, target, nodes, part.edges.directed)
         if len(self.index) < len(source):
             raise EdgewiseError(

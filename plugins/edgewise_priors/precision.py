@@ -19,13 +19,12 @@ _AT_A_TIME = 32
 
 def by_inverse(correlations: np.ndarray) -> np.ndarray | None:
     """None if some variable is a linear function of the others."""
-    from scipy.linalg import LinAlgError, cho_factor, lapack
+    from scipy.linalg import lapack
 
-    try:
-        factor = cho_factor(correlations, lower=True)[0]
-    except LinAlgError:
+    factor, failed = lapack.dpotrf(correlations, lower=True)
+    if failed:
         return None
-    precision = np.tril(lapack.dpotri(factor, lower=True, overwrite_c=True)[0])
+    precision = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     scale = np.diag(precision) ** -0.5
     if scale.min() ** 2 < _NOTHING_LEFT:
         return None

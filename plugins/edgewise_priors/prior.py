@@ -10,13 +10,15 @@ import pyarrow as pa
 from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Plan, Scorer, Scores, Summary, asserted_edges
 from edgewise.plugin.networks import file_facts
 from edgewise_priors import diagnostics
+from edgewise_priors.candidates import ends_in
 from edgewise_priors.correlation_evidence import CorrelationEvidence
 from edgewise_priors.decision import LABELS, Decision
-from edgewise_priors.evidence import NOTES, Evidence, Scored, ends_in, evidence_of, expit
+from edgewise_priors.evidence import NOTES, Evidence, Scored, evidence_of
 from edgewise_priors.independence import check_independence
-from edgewise_priors.knowledge import Knowledge, Stated, categorised, gather, strengths
+from edgewise_priors.knowledge import Knowledge, gather, strengths
 from edgewise_priors.options import CORRELATION_INPUTS, INPUTS, PriorParameters, check
 from edgewise_priors.pooled import Pooled
+from edgewise_priors.stated import Stated, categorised
 from edgewise_priors.update import Fit, Update, fit_update, half_of, judged_blocks
 
 _COLUMNS = {
@@ -101,34 +103,24 @@ class Prior(Scorer[PriorParameters]):
         return Scores(columns.pop("score"), columns=columns, note=weighed.note, keep=keep, tallies=tallies)
 
     def summarise(self, state: State, tallies: Mapping[str, Any]) -> Summary:
-        rows = diagnostics.of_decision(state.decision, state.evidence_names, tallies)
-        tables: dict[str, pa.Table] = {}
-        notes = []
-        if (outside := state.knowledge.offered - int(tallies["listed"])) > 0:
-            notes.append(f"The evidence did not test {outside:,} of the network's pairs among its nodes.")
-        if state.fit:
-            fitted, tables = diagnostics.of_fit(state.fit, state.knowledge, state.decision.threshold)
-            rows += fitted
-        tables |= {"diagnostics": diagnostics.as_table(rows), "distributions": diagnostics.distributions(tallies)}
+        tables = diagnostics.tables_of(state.decision, state.fit, state.evidence_names, tallies)
+        outside = state.knowledge.offered - int(tallies["listed"])
+        note = f"The evidence did not test {outside:,} of the network's pairs among its nodes."
         shown = tuple(name for name in ("diagnostics", "reliability") if name in tables)
-        return Summary(tuple(notes), tables, shown)
+        return Summary((note,) if outside > 0 else (), tables, shown)
 
     def held_out(self, state: State) -> Iterator[pa.Table]:
         """For `evaluate`: the pairs within each half of the reference, scored by the fit to the other half."""
         fit, evidence = state.fit, state.evidence
         assert fit is not None
-        priors = np.array([update.priors(state.knowledge.values) for update in fit.held_out])
-        offsets = np.array([update.offsets(prior) for update, prior in zip(fit.held_out, priors, strict=True)])
-        weights = np.array([update.data_weight for update in fit.held_out])
         for block in judged_blocks(fit.standard, evidence):
             weighed, ends = evidence.weigh(block), ends_in(evidence.pairs, block)
             half = half_of(fit.parts, *ends)
             at = weighed.live & (half < 2) & fit.standard.judges(*ends)
-            half, row, log_bf = half[at], state.knowledge.index.in_block(evidence.pairs, block)[at], weighed.log_bf[at]
-            log_odds = offsets[half, row] + weights[half] * log_bf
+            row = state.knowledge.index.in_block(evidence.pairs, block)[at]
             source, target = (np.broadcast_to(end, block.shape)[at] for end in ends)
-            columns = {"prior": priors[half, row], "log_bayes_factor": log_bf, "log_odds": log_odds}
-            yield pa.table({"source": source, "target": target, "score": expit(log_odds), **columns})
+            columns = fit.held_out_columns(half[at], row, weighed.log_bf[at])
+            yield pa.table({"source": source, "target": target, **columns})
 
 
 def _method(fit: Fit | None, stated: Stated | None) -> str:
@@ -144,10 +136,8 @@ def _evidence(inputs: Inputs, parameters: PriorParameters, context: Context) -> 
     if "evidence" in inputs:
         return [evidence_of(run, parameters, context) for run in inputs.networks("evidence")]
     given = {name: inputs[name] for name in CORRELATION_INPUTS if name in inputs}
-    prepared = context.prepare(
-        CorrelationEvidence(), given, **parameters.model_dump(include={"null", "kappa", "normalise"})
-    )
-    return [Scored("the data", prepared)]
+    options = parameters.model_dump(include={"null", "kappa", "normalise"})
+    return [Scored("the data", context.prepare(CorrelationEvidence(), given, **options))]
 
 
 def _stated_or_scores(
@@ -156,10 +146,7 @@ def _stated_or_scores(
     """For each network, its edges' stated probabilities, or else the scores that are to be calibrated."""
     networks = inputs.networks("network")
     if "categories" in inputs:
-        values, baseline = categorised(
-            networks, inputs.table("categories"), parameters.category_column, parameters.unlisted
-        )
-        return values, Stated(baseline)
+        return categorised(networks, inputs.table("categories"), parameters.category_column, parameters.unlisted)
     if parameters.listed and parameters.unlisted:
         sizes = [len(asserted_edges(run, ["source"])) for run in networks]
         return [np.full(size, parameters.listed) for size in sizes], Stated(parameters.unlisted)

@@ -6,8 +6,9 @@ partner. Two nodes are as alike as the cosine of their profiles.
 
 import numpy as np
 
+from edgewise import Run
 from edgewise.plugin import Context
-from edgewise.plugin.networks import PairIndex
+from edgewise.plugin.networks import PairIndex, asserted_ends, positions
 
 _POWER = 3
 _LEAST_WEIGHT = 0.01
@@ -16,15 +17,11 @@ _MOST_FOR_A_NODE = 100
 _AT_A_TIME = 256
 
 
-def profile_cosines(
-    source: np.ndarray, target: np.ndarray, value: np.ndarray, position: np.ndarray, context: Context
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From a database's edges, its most alike pairs and their cosines. All its nodes count as partners.
-
-    The pairs are in terms of `position`, which is -1 for a node that is not wanted.
-    """
+def profile_cosines(database: Run, value: np.ndarray, nodes: list[str], context: Context) -> tuple[np.ndarray, ...]:
+    """The most alike pairs among `nodes`, and their cosines. All the database's nodes count as partners."""
     from scipy import sparse
 
+    (source, target), position = asserted_ends(database), positions(database.nodes, nodes)
     size, lowest = len(position), value.min(initial=0)
     weight = ((value - lowest) / (value.max(initial=0) - lowest or 1)) ** _POWER
     # Weak edges hardly move a cosine, and the work grows with the square of the degree.
@@ -46,5 +43,4 @@ def profile_cosines(
         at = np.searchsorted(ranked, 2.0 * row - cosine) - np.searchsorted(ranked, 2.0 * row - 1.5) < _MOST_FOR_A_NODE
         return position[row[at] + start], position[column[at]], cosine[at]
 
-    one, other, cosine = map(np.concatenate, zip(*context.map(alike, range(0, len(wanted), _AT_A_TIME)), strict=True))
-    return one, other, cosine
+    return tuple(map(np.concatenate, zip(*context.map(alike, range(0, len(wanted), _AT_A_TIME)), strict=True)))

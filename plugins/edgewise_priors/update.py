@@ -1,6 +1,7 @@
 """The update of the odds, and its fit to a reference."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -9,9 +10,13 @@ from edgewise import Run
 from edgewise.plugin import Block, Context, EdgewiseError, counted
 from edgewise.plugin.networks import GoldStandard, Ranking
 from edgewise_priors.calibration import PLAIN, Calibrated, Judged, tempering
-from edgewise_priors.evidence import Evidence, ends_in, expit, logit
-from edgewise_priors.knowledge import Knowledge, Stated
+from edgewise_priors.candidates import ends_in
+from edgewise_priors.evidence import Evidence, expit, logit
+from edgewise_priors.knowledge import Knowledge
 from edgewise_priors.options import PriorParameters
+from edgewise_priors.stated import Stated
+
+Halves = tuple[np.ndarray, np.ndarray]
 
 FEWEST_POSITIVES = 10
 _CLEAR_GAIN = 0.005
@@ -47,13 +52,24 @@ class Fit:
 
     standard: GoldStandard
     knowledge: Knowledge
-    parts: tuple[np.ndarray, np.ndarray]
+    parts: Halves
     judged: Judged
     whole: Update
     held_out: tuple[Update, Update]
 
+    @cached_property
+    def _by_half(self) -> np.ndarray:
+        priors = [update.priors(self.knowledge.values) for update in self.held_out]
+        return np.array([priors, [update.offsets(own) for update, own in zip(self.held_out, priors, strict=True)]])
 
-def half_of(parts: tuple[np.ndarray, np.ndarray], source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    def held_out_columns(self, half: np.ndarray, row: np.ndarray, log_bf: np.ndarray) -> dict[str, np.ndarray]:
+        """For pairs within a half, what the fit to the other half says."""
+        prior, offset = self._by_half[:, half, row]
+        log_odds = offset + np.array([update.data_weight for update in self.held_out])[half] * log_bf
+        return {"score": expit(log_odds), "prior": prior, "log_bayes_factor": log_bf, "log_odds": log_odds}
+
+
+def half_of(parts: Halves, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """0 or 1 for a pair within that half of the reference, and otherwise 2."""
     return np.array([2, 0, 1, 2], np.int8)[(parts[0] + 1)[source] | (parts[1] + 1)[target]]
 
@@ -140,15 +156,11 @@ def _gains(standard: GoldStandard, judged: Judged, extended: Knowledge, context:
 
 
 def judged_blocks(standard: GoldStandard, evidence: Evidence) -> list[Block]:
-    return [block for block in evidence.blocks() if standard.may_judge(evidence.pairs.sources[block.rows]).any()]
+    return [block for block in evidence.blocks if standard.may_judge(evidence.pairs.sources[block.rows]).any()]
 
 
 def _judged(
-    standard: GoldStandard,
-    parts: tuple[np.ndarray, np.ndarray],
-    evidence: Evidence,
-    knowledge: Knowledge,
-    context: Context,
+    standard: GoldStandard, parts: Halves, evidence: Evidence, knowledge: Knowledge, context: Context
 ) -> Judged:
     def gather(block: Block) -> tuple[list[np.ndarray], np.ndarray]:
         weighed, ends = evidence.weigh(block), ends_in(evidence.pairs, block)
@@ -163,15 +175,10 @@ def _judged(
         occupied = np.flatnonzero(pooled[0])
         return [column[single] for column in (row, log_bf, label, half)], np.vstack([occupied, pooled[:, occupied]])
 
-    gathered = context.map(gather, judged_blocks(standard, evidence) or evidence.blocks()[:1], "Calibrating")
+    gathered = context.map(gather, judged_blocks(standard, evidence) or evidence.blocks[:1], "Calibrating")
     row, log_bf, label, half = map(np.concatenate, zip(*(singles for singles, _ in gathered), strict=True))
     bins, *pooled = np.concatenate([pooled for _, pooled in gathered], axis=1)
     counts, sums = (np.bincount(bins.astype(np.intp), weights, 3 * _BINS) for weights in pooled)
     at = np.flatnonzero(counts)
-    return Judged(
-        np.append(row, np.zeros(len(at), np.int32)),
-        np.append(log_bf, sums[at] / counts[at]),
-        np.append(label, np.zeros(len(at), bool)),
-        np.append(np.ones(len(row)), counts[at]),
-        np.append(half, at // _BINS),
-    )
+    singles, false = (row, log_bf, label, np.ones(len(row)), half), np.zeros(len(at), bool)
+    return Judged(*map(np.append, singles, (false, sums[at] / counts[at], false, counts[at], at // _BINS)))

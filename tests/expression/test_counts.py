@@ -185,7 +185,8 @@ def test_tempering_can_be_undone():
 def test_thinning_is_binomial(count, p):
     frame = named(np.full((5000, 1), count))
     own = expression_of(frame, "counts")
-    kept = _thinned(own, replace(own, depth=replace(own.depth, share=p * own.depth.share)), 0).read(slice(None))[0]
+    other = replace(own, depth=replace(own.depth, share=p * own.depth.share))
+    kept = _thinned(own, other, list(frame.index), 0).read(slice(None))[0]
     levels = np.unique(kept)
     assert abs((kept[:, None] <= levels).mean(axis=0) - stats.binom.cdf(levels, count, p)).max() < 0.025
 

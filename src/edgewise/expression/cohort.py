@@ -10,18 +10,18 @@ from edgewise.data.ids import positions
 from edgewise.data.matrix import Matrix
 from edgewise.data.samples import covariate_basis, shared_samples
 from edgewise.errors import EdgewiseError, counted, some
-from edgewise.expression.counts import Expression
+from edgewise.expression.depth import Depth
 from edgewise.expression.loading import Loading
 from edgewise.expression.recognition import Counts, Normalise, recognise
-from edgewise.expression.variables import FEWEST_FREE, Variables, variables_of
+from edgewise.expression.variables import FEWEST_FREE, Expression, Variables, variables_of
 from edgewise.expression.vectors import stretches
 
 _MEASURED = ("expression", "layer2", "layer3", "layer4", "targets")
-"""The inputs that hold measurements, which may be counts."""
 
 
 @dataclass(frozen=True)
 class Cohort:
+    inputs: Inputs
     samples: list[str]
     covariates: np.ndarray
     """Orthonormal rows over the samples: the intercept, and then the covariates."""
@@ -35,8 +35,7 @@ class Cohort:
     def of(cls, inputs: Inputs, how: Normalise, context: Context, samples: list[str] | None = None) -> "Cohort":
         """All usable samples or these, ready to be tested."""
         cohort = cls.usable(inputs, how, context)
-        cohort = cohort.within(samples or cohort.samples, inputs, context, inputs["expression"].origin)
-        return given_loading([cohort], context)[0]
+        return cohort.split({inputs["expression"].origin: samples or cohort.samples}, context)[0]
 
     @classmethod
     def usable(cls, inputs: Inputs, how: Normalise, context: Context) -> "Cohort":
@@ -46,21 +45,38 @@ class Cohort:
         samples = shared_samples([*counts, *described], context.note)
         for matrix in filter(counts.get, counts):
             samples = _not_empty(matrix, samples, context)
-        return cls(*covariate_basis(None, samples, context.note), how, counts)
+        return cls(inputs, *covariate_basis(None, samples, context.note), how, counts)
 
-    def within(self, samples: list[str], inputs: Inputs, context: Context, name: str | None = None) -> "Cohort":
-        """These samples, less any that lack a covariate. Given a `name` to call them by, it refuses too few."""
-        if covariates := inputs.get("covariates"):
+    def within(self, samples: list[str], context: Context) -> "Cohort":
+        """These samples, less any that lack a covariate."""
+        if covariates := self.inputs.get("covariates"):
             size, cure = len(samples) * sum(map(len, covariates.levels.values())), "Give fewer --covariates, or none."
             context.require_memory(32 * size, f"Adjusting for {some(covariates.variables)}", cure)
         samples, basis = covariate_basis(covariates, samples, context.note)
-        if name and len(samples) < len(basis) + FEWEST_FREE:
-            cure = f", or fewer than {counted(len(basis) - 1, 'covariate column')}; a column of ids is no covariate"
-            raise EdgewiseError(
-                f"{name} has {counted(len(samples), 'usable sample')}, and {len(basis) + FEWEST_FREE} are needed. "
-                f"Give more samples{cure if len(basis) > 1 else ''}."
-            )
         return replace(self, samples=samples, covariates=basis)
+
+    def split(self, members: dict[str, list[str]], context: Context) -> list["Cohort"]:
+        """A cohort for each named set of samples. If any shows a table's `Loading`, it joins the covariates of all."""
+        cohorts = [self.within(samples, context) for samples in members.values()]
+        for name, cohort in zip(members, cohorts, strict=True):
+            if cohort.free < FEWEST_FREE:
+                rank = len(cohort.covariates)
+                cure = f", or fewer than {counted(rank - 1, 'covariate column')}; a column of ids is no covariate"
+                raise EdgewiseError(
+                    f"{name} has {counted(len(cohort.samples), 'usable sample')}, and {rank + FEWEST_FREE} are needed. "
+                    f"Give more samples{cure if rank > 1 else ''}."
+                )
+        for matrix in [matrix for matrix, counts in self.counts.items() if not counts and self.how != "none"]:
+            loadings = [Loading(matrix, cohort.samples, cohort.covariates) for cohort in cohorts]
+            if (shown := np.any([loading.shown for loading in loadings], axis=0)).any():
+                context.note(
+                    f"Nearly all {'genes' if shown[0] else 'silent genes'} of {matrix.name} rise and fall together, as "
+                    "when samples differ in loading or depth, so that joined the covariates. --normalise none takes "
+                    "the values as they are."
+                )
+                pairs = zip(cohorts, loadings, strict=True)
+                cohorts = [replace(cohort, covariates=loading.covariates(shown)) for cohort, loading in pairs]
+        return cohorts
 
     @property
     def free(self) -> int:
@@ -75,34 +91,33 @@ class Cohort:
         return f" given {' and '.join(parts)}" if parts else ""
 
     def read(self, matrix: Matrix, context: Context) -> Expression:
-        expression = Expression(matrix, self.samples, self.covariates, matrix.columns(self.samples))
-        return expression.as_counts(counts, context) if (counts := self.counts[matrix]) else expression
+        """Counts are recovered and their depths estimated, with a note."""
+        columns, counts, depth = matrix.columns(self.samples), self.counts[matrix], None
+
+        def read(rows: np.ndarray | slice) -> np.ndarray:
+            values = matrix.dense(rows, columns)
+            values = values if values.dtype.kind == "f" else values.astype(np.float32)
+            return counts.undo(values, rows, slice(None) if columns is None else columns) if counts else values
+
+        if counts:
+            recovered = "" if counts.kind == "counts" else "the counts were recovered, and "
+            context.note(
+                f"{matrix.name} holds {counts.kind}: {recovered}sequencing depth was removed, by Pearson residuals of "
+                "a negative binomial model. --normalise none takes the values as they are."
+            )
+            depth = Depth.of(read, len(matrix.variables), self.covariates, context)
+        rows = np.arange(len(matrix.variables))
+        return Expression(matrix, read, self.covariates, depth, rows, np.zeros_like(rows))
 
     def variables(
         self, matrix: Matrix, context: Context, rows: np.ndarray | None = None, *, compact: bool = False
     ) -> Variables:
         """Prepare these rows, or all. Leaves out, with a note, the variables that cannot be tested.
 
-        With `compact`, large data are held in single precision, and very large data are not held but `Recomputed`.
+        With `compact`, large data are held in single precision, and very large data are computed when they are needed.
         """
-        return variables_of(self.read(matrix, context), context, rows, compact=compact)
-
-
-def given_loading(cohorts: list[Cohort], context: Context) -> list[Cohort]:
-    """Adds each table's `Loading` to the covariates of all the cohorts, if any of them shows it."""
-    for matrix, counts in cohorts[0].counts.items():
-        if counts or cohorts[0].how == "none":
-            continue
-        loadings = [Loading(matrix, cohort.samples, cohort.covariates) for cohort in cohorts]
-        if (shown := np.any([loading.shown() for loading in loadings], axis=0)).any():
-            context.note(
-                f"Nearly all {'genes' if shown[0] else 'silent genes'} of {matrix.name} rise and fall together, as "
-                "when samples differ in loading or depth, so that joined the covariates. --normalise none takes the "
-                "values as they are."
-            )
-            pairs = zip(cohorts, loadings, strict=True)
-            cohorts = [replace(cohort, covariates=loading.covariates(shown)) for cohort, loading in pairs]
-    return cohorts
+        expression = self.read(matrix, context)
+        return variables_of(expression if rows is None else replace(expression, rows=rows), context, compact)
 
 
 def without_depth(matrix: Matrix, how: Normalise, context: Context) -> Matrix:

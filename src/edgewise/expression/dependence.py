@@ -8,7 +8,7 @@ too, and are no artefact. So it is taken only within groups of samples that are 
 import numpy as np
 
 from edgewise.contract.context import Context
-from edgewise.contract.parameters import Parameters
+from edgewise.expression.options import ExpressionParameters
 from edgewise.expression.variables import Variables
 from edgewise.expression.vectors import MEDIAN_TO_SD, spread_rows
 
@@ -20,7 +20,7 @@ _CLEAR, _LIKELY = 5, 3.5
 _LAG = 4
 
 
-class DependenceParameters(Parameters):
+class DependenceParameters(ExpressionParameters):
     independent: bool = False
     """Count every sample in the tests, even where the samples look like replicates or a time series."""
 

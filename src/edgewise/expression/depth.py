@@ -57,7 +57,7 @@ class Depth:
                     phi = _USUAL_OVERDISPERSION if before is None else model.overdispersion.clip(_LEAST_OVERDISPERSION)
                     share[part], overdispersion[part] = model.share, model.overdispersion
                     weight[part] = independence[part] / (1 + phi * model.share)
-                    _add_weighted(model.counts, weight[part], model.share, *sums)
+                    sums += model.totals(weight[part])
                 return sums
 
             observed, expected = np.sum(context.map(totals, groups), axis=0)
@@ -130,50 +130,31 @@ class _Model:
 
     def __init__(self, counts: np.ndarray, depth: np.ndarray, covariates: np.ndarray | None) -> None:
         self.counts, self.fitted = np.require(counts, requirements=["C", "W"]), None
-        total, squares, exposure, samples = sums = np.empty((4, len(counts)))
-        _sum_rows(self.counts, depth, _inverse(depth), sums)
-        self.share = total * _inverse(exposure)
-        excess = squares * _inverse(self.share) - total - (samples - 1)
+        self._filled = filled = np.fmax(counts, 0, dtype=np.float64)
+        self._gaps = genes, samples = np.divmod(np.flatnonzero(np.isnan(counts)), len(depth))
+        total, lacking = filled @ np.ones(len(depth)), np.bincount(genes, minlength=len(counts))
+        self.share = total * _inverse(depth.sum() - np.bincount(genes, depth[samples], len(counts)))
+        excess = (filled * filled) @ _inverse(depth) * _inverse(self.share) - total - (len(depth) - lacking - 1)
         if covariates is not None and len(covariates) > 1:  # A gene's share is then linear in them.
-            weighted, totals = covariates * depth, np.fmax(counts, 0) @ covariates.T
+            weighted, totals = covariates * depth, filled @ covariates.T
             coefficients = totals @ np.linalg.pinv(weighted @ covariates.T, hermitian=True)
-            for row in np.flatnonzero(samples < len(depth)):
+            for row in np.flatnonzero(lacking):
                 coefficients[row] = np.linalg.lstsq((weighted * ~np.isnan(counts[row])) @ covariates.T, totals[row])[0]
             self.fitted = coefficients @ weighted
             mean = np.maximum(self.fitted, np.outer(_LEAST_SHARE * self.share, depth) + 1e-300)
             excess = np.nansum(((counts - self.fitted) ** 2 - counts) / mean, axis=1)
         self.overdispersion = excess.clip(0) * _inverse(total)
 
+    def totals(self, weights: np.ndarray) -> np.ndarray:
+        """Each sample's weighted total, and what it would be at a depth of 1."""
+        (genes, samples), observed = self._gaps, weights @ self._filled
+        lost = np.bincount(samples, (weights * self.share)[genes], len(observed))
+        return np.array([observed, weights @ self.share - lost])
+
 
 def _inverse(values: np.ndarray) -> np.ndarray:
     """With 0 for 0."""
     return 1 / np.where(values > 0, values, np.inf)
-
-
-@kernel(fast=True)
-def _sum_rows(counts: np.ndarray, depth: np.ndarray, inverse: np.ndarray, sums: np.ndarray) -> None:
-    for gene in range(len(counts)):
-        row, total, squares, exposure, samples = counts[gene], 0.0, 0.0, 0.0, 0.0
-        for sample in range(len(row)):
-            present = row[sample] == row[sample]
-            count = np.float64(row[sample]) if present else 0.0
-            total += count
-            squares += count * count * inverse[sample]
-            exposure += depth[sample] * present
-            samples += 1.0 * present
-        sums[0, gene], sums[1, gene], sums[2, gene], sums[3, gene] = total, squares, exposure, samples
-
-
-@kernel(fast=True)
-def _add_weighted(
-    counts: np.ndarray, weights: np.ndarray, shares: np.ndarray, observed: np.ndarray, expected: np.ndarray
-) -> None:
-    for gene in range(len(counts)):
-        row, weight, share = counts[gene], weights[gene], shares[gene]
-        for sample in range(len(row)):
-            present = row[sample] == row[sample]
-            observed[sample] += weight * row[sample] if present else 0.0
-            expected[sample] += weight * share if present else 0.0
 
 
 @kernel(fast=True)

@@ -9,11 +9,10 @@ import numpy as np
 
 from edgewise.data.matrix import Matrix
 from edgewise.expression.normal_scores import normal_scores
-from edgewise.expression.vectors import independence, remove_covariates, spread_rows, standardise
+from edgewise.expression.vectors import independence, spread_rows, to_unit_residuals
 
 _MOST_GENES, _MOST_VALUES = 500, 1 << 24
-_FEWEST_GENES, _FEWEST_SILENT = 100, 30
-_FEWEST_FREE = 10
+_FEWEST_GENES, _FEWEST_SILENT, _FEWEST_FREE = 100, 30, 10
 
 
 class Loading:
@@ -25,16 +24,15 @@ class Loading:
         zeros = (detected == 0).mean(axis=1)
         self.free, self._covariates = len(samples) - len(covariates), covariates
         self._measures = normal_scores(values), detected[(zeros > 0.2) & (zeros < 0.8)]
+        self.shown = list(map(self._rise_together, self._measures, (_FEWEST_GENES, _FEWEST_SILENT)))
 
-    def shown(self) -> np.ndarray:
-        """For each measure, whether nearly all its genes rise together."""
-        shown = np.zeros(2, bool)
-        for at, fewest in enumerate((_FEWEST_GENES, _FEWEST_SILENT)):
-            if len(self._measures[at]) >= fewest and self.free >= _FEWEST_FREE:
-                unit = _residuals(self._measures[at], self._covariates)
-                unit = unit[unit.any(axis=1)]
-                shown[at] = len(unit) >= fewest and _shifted(unit @ unit.T * self.free**0.5)
-        return shown
+    def _rise_together(self, values: np.ndarray, fewest: int) -> bool:
+        """Whether the lower quartile of the pairs' z, -0.67 by chance, is higher than a few large modules make it."""
+        unit = to_unit_residuals(values.copy(), self._covariates)
+        if len(unit := unit[unit.any(axis=1)]) < fewest or self.free < _FEWEST_FREE:
+            return False
+        lower, upper = np.quantile(unit[::2] @ unit[1::2].T * self.free**0.5, (0.25, 0.75))
+        return bool(lower > min(upper / 2 - 0.8, 2))
 
     def covariates(self, measures: np.ndarray) -> np.ndarray:
         """The covariates, with these measures' weighted means and, given many samples, their squares and cubes."""
@@ -44,23 +42,11 @@ class Loading:
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
         """A module counts about as much as one gene, or else its programme would pass for loading."""
-        unit, present, weight = _residuals(values, self._covariates), ~np.isnan(values), np.ones(len(values))
+        present, weight = ~np.isnan(values), np.ones(len(values))
+        unit = to_unit_residuals(values.copy(), self._covariates)
         for _ in range(3):
             mean = weight @ unit / (weight @ present).clip(1e-300)
             mean /= np.linalg.norm(mean).clip(1e-300)
-            weight = independence(_residuals(unit - np.outer(unit @ mean, mean) * present, self._covariates[:1]))
+            rest = unit - np.outer(unit @ mean, mean) * present
+            weight = independence(to_unit_residuals(rest, self._covariates[:1]))
         return mean * len(mean) ** 0.5
-
-
-def _shifted(z: np.ndarray) -> bool:
-    """Whether the lower quartile of the pairs' z, -0.67 by chance, is higher than a few large modules would make it."""
-    lower, upper = np.quantile(z[::2, 1::2], (0.25, 0.75))
-    return bool(lower > min(upper / 2 - 0.8, 2))
-
-
-def _residuals(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    """Of length 1, and 0 where missing."""
-    residuals = np.nan_to_num(values)
-    remove_covariates(residuals, ~np.isnan(values), covariates)
-    standardise(residuals)
-    return residuals

@@ -47,7 +47,7 @@ def logarithm_of_counts(matrix: Matrix) -> Callable[..., np.ndarray] | None:
 
 def _counts(base: float, pseudocount: float, zero: np.ndarray, values: np.ndarray, _: Any, columns: Any) -> np.ndarray:
     """`zero` is what a count of 0 became in each sample."""
-    above = values - (zero if columns is None else zero[columns]).astype(values.dtype)
+    above = values - zero[columns].astype(values.dtype)
     counts = pseudocount * np.expm1(above * base)
     counts[counts < _NEAR] = 0  # What rounding left of a zero would follow the depth once divided by it.
     return counts

@@ -11,10 +11,9 @@ from edgewise.errors import EdgewiseError
 from edgewise.expression.logarithms import LOG_SCALES, logarithm_of_counts
 from edgewise.expression.normal_scores import normal_scores
 from edgewise.expression.unscaling import small_and_whole, smallest_positive, unscaling
+from edgewise.expression.vectors import stretches
 
 Normalise = Literal["auto", "counts", "none"]
-Step = Callable[[np.ndarray, Any, Any], np.ndarray]
-"""From the values of some rows and columns of a matrix, the values to use instead."""
 
 _FEWEST_GENES = 20
 """Among fewer, the depth cannot be told from what the genes have in common."""
@@ -23,12 +22,11 @@ _HARMLESS_SHIFT = 0.1
 
 
 class Counts(NamedTuple):
-    """What a matrix of counts holds, and how to recover them."""
+    """What a matrix of counts holds."""
 
     kind: str
-    undo: Step | None = None
-    scaled: bool = False
-    """Whether each sample then has a unit of its own, which is its smallest positive value."""
+    undo: Callable[[np.ndarray, Any, Any], np.ndarray] = lambda values, rows, columns: values
+    """From the values of some rows and columns, their counts."""
 
 
 def recognise(matrix: Matrix, how: Normalise, context: Context) -> Counts | None:
@@ -55,13 +53,25 @@ def recognise(matrix: Matrix, how: Normalise, context: Context) -> Counts | None
     whole = positive.max(initial=0) > 2 and np.mean(positive == np.rint(positive)) > 0.5
     if len(positive) < 0.95 * np.count_nonzero(values >= 0) and not (whole and np.mean(positive <= 2) > 0.001):
         if _multiples_of_smallest(values):
-            return Counts("counts scaled to a common total", scaled=True)
+            return _in_units(Counts("counts scaled to a common total"), matrix, context)
         for kind, base in LOG_SCALES.items():
             if positive.max(initial=0) < 50 and _multiples_of_smallest(np.expm1(values * base)):
-                return Counts(kind, lambda values, *_: np.exp(values * base) - 1, scaled=True)  # noqa: B023
+                return _in_units(Counts(kind, lambda values, *_: np.exp(values * base) - 1), matrix, context)  # noqa: B023
     if how == "counts" or (whole and not _ranks_or_ratings(matrix, values)):
         return Counts("counts")
     return None if whole else _scaled_by_gene(matrix, context)
+
+
+def _in_units(scaled: Counts, matrix: Matrix, context: Context) -> Counts:
+    """Also divides each sample by its smallest positive value, which is what a count of 1 became."""
+    parts = stretches(len(matrix.variables), len(matrix.samples), 1 << 21)
+    least = context.map(lambda part: smallest_positive(scaled.undo(matrix.dense(part), part, slice(None))), parts)
+    scale = np.nan_to_num(1 / np.fmin.reduce(least))
+
+    def undo(values: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
+        return (values := scaled.undo(values, rows, columns)) * scale[columns].astype(values.dtype)
+
+    return Counts(scaled.kind, undo)
 
 
 def _ranks_or_ratings(matrix: Matrix, inspected: np.ndarray) -> bool:
@@ -86,7 +96,7 @@ def _scaled_by_gene(matrix: Matrix, context: Context) -> Counts | None:
     if len(values) < _FEWEST_GENES or lowest.mean() <= 0.1 or lowest.sum(axis=0).var() <= 2 * lowest.var(axis=1).sum():
         return None
     if undo := unscaling(matrix, context):
-        return Counts("counts scaled by gene", undo, scaled=True)
+        return _in_units(Counts("counts scaled by gene", undo), matrix, context)
     with_depth = np.nansum(normal_scores(values) * normal_scores(lowest.sum(axis=0) - lowest), axis=1)
     shift = abs(np.mean(with_depth**2) - 1 / samples) * samples**0.5  # What the depth adds to an average pair's z.
     zeros = lowest.sum(axis=1)

@@ -9,10 +9,9 @@ import numpy as np
 from edgewise.contract.context import Context
 from edgewise.data.matrix import Matrix
 from edgewise.errors import EdgewiseError, counted, some
-from edgewise.expression.counts import Expression
-from edgewise.expression.depth import Depth
+from edgewise.expression.depth import Depth, Read
 from edgewise.expression.normal_scores import to_normal_scores
-from edgewise.expression.vectors import remove_covariates, skewness, standardise, stretches
+from edgewise.expression.vectors import as_slice, remove_covariates, skewness, standardise, stretches
 
 FEWEST_FREE = 5
 """How many more samples than covariates a variable needs."""
@@ -26,18 +25,22 @@ _MOST_HELD = 1 << 27
 
 
 @dataclass(frozen=True)
-class Recomputed:
-    """Stands in for the array of all vectors, where that would be large. Indexing by rows computes them."""
+class Expression:
+    """Stands in for the array of some genes' vectors, which would be large. Indexing by rows computes them."""
 
-    expression: Expression
+    matrix: Matrix
+    read: Read
+    """From rows of the matrix, their values or counts over the samples in use. It may give a view."""
+    covariates: np.ndarray
+    depth: Depth | None
     rows: np.ndarray
-    dtype: Any
     transforms: np.ndarray
     """For counts, how each row of the matrix is transformed; `_UNDECIDED` until it is first written."""
+    dtype: Any = np.float64
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.rows), len(self.expression.samples)
+        return len(self.rows), self.covariates.shape[1]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,14 +57,13 @@ class Recomputed:
 
         Returns their `skew` (NaN for a gene that cannot be tested), `lengths`, `incomplete` and `observed`.
         """
-        expression, covariates = self.expression, self.expression.covariates
-        given = expression.read(slice(rows[0], rows[-1] + 1) if np.all(np.diff(rows) == 1) else rows)
-        if expression.depth is None:
+        given, covariates = self.read(as_slice(rows)), self.covariates
+        if self.depth is None:
             scores = out if out.dtype == np.float64 else np.empty(out.shape)
             scores[:] = given
             skew = to_normal_scores(scores)
         else:
-            scores, skew, self.transforms[rows] = _of_counts(expression.depth, given, covariates, self.transforms[rows])
+            scores, skew, self.transforms[rows] = _of_counts(self.depth, given, covariates, self.transforms[rows])
         present, lengths = ~np.isnan(given), np.ones(len(rows))
         gappy = np.flatnonzero(~present.all(axis=1))
         skew[gappy[present[gappy].sum(axis=1) < len(covariates) + FEWEST_FREE]] = np.nan
@@ -98,9 +100,16 @@ class Variables:
         """Whether they were counts, from which the depth was removed."""
         return self.shared_error is not None
 
+    @property
+    def measured(self) -> np.ndarray:
+        """How many values each has."""
+        samples = np.full(len(self.ids), self.values.shape[1])
+        samples[self.incomplete] = self.observed.sum(axis=1)
+        return samples
+
     def take(self, rows: np.ndarray | slice, *, lazily: bool = False) -> "Variables":
-        """Some of the variables. With `lazily`, values that are `Recomputed` stay so."""
-        at, lazily = np.arange(len(self.ids))[rows], lazily and isinstance(self.values, Recomputed)
+        """Some of the variables. With `lazily`, values that are not held stay so."""
+        at, lazily = np.arange(len(self.ids))[rows], lazily and isinstance(self.values, Expression)
         values = replace(self.values, rows=self.values.rows[at]) if lazily else self.values[rows]
         _, incomplete, slots = np.intersect1d(at, self.incomplete, return_indices=True)
         error = None if self.shared_error is None else self.shared_error[at]
@@ -130,24 +139,14 @@ class Variables:
         return values
 
 
-def variables_of(
-    expression: Expression,
-    context: Context,
-    rows: np.ndarray | None = None,
-    compact: bool = True,
-    transforms: np.ndarray | None = None,
-) -> Variables:
-    """Calls that share `transforms`, zeros to begin with, treat each gene as the first of them did."""
-    matrix, samples = expression.matrix, len(expression.samples)
-    rows = np.arange(len(matrix.variables)) if rows is None else np.asarray(rows)
-    transforms = np.full(len(matrix.variables), _UNDECIDED) if transforms is None else transforms
-    size = len(rows) * samples
-    single = compact and size > _MOST_IN_DOUBLE_PRECISION and samples >= 2000
-    held = not single or size <= _MOST_HELD
-    dtype = np.dtype(np.float32 if single else np.float64)
-    context.require_memory(held * dtype.itemsize * size, f"Normalising {matrix.origin}", "Use fewer genes or samples.")
-    source = Recomputed(expression, rows, dtype, transforms)
-    values: Any = np.empty(source.shape, dtype) if held else source
+def variables_of(expression: Expression, context: Context, compact: bool) -> Variables:
+    matrix, rows, (count, samples) = expression.matrix, expression.rows, expression.shape
+    single = compact and count * samples > _MOST_IN_DOUBLE_PRECISION and samples >= 2000
+    held = not single or count * samples <= _MOST_HELD
+    source = replace(expression, dtype=np.float32) if single else expression
+    needed = held * (4 if single else 8) * count * samples
+    context.require_memory(needed, f"Normalising {matrix.origin}", "Use fewer genes or samples.")
+    values: Any = np.empty(source.shape, source.dtype) if held else source
 
     def write(part: slice) -> tuple[np.ndarray, ...]:
         out = values[part] if held else np.empty((len(rows[part]), samples))
@@ -158,13 +157,12 @@ def variables_of(
     skew, lengths, incomplete, observed = (np.concatenate(parts) for parts in zip(*written, strict=True))
     usable = ~np.isnan(skew)
     skew[abs(skew) < _NOTABLE_SKEW] = 0
-    _report(matrix, [matrix.variables[row] for row in rows[~usable].tolist()], bool(usable.any()), observed, context)
+    _report(matrix, matrix.names(rows[~usable]), bool(usable.any()), observed, context)
     if not usable.all():
         values = _moved_up(values, np.flatnonzero(usable)) if held else replace(source, rows=rows[usable])
         skew, incomplete = skew[usable], (np.cumsum(usable) - 1)[incomplete]
-    ids = [matrix.variables[row] for row in rows[usable].tolist()]
     error = expression.depth.shared_error(rows[usable]) if expression.depth else None
-    return Variables(ids, values, skew, incomplete, observed.astype(np.float64), lengths[usable], error)
+    return Variables(matrix.names(rows[usable]), values, skew, incomplete, 1.0 * observed, lengths[usable], error)
 
 
 def _moved_up(values: np.ndarray, kept: np.ndarray) -> np.ndarray:

@@ -18,6 +18,11 @@ def stretches(count: int, samples: int, values: int = 1 << 18) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
+def as_slice(rows: np.ndarray) -> np.ndarray | slice:
+    """If they are consecutive, which spares a copy."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and np.all(np.diff(rows) == 1) else rows
+
+
 def spread_rows(ids: list[str], most: int) -> np.ndarray:
     """Some rows, evenly spaced in the order of the ids, so that the order of a file changes nothing."""
     return np.argsort(ids)[:: (len(ids) - 1) // most + 1]
@@ -69,6 +74,15 @@ def independence(unit: np.ndarray) -> np.ndarray:
     """For centred rows of length 1: one over the sum of each one's clear positive correlations."""
     r = unit @ unit.T
     return 1 / np.where(r > 3.5 / np.sqrt(unit.shape[1]), r, 0).sum(axis=1, dtype=np.float64).clip(1)
+
+
+def to_unit_residuals(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """Replace each row by what the covariates leave of it, of length 1, and 0 where it is missing. Returns `values`."""
+    present = ~np.isnan(values)
+    standardise(values)
+    remove_covariates(values, present, covariates)
+    left = np.vecdot(values, values)
+    return np.divide(values, np.sqrt(np.where(left > NOTHING_LEFT, left, np.inf))[:, None], out=values)
 
 
 def remove_covariates(values: np.ndarray, present: np.ndarray, covariates: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """The preparation of expression, for a scorer that takes it. docs/methods/counts.md explains it."""
 
-from edgewise.expression.cohort import Cohort, given_loading, without_depth
+# ruff: noqa: F401
+from edgewise.expression.cohort import Cohort, without_depth
 from edgewise.expression.dependence import DependenceParameters
-from edgewise.expression.groups import normalise_alike
+from edgewise.expression.groups import Group, normalise_alike
 from edgewise.expression.normal_scores import normal_scores
 from edgewise.expression.null_distribution import Null, critical_share, log_density
 from edgewise.expression.obs import COVARIATES, ObsInput
@@ -10,33 +11,13 @@ from edgewise.expression.options import EXPRESSION, ExpressionInput, ExpressionP
 from edgewise.expression.products import Products, tempered, untempered
 from edgewise.expression.recognition import recognise
 from edgewise.expression.variables import FEWEST_FREE, Variables
-from edgewise.expression.vectors import MEDIAN_TO_SD, NOTHING_LEFT, remove_covariates, skewness, standardise, stretches
-
-__all__ = [
-    "COVARIATES",
-    "EXPRESSION",
-    "FEWEST_FREE",
-    "MEDIAN_TO_SD",
-    "NOTHING_LEFT",
-    "Cohort",
-    "DependenceParameters",
-    "ExpressionInput",
-    "ExpressionParameters",
-    "Null",
-    "ObsInput",
-    "Products",
-    "Variables",
-    "critical_share",
-    "given_loading",
-    "log_density",
-    "normal_scores",
-    "normalise_alike",
-    "recognise",
-    "remove_covariates",
-    "skewness",
-    "standardise",
-    "stretches",
-    "tempered",
-    "untempered",
-    "without_depth",
-]
+from edgewise.expression.vectors import (
+    MEDIAN_TO_SD,
+    NOTHING_LEFT,
+    as_slice,
+    remove_covariates,
+    skewness,
+    standardise,
+    stretches,
+    to_unit_residuals,
+)

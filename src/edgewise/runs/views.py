@@ -88,3 +88,8 @@ def edge_table(
 
 def ends_of(edges: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     return to_numpy(edges["source"]), to_numpy(edges["target"])
+
+
+def asserted_ends(run: "Run") -> np.ndarray:
+    """The sources and the targets of `asserted_edges`, as two rows of positions in `run.nodes`."""
+    return np.array(ends_of(asserted_edges(run, ["source", "target"])))
