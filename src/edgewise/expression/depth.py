@@ -130,8 +130,9 @@ class _Model:
 
     def __init__(self, counts: np.ndarray, depth: np.ndarray, covariates: np.ndarray | None) -> None:
         self.counts, self.fitted = np.require(counts, requirements=["C", "W"]), None
-        self._filled = filled = np.fmax(counts, 0, dtype=np.float64)
+        self._filled = filled = counts.astype(np.float64)
         self._gaps = genes, samples = np.divmod(np.flatnonzero(np.isnan(counts)), len(depth))
+        filled[genes, samples] = 0
         total, lacking = filled @ np.ones(len(depth)), np.bincount(genes, minlength=len(counts))
         self.share = total * _inverse(depth.sum() - np.bincount(genes, depth[samples], len(counts)))
         excess = (filled * filled) @ _inverse(depth) * _inverse(self.share) - total - (len(depth) - lacking - 1)
