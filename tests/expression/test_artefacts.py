@@ -49,6 +49,7 @@ def tpm(rng, samples):
 
 DEPENDENT = {
     "technical replicates": (lambda rng: replicates(rng, [3] * 70, 0.95), 0.6),
+    "a few duplicates": (lambda rng: replicates(rng, [2] * 10 + [1] * 80, 0.97), 0.8),
     "a few donors": (lambda rng: replicates(rng, [10] * 30, 0.3), 0.7),
     "unequal replicates": (lambda rng: replicates(rng, rng.integers(1, 6, 80), 0.8), 0.5),
     "unequal genes": (lambda rng: replicates(rng, [4] * 60, rng.random), 0.5),

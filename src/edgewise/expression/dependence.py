@@ -15,8 +15,8 @@ from edgewise.expression.vectors import MEDIAN_TO_SD, spread_rows
 _FEWEST_GENES, _MOST_GENES = 100, 1000
 _FEWEST_SAMPLES, _MOST_SAMPLES = 8, 1500
 _RIDGE = 2
-_CLEAR, _LIKELY = 5, 3.5
-"""In standard deviations: the neighbours that show dependence, and those that then form the groups."""
+_COPY, _CLEAR, _LIKELY = 10, 5, 3.5
+"""In standard deviations: the neighbours that show dependence if a few or many have one, and those that then count."""
 _LAG = 4
 
 
@@ -37,7 +37,7 @@ class DependenceParameters(ExpressionParameters):
 
 
 def _independent_share(variables: Variables) -> float:
-    """The effective number of samples, as a share of all. It is 1 unless a quarter of them have neighbours."""
+    """The effective number of samples, as a share of all."""
     # A few coinciding counts of rare genes would link two cells.
     rows, samples = np.flatnonzero(abs(variables.skew) < 1), variables.values.shape[1]
     if len(rows) < _FEWEST_GENES or not _FEWEST_SAMPLES <= samples <= _MOST_SAMPLES:
@@ -45,11 +45,12 @@ def _independent_share(variables: Variables) -> float:
     unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _MOST_GENES)]]
     alike = unit.T @ unit * samples / len(unit)
     nearness, series = _nearness(alike), _in_series(alike)
-    if not series.any() and np.mean(nearness.max(axis=1) > _CLEAR) < 0.25:
+    widespread = series.any() or np.mean(nearness.max(axis=1) > _CLEAR) >= 0.25
+    if not widespread and np.mean(nearness.max(axis=1) > _COPY) < 0.05:
         return 1.0
     from scipy.sparse.csgraph import connected_components
 
-    linked = series | (nearness > _LIKELY)
+    linked = series | (nearness > (_LIKELY if widespread else _CLEAR))
     # Genes differ in how alike their replicates are, and the test must hold for those where they are most alike.
     unit = unit[np.argsort(np.vecdot(unit @ (alike * linked), unit))[-len(unit) // 3 :]]
     group = connected_components(linked)[1]

@@ -7,7 +7,7 @@ is trusted only if it comes out in whole numbers.
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,23 +22,6 @@ _SAME = 0.01
 _FEWEST_ZEROS = 3
 
 
-@dataclass(frozen=True)
-class Unscaling:
-    """From some rows and their values, each sample's counts times its unit."""
-
-    floor: np.ndarray
-    base: float
-    """The logarithm of the base, if the scaled values were then logged, as in log2(TPM + 1); else 0."""
-    scale: np.ndarray
-    logged: bool = False
-    """Whether they were logged before they were scaled."""
-
-    def __call__(self, values: np.ndarray, rows: Any, columns: Any = None) -> np.ndarray:
-        values = values - self.floor[rows, None]
-        values = (np.expm1(values * self.base) if self.base else values) * self.scale[rows, None]
-        return np.expm1(values) if self.logged else values
-
-
 def smallest_positive(values: np.ndarray, axis: int = 0) -> np.ndarray:
     """NaN where there is none."""
     with np.errstate(invalid="ignore"):
@@ -51,8 +34,8 @@ def small_and_whole(counts: np.ndarray) -> bool:
     return bool(len(counts) >= 30 and np.mean(abs(counts - np.rint(counts)) < 0.1) > 0.8)
 
 
-def unscaling(matrix: Matrix, context: Context) -> Unscaling | None:
-    """None if the counts cannot be recovered."""
+def unscaling(matrix: Matrix, context: Context) -> Callable[..., np.ndarray] | None:
+    """From the values of some rows, each sample's counts times its unit. None if they cannot be recovered."""
     parts = stretches(len(matrix.variables), len(matrix.samples))
 
     def extent(part: slice) -> np.ndarray:
@@ -63,16 +46,21 @@ def unscaling(matrix: Matrix, context: Context) -> Unscaling | None:
     centred = (floor < 0).any()
     rare = np.flatnonzero((detected > 0) & (detected <= _RARE * len(matrix.samples)) & (centred | (floor == 0)))
     rare = rare[np.lexsort([np.array(matrix.names(rare), str), -detected[rare]])[:_MOST_RARE]]  # These tell most.
+    floor = floor * centred
+
+    def above_floor(base: float, values: np.ndarray, rows: Any) -> np.ndarray:
+        """`base` is the logarithm of the base, if the scaled values were then logged, as in log2(TPM + 1); else 0."""
+        return np.expm1((values - floor[rows, None]) * base) if base else values - floor[rows, None]
+
     for base in (0,) if centred or np.nanmax(top) > 50 else (0, math.log(2), 1, math.log(10)):
-        found = Unscaling(floor * centred, base, np.ones(len(floor)))
-        if len(rare) >= _FEWEST_RARE and (terms := _sample_terms(found(matrix.dense(rare), rare))):
+        if len(rare) >= _FEWEST_RARE and (terms := _sample_terms(above_floor(base, matrix.dense(rare), rare))):
             break
     else:
         return None
     one, slope = terms
 
     def scales(part: slice) -> np.ndarray:
-        above = found(matrix.dense(part), part)
+        above = above_floor(base, matrix.dense(part), part)
         return np.array([1 / smallest_positive(above / one, axis=1), np.nan_to_num(above).std(axis=1)])
 
     scale, spread = np.nan_to_num(np.hstack(context.map(scales, parts)))
@@ -80,10 +68,15 @@ def unscaling(matrix: Matrix, context: Context) -> Unscaling | None:
         # Without a 0 their level is lost, but counting hardly blurs them, so a plausible level and spread will do.
         nearest = np.argsort(np.where(zeros < _FEWEST_ZEROS, np.inf, zeros), kind="stable")[:5]
         scale[abundant] = np.median((scale * spread)[nearest]) / spread[abundant]
-        found.floor[abundant] -= one.max() / scale[abundant]
+        floor[abundant] -= one.max() / scale[abundant]
         names = some(matrix.names(abundant))
         context.note(f"The counts of {counted(len(abundant), 'gene')} without zeros are approximate: {names}.")
-    return replace(found, scale=scale * (slope or 1), logged=bool(slope))
+
+    def undo(values: np.ndarray, rows: Any, _: Any) -> np.ndarray:
+        values = above_floor(base, values, rows) * scale[rows, None]
+        return np.expm1(slope * values) if slope else values
+
+    return undo
 
 
 def _sample_terms(values: np.ndarray) -> tuple[np.ndarray, float] | None:
