@@ -123,9 +123,18 @@ def test_help_lists_commands_by_purpose_and_wraps_prose_to_the_terminal(cli, mon
     assert ">>>" not in cli("rerun", "--help").out
 
 
-@pytest.mark.parametrize("job", [["simpson", "--network", "pairs.tsv"], ["coexpression", "--expression", "genes.tsv"]])
+@pytest.mark.parametrize(
+    "job",
+    [
+        ["simpson", "--network", "pairs.tsv"],
+        ["coexpression", "--expression", "genes.tsv"],
+        ["correlation-evidence", "--expression", "genes.tsv"],
+        ["prior", "--expression", "genes.tsv", "--network", "known.tsv", "--listed", "0.3", "--unlisted", "0.1"],
+    ],
+)
 def test_a_plain_score_does_not_import_pandas(tmp_path, job):
     (tmp_path / "pairs.tsv").write_text("source\ttarget\na\tx\nb\tx\nb\ty\n")
+    (tmp_path / "known.tsv").write_text("source\ttarget\na\tb\nb\tc\n")
     values = np.random.default_rng(0).normal(size=(30, 4))
     pd.DataFrame(values, [f"s{row}" for row in range(30)], list("abcd")).to_csv(
         tmp_path / "genes.tsv", sep="\t", index_label="sample"
