@@ -404,3 +404,63 @@ def test_a_series_matrix_cut_at_the_end_of_a_line_is_refused(lost, write):
 def test_a_series_matrix_that_a_spreadsheet_padded(write):
     rows = [*table(["ID_REF"], lambda at, gene: [gene]), ["!series_matrix_table_end", *[""] * 8]]
     assert matrix(write("x.txt", text(rows, "\t"))).variables == GENES
+
+
+def expression(path, **reading):
+    return matrices(reading, expression=path)["expression"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        table(["Gene Symbol", "Locus ID", "Cytoband"], lambda at, gene: [gene, at, "1p36.33"]),
+        table(["Protein.Group", "Genes", "N.Sequences"], lambda at, gene: [gene, "A;B", at]),
+        table(["Index", "ReferenceIntensity"], lambda at, gene: [gene, COUNTS.loc[gene].mean()]),
+        table(["", "Row.names"], lambda at, gene: [at + 1, gene]),
+        table(["# Gene Family"], lambda at, gene: [gene], above=[["# a remark"]]),
+        table(["gene"], lambda at, gene: [gene], below=[["Total reads", *COUNTS.sum()]]),
+        table(["Protein IDs"], lambda at, gene: [gene], below=[["REV__P04637", *range(8)]]),
+        [["gene", *SAMPLES], ["Total", *COUNTS.sum()], *table([], lambda at, gene: [gene])],
+        [["cell", "nFeature_RNA", "percent.mt", *GENES], *([one, 900, 2.5, *COUNTS[one]] for one in SAMPLES)],
+    ],
+)
+def test_what_stands_beside_the_expression_is_not_read(rows, write):
+    found = expression(write("x.tsv", text(rows, "\t")))
+    assert (found.variables, found.samples) == (GENES, SAMPLES)
+    np.testing.assert_array_equal(found.values, COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("other", "wanted", "word"),
+    [
+        ("Intensity {}", "LFQ intensity {}", "LFQ"),
+        ("{} Intensity", "{} MaxLFQ Intensity", "MaxLFQ"),
+        ("Abundance: {}", "Abundances (Normalized): {}", "Normalized"),
+        ("{}", "{}(norm)", "norm"),
+        ("{}", "{}_FPKM", "FPKM"),
+    ],
+)
+def test_a_sample_that_stands_twice_is_a_question(other, wanted, word, write):
+    frame = pd.concat([(2 * COUNTS).rename(columns=other.format), COUNTS.rename(columns=wanted.format)], axis=1)
+    path = write("x.csv", frame.to_csv(index_label="gene"))
+    with pytest.raises(ew.EdgewiseError, match=rf"several measures.*--columns '\*{word}\*'"):
+        matrix(path)
+    np.testing.assert_array_equal(matrix(path, columns=f"*{word}*").values, COUNTS)
+    np.testing.assert_array_equal(matrix(path, columns=f"^*{word}*").values, 2 * COUNTS)
+
+
+def test_averages_beside_the_samples_are_a_question(write):
+    path = write("x.csv", COUNTS.assign(mean_WT=COUNTS.iloc[:, :4].mean(axis=1)).to_csv(index_label="gene"))
+    with pytest.raises(ew.EdgewiseError, match=r"--columns '\^\*mean\*'"):
+        matrix(path)
+    assert matrix(path, columns="^*mean*").samples == SAMPLES
+    assert len(matrix(write("y.csv", COUNTS.add_prefix("mean_").to_csv(index_label="gene"))).samples) == 8
+
+
+@pytest.mark.parametrize(("head", "row"), [(",sample", "{0},{0}"), ("#FID,IID,PAT,MAT", "f,{0},p{0},m{0}")])
+def test_ids_and_tcgas_remarks_are_no_covariates(head, row, write):
+    ages = [31, 47, *["[Not Available]"] * 6]
+    lines = "".join(f"{row.format(sample)},{age}\n" for sample, age in zip(SAMPLES, ages, strict=True))
+    found = matrix(write("x.csv", f"{head},age\n{lines}"), labels=True)
+    assert (found.variables, found.samples) == (["age"], SAMPLES)
+    np.testing.assert_array_equal(found.values, [[31, 47, *[np.nan] * 6]])

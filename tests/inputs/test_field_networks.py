@@ -220,3 +220,35 @@ def test_an_option_without_effect_is_noted_when_the_run_is_reused(workspace, wri
 def test_a_binary_format_is_named(write):
     with pytest.raises(ew.EdgewiseError, match=r"x\.rds is a file of R's"):
         ew.import_(write("x.rds", b"\x1f\x8b\xff"))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Gene,TF", "{b},{a}"),
+        ("Target Gene,Transcription Factor", "{b},{a}"),
+        ("tf,confidence,target,mor", "{a},C,{b},-1"),
+        ("", "{a},7{n}3,{b},9{n}1"),
+    ],
+)
+def test_regulators_lead_and_neither_grades_nor_ids_are_scores(header, row, write):
+    run = ew.import_(write("n.csv", lines(header, row)), header=bool(header))
+    assert pairs(run, "score") == [(*pair, 1) for pair in PAIRS]
+
+
+def test_two_names_of_one_gene_are_no_edge(write):
+    rows = "".join(f"{100 + at // 4},G{at // 4},C00{at % 17}\n" for at in range(40))
+    with pytest.raises(ew.EdgewiseError, match="cannot tell which columns are the ends"):
+        ew.import_(write("n.csv", f"geneId,geneSymbol,diseaseId\n{rows}"))
+
+
+def test_what_was_shown_not_to_hold_is_no_edge(write):
+    mitab = lines("#ID(s) interactor A\tID(s) interactor B\tConfidence value(s)\tNegative", "{a}\t{b}\t-\tfalse")
+    mitab = write("intact.txt", f"{mitab}A\tE\tintact-miscore:0.4\ttrue\nA\t-\t-\tfalse\n")
+    gaf = "UniProtKB\tP{n}\t{a}\tenables\t{b}\tprotein"
+    gaf = write("go.gaf", f"!gaf-version: 2.2\n{lines('', gaf)}UniProtKB\tP9\tA\tNOT|enables\tE\tprotein\n")
+    with pytest.raises(ew.EdgewiseError, match="from: column_1"):
+        ew.import_(gaf)
+    for run in (ew.import_(mitab), ew.import_(gaf, source_column="column_3", target_column="column_5")):
+        assert pairs(run) == PAIRS
+    assert len(ew.import_(write("signs.csv", lines("source,target,Negative", "{a},{b},true")))) == 4

@@ -310,3 +310,40 @@ def test_a_four_way_cross_is_named(write, codes):
 def test_a_dominant_marker_of_an_f2_is_no_four_way_cross(write):
     matrix = read(write("cross.csv", "y,m1,m2\n,1,2\n,0,0\n1,1,4\n2,2,4\n3,3,3\n4,2,4\n"))
     assert matrix.facts["cross"] == "intercross" and matrix.facts["partial_calls"]["not_2"] == [[1, 0], [1, 1], [1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("header", "marker", "stray"),
+    [
+        (
+            "rs#,alleles,chrom,pos,strand,assembly#,center,protLSID,assayLSID,panelLSID,QCcode",
+            "m1,A/G,1,5,,,,,,,,AA,GG",
+            "Total,,,,,,,,,,,40,40",
+        ),
+        ("CHR,SNP,(C)M,POS,COUNTED,ALT", "1,m1,0,5,A,G,0,2", ",Total,,,,,0,2"),
+    ],
+)
+def test_a_row_of_totals_is_no_marker(write, header, marker, stray):
+    with pytest.raises(EdgewiseError, match=r"line 3.*no marker"):
+        read(write("x.csv", f"{header},a,b\n{marker}\n{stray}\n"))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "codes"),
+    [
+        ("@name:BXD\n@mat:B\nChr,Locus,cM,Mb", "1,{},0.5,1.5", "BHD"),
+        ("CHROM,POS,ID,REF,ALT,QUAL", "1,7,{},A,G,50", ["0/0", "0/1", "1/1"]),
+        ("chr,rsid,pos,allele1,allele2,MAF", "1,{},7,A,G,0.3", "012"),
+    ],
+)
+def test_descriptions_of_markers_are_no_samples(write, header, row, codes):
+    counts = [[0, 1, 2, 0], [2, 2, 1, 0], [1, 0, 0, 2]]
+    rows = (",".join([row.format(f"rs{at}"), *(codes[count] for count in own)]) for at, own in enumerate(counts))
+    matrix = read(write("x.txt", "\n".join([f"{header},a,b,c,d", *rows]).replace(",", "\t")))
+    assert (matrix.variables, matrix.samples) == (["rs0", "rs1", "rs2"], list("abcd"))
+    assert_array_equal(matrix.dense(), counts)
+
+
+def test_a_ped_is_not_read_as_a_table(write):
+    with pytest.raises(EdgewiseError, match="plink --make-bed"):
+        read(write("x.ped", "f a 0 0 1 2 A A G T\nf b 0 0 2 1 A G T T\n"))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from edgewise.data.arrow import Column, from_numpy, from_text, in_one_piece, to_floats, to_numpy
 
 MISSING = ["", "NA", "na", "Na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "<NA>", ".", "-", "./."]
+MISSING += ["[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]"]  # TCGA's clinical tables
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _WITH_COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"

@@ -2,7 +2,7 @@
 
 from edgewise.contract.hooks import Format
 
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".raw", ".traw", ".hmp", ".hapmap")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".raw", ".traw", ".hmp", ".hapmap", ".ped", ".tped")
 
 FORMATS = (
     Format("genotypes", "PLINK", (".bed", ".bim", ".fam"), f"{__name__}.plink:read_bed"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edgewise.contract.reading import Reading
+from edgewise.contract.registry import plain_suffix
 from edgewise.data.ids import heading
 from edgewise.data.matrix import Matrix
 from edgewise.data.samples import with_families
@@ -28,6 +29,8 @@ _CALL = re.compile(r"(?i)[RYSWKM]|([ACGTIDN0+.-][/|:_ ]?){1,2}")
 
 
 def read_exported(path: Path, reading: Reading) -> Matrix | None:
+    if plain_suffix(path) in (".ped", ".tped"):
+        raise EdgewiseError(f"{path} has no header to name its markers and samples. Convert it with plink --make-bed.")
     source = open_table(path, "genotypes", reading.sheet)
     names = [heading(cell) for cell in source.header[:_HAPMAP_COLUMNS]]
     if names[:6] == ["fid", "iid", "pat", "mat", "sex", "phenotype"] and len(names) > 6:
@@ -54,6 +57,11 @@ def _with_counts(source: TableSource, first: Columns) -> tuple[Table, np.ndarray
     return table, counts
 
 
+def _check_markers(table: Table, alleles: str) -> None:
+    if (bare := np.isnan(table.numbers("position")) & (table.codes(alleles, blank=True)[0] < 0)).any():
+        raise table.error(int(bare.argmax()), alleles, "a row without alleles or a position is no marker. Remove it.")
+
+
 def _read_raw(source: TableSource) -> Matrix:
     table, counts = _with_counts(source, FAM)
     samples, table.facts = people(table)
@@ -69,6 +77,7 @@ def _read_raw(source: TableSource) -> Matrix:
 
 def _read_traw(source: TableSource) -> Matrix:
     table, counts = _with_counts(source, _TRAW)
+    _check_markers(table, "counted")
     text, samples = table.data, source.header[len(_TRAW) :]
     # A column is named FID_IID. Where the ids have underscores too, the split is certain only for FID = IID or 0.
     splits = [re.fullmatch(r"(.+)_(\1)|(0)_(.+)|([^_]+)_([^_]+)", name) for name in samples]
@@ -83,6 +92,7 @@ def _read_traw(source: TableSource) -> Matrix:
 def _read_hapmap(source: TableSource) -> Matrix:
     """Calls count the second of the alleles listed."""
     table, text = source.read_matrix(_HAPMAP, range(_HAPMAP_COLUMNS, len(source.header)), numeric=False)
+    _check_markers(table, "alleles")
     samples, labels = source.header[_HAPMAP_COLUMNS:], ["N" if label in ("NA", "") else label for label in text.labels]
     codes = text.codes % len(labels)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgewise.contract.reading import Reading
 from edgewise.contract.registry import plain_suffix
-from edgewise.data.ids import SAMPLE_WORDS, VARIABLE_WORDS, heading, id_shape, is_heading_for
+from edgewise.data.ids import SAMPLE_WORDS, VARIABLE_WORDS, as_text, heading, id_shape, is_heading_for
 from edgewise.data.numbers import matches, parse_numbers
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.matrices import not_data
@@ -20,7 +20,7 @@ _PLINK_STEMS = {".eigenvec": "PC"} | dict.fromkeys((".pheno", ".phen", ".phe"), 
 _PLINK_STEMS |= dict.fromkeys((".cov", ".covar", ".qcovar"), "COVAR")
 _ROLE_STEMS = {"traits": "PHENO", "covariates": "COVAR", "exposures": "EXPOSURE", "groups": "GROUP"}
 _ID_WORDS = f"{SAMPLE_WORDS} {VARIABLE_WORDS} fid id name v1 x1"
-_NAMES_OF_IDS = "sample iid id gene ensembl symbol snp marker"
+_NAMES_OF_IDS = "sample iid id gene ensembl symbol snp marker rsid locus"
 _ONE_SAMPLE = {"effectivelength", "efflength", "tpm", "fpkm", "unstranded", "strandedfirst"}
 
 
@@ -47,7 +47,7 @@ class Layout:
 def find_layout(source: TableSource, role: str, reading: Reading, *, labels: bool, ids: int | None = None) -> Layout:
     """With `labels`, a column of words may be a variable. `ids` is the column of the ids, if that is known."""
     layout = Layout(source.header, True, [ids]) if ids is not None else None
-    layout = layout or _gct(source) or _bed(source) or _headerless(source, role, reading) or _headed(source)
+    layout = layout or _gct(source) or _bed(source) or _headerless(source, role, reading) or _headed(source, labels)
     names, first = layout.names, source.header
     if len(_ONE_SAMPLE.intersection(map(heading, names[:10]))) > 1 or first == ["N_unmapped", *first[1:2] * 3]:
         raise EdgewiseError(
@@ -149,17 +149,21 @@ def _is_a_record(source: TableSource, ids: int, expected: bool) -> bool:
     )
 
 
-def _headed(source: TableSource) -> Layout:
+def _headed(source: TableSource, labels: bool) -> Layout:
     """The ids are in the first column, unless it is headed otherwise and another says that it holds them."""
     names = source.header
     if [heading(name) for name in names[:2]] == ["fid", "iid"]:
-        return Layout(names, True, [0, 1], [2] if names[2:3] == ["SID"] else [])
+        return Layout(names, True, [0, 1], [at for at, one in enumerate(names[:5]) if one in ("SID", "PAT", "MAT")])
     firsts = source.first_cells(0)
     if is_heading_for(names[0], f"{SAMPLE_WORDS} {VARIABLE_WORDS} fid") or (
         len(set(firsts)) == len(firsts) and parse_numbers(firsts, source.decimal_comma)[1].any()
     ):
-        return Layout(names, True, [0])
+        # R's tables of samples often have their row names in a column too.
+        copies = [at for at in range(1, len(names[:10])) if source.first_cells(at) == firsts]
+        return Layout(names, True, [0], copies if _holds_words(source, 0) else [])
     named = [at for at, name in enumerate(names) if len(name) < 16 and is_heading_for(name, _NAMES_OF_IDS)]
+    if not (named or labels or names[0]) and len(names) > 2 and set(firsts) <= set(as_text(range(len(firsts) + 1))):
+        named = [1] if _holds_words(source, 1) or is_heading_for(names[1], VARIABLE_WORDS) else []
     ids = list(filter(None, source.first_cells(named[0]))) if named else []
     if ids and len(set(ids)) == len(ids):
         # A first column with no name holds the row numbers that R and pandas write.

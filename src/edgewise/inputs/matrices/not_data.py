@@ -16,28 +16,38 @@ from edgewise.data.numbers import parse_numbers
 from edgewise.errors import EdgewiseError, some
 
 _POSITIONS = re.compile(
-    r"(?P<chromosome>chr|chrom|chromosome|chromosomename|seqnames?|seqid|contig)|(?P<position>pos|position|bp)"
+    r"(?P<chromosome>(gene)?chr|chrom|chromosome|chromosomename|seqnames?|seqid|contig)|(?P<position>pos|position|bp)"
     r"|(?P<start>(chrom|gene|tx)?start(pos|position|bp)?)|(?P<end>(chrom|gene|tx)?(end|stop)(pos|position|bp)?)"
-    r"|(?P<strand>strand|strd)"
+    r"|(?P<strand>(gene)?strand|strd)"
 )
 _DESCRIPTIONS = re.compile(
     r"(gene|transcript|feature|exonic|effective|eff)?(length|width)|(percent)?gc(content|percent)?|tss"
     r"|(gene|transcript|protein|probe|ensembl|ensemblgene|externalgene|entrez|entrezgene|ncbigene|hgnc|refseq|uniprot)"
     r"(s|ids?|names?|symbols?|title|(bio)?type|description)?|symbol|name|description|annotation|biotype|locus"
-    r"|(row)?(total|sum|mean|average|median)s?|basemean|aveexpr|log2?(fc|foldchange|cpm)|lfcse|stat|pval(ue)?|padj"
-    r"|adjpval|qval(ue)?|fdr|[gp]weight|gorder|copies"
+    r"|(row)?(total|sum|mean|average|median)s?|basemean[ab]?|aveexpr|log2?(fc|foldchange|cpm)|lfcse|stat|pval(ue)?"
+    r"|padj|adjpval|(pg)?qval(ue)?|fdr|[gp]weight|gorder|copies|foldchange|locusid|cytoband|n(proteotypic)?sequences"
+    r"|numberpsm|maxpepprob|referenceintensity"
 )
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 _STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
 SUMMARIES = frozenset([*_HTSEQ, *(mark + name for mark in ("__", "X__") for name in _HTSEQ), *_STAR, "EWEIGHT"])
 """Rows that count the reads that went to no gene. R puts an X before a column's leading underscore."""
-MEASURE = re.compile(r"(?i)(?<![a-z])(abundance|(?:read)?counts?|length|cov|[tc]pm|[fr]pkm)(?![a-z])")
-"""The word that tells apart the columns of one sample, as in the tables of tximport and Ballgown."""
-OF_SAMPLES = "age sex gender batch group condition treatment replicate lane plate libsize librarysize ncountrna"
+MEASURE = re.compile(
+    r"(?i)(?<![a-z])(abundances?|(?:read)?counts?|length|cov|[tc]pm|[fr]pkm|conf_(?:lo|hi)|raw|norm(?:ali[sz]ed)?"
+    r"|intensity|(?:max)?lfq|ibaq|peptides)(?![a-z])"
+)
+"""The words that tell apart the columns of one sample, as in the tables of tximport, Cufflinks and MaxQuant."""
+OF_SAMPLES = (
+    "age sex gender batch group condition treatment replicate lane plate libsize librarysize label class time cluster "
+    "ncountrna nfeaturerna percentmt seuratcluster numotus total totalread totalcount sum mean average unmapped"
+)
 """Headings that describe the samples of an expression table."""
+OF_VARIANTS = {"cm", "mb", "alleles", "allele1", "allele2", "ref", "alt", "qual", "filter", "info", "format", "maf"}
+"""Headings that describe the markers of a table of genotypes. Elsewhere, CM or Ref may well be a sample."""
 EDGE_COLUMNS = 40
 """Descriptions are looked for this far from either side."""
 _QUALITY = {"detection", "pval", "pvalue", "stderr", "nbeads"}
+_AVERAGES = {"mean", "avg", "average", "median", "stdev"}
 _OTHER_SCALE = 20
 _MANY_SAMPLES = 5
 _ROWS_JUDGED = 1000
@@ -163,21 +173,26 @@ def unlike_the_samples(values: np.ndarray, samples: list[str], partners: bool = 
 def check_one_measure(matrix: Matrix, items: list[str], partners: bool) -> None:
     """Ask if the columns hold several quantities, as in tximport's tables or beside an array's detection p-values."""
     everything = f"pass --columns '{','.join(['*', *items])}' if all are samples."
-    measured = [name for name in matrix.samples if MEASURE.search(name)]
-    if 0 < len({MEASURE.sub("", name) for name in measured} - {""}) <= len(measured) // 2:
-        kinds = sorted({MEASURE.findall(name)[0] for name in measured}, key=lambda word: "count" not in word)
+    measured = {name: heading(MEASURE.sub("", name)) for name in matrix.samples if MEASURE.search(name)}
+    owners = Counter(measured.get(name) or heading(name) for name in matrix.samples if measured)
+    twice = [name for name, owner in measured.items() if owner and owners[owner] > 1]
+    if 2 * len(twice) > len(measured):
+        uses = Counter(word for name in twice for word in MEASURE.findall(name))
+        kinds = sorted(uses, key=lambda word: ("LFQ" not in word, "count" not in word, uses[word], -len(word)))
         raise EdgewiseError(
             f"{matrix.origin} has several measures of each sample ({some(kinds)}). Choose one, as with "
-            f"--columns '*{kinds[0]}*', or {everything}"
+            f"--columns '*{kinds[0]}*' or '^*{kinds[0]}*', or {everything}"
         )
     if partners or len(matrix.values) < 30:
         return
     words = [set(re.findall(r"[A-Za-z]{3,}", name)) for name in matrix.samples[:_ROWS_JUDGED]]
     sizes = np.abs(np.nan_to_num(matrix.values[:: len(matrix.values) // 100 + 1, : len(words)])).mean(axis=0)
     for word, count in sorted(Counter(word for own in words for word in own).items()):
-        if max(2, len(words) / 10) <= count <= len(words) - 2:
+        averages = word.lower() in _AVERAGES and 2 * count < len(words) and word not in items
+        if averages or max(2, len(words) / 10) <= count <= len(words) - 2:
             marked = np.array([word in own for own in words])
-            if 0 < _OTHER_SCALE * np.median(sizes[marked]) < np.median(sizes[~marked]) or word.lower() in _QUALITY:
+            known = averages or word.lower() in _QUALITY
+            if known or 0 < _OTHER_SCALE * np.median(sizes[marked]) < np.median(sizes[~marked]):
                 raise EdgewiseError(
                     f"{matrix.origin}: the columns with {word!r} in their names seem to hold another quantity than "
                     f"the rest. Leave them out with --columns '{','.join([*items, f'^*{word}*'])}', or {everything}"

@@ -94,6 +94,8 @@ class Sheet(Provenance):
             cure = "" if labels else "Pass --repeated-ids sum (for counts), mean, highest or first to merge them."
             if len(samples) <= 3 and not labels and 3 * len(set(variables)) <= len(variables):
                 cure = "If there is a row for each sample of each gene, pivot the table: a column for each sample."
+            elif side == "rows" and len(self.header) > len(samples) + 1:
+                cure = f"If another column holds the ids, name it with --id-column. {cure}".strip()
             check_distinct(variables, "variable", self.origin, cure)
         cure = "Give each sample its own id, merge the repeats, or leave out what is no sample with --columns '^NAME'."
         check_distinct(samples, "sample", self.origin, cure if side == "rows" and not labels else "")
@@ -121,12 +123,13 @@ class Sheet(Provenance):
         if side == "columns" and (dropped := [item for item in items if item[0] == "^"]):
             self.keep("rows", not_data.chosen(self.rows, dropped))
         variables, samples = self.ids(side), self.ids(OTHER[side])
-        known = [samples[at] for at in not_data.known_descriptions(samples) if samples[at] not in items]
-        known = known if not self.profiles or 2 * len(known) < len(samples) else []
-        others = set(not_data.SUMMARIES.intersection(variables))
-        if self.role == "expression" and len(variables) > 20:
-            outer = (*variables[:10], *variables[-10:])
-            others.update(name for name in outer if is_heading_for(name, not_data.OF_SAMPLES))
+        known = [samples[at] for at in not_data.known_descriptions(samples)]
+        known += [name for name in samples if self.role == "genotypes" and name.lower() in not_data.OF_VARIANTS]
+        known = [name for name in known if name not in items and (not self.profiles or 2 * len(known) < len(samples))]
+        # MaxQuant lists its decoys, which are reversed sequences, among the proteins.
+        others = {name for name in variables if name in not_data.SUMMARIES or name.startswith("REV__")}
+        if self.role in ("expression", "targets") and len(variables) > 20:
+            others |= {name for name in variables[:10] + variables[-10:] if is_heading_for(name, not_data.OF_SAMPLES)}
         for where, names in ((OTHER[side], known), (side, sorted(others.difference(items)))):
             if names:
                 self.note_count("set aside", len(names), where[:-1], f"with no measurements ({some(names, 12)})")

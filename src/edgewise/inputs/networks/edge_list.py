@@ -21,11 +21,11 @@ from edgewise.data.ids import (
     is_heading_for,
 )
 from edgewise.data.missing import MissingCodes
-from edgewise.data.numbers import parse_numbers
+from edgewise.data.numbers import matches, parse_numbers
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, flag
 from edgewise.inputs.networks.biogrid import read_biogrid
-from edgewise.inputs.networks.databases import DATABASE_OPTIONS
+from edgewise.inputs.networks.databases import DATABASE_OPTIONS, coded
 from edgewise.inputs.networks.ends import ENTITY_WORDS, SCORES, column_named, find_ends, named_ends, stem
 from edgewise.inputs.networks.gene_sets import is_gmt, read_gmt, read_listed_members
 from edgewise.inputs.networks.omnipath import read_omnipath
@@ -37,6 +37,8 @@ CYTOSCAPE_COLUMNS = ("SUID", "selected", "shared name", "shared interaction")
 """Cytoscape's own bookkeeping, which it adds to every network that it saves."""
 
 _EDGE_NAME = re.compile(r"(?P<source>.+?) \([^()]+\) (?P<target>.+)")
+_GO_DENIALS = dict.fromkeys(("Qualifier", "qualifier", "column_4"), r"^NOT($|[| ])")
+_MITAB_DENIALS = {"Negative": "(?i)^true$", "source": "^-$", "target": "^-$"}
 _WIDEST_LIST = 30
 _COLUMN_WORDS = f"{ENTITY_WORDS} {SAMPLE_WORDS} from to id name old new"
 
@@ -117,11 +119,13 @@ def read_plain(source: TableSource, reading: Reading) -> Table:
 
 def _read_pairs(source: TableSource, reading: Reading, names: list[str], header: bool, ends: tuple[int, int]) -> Table:
     others = [index for index in range(len(names)) if index not in ends and names[index]]
-    score = source.find(*SCORES) if header else None
+    score, last = source.find(*SCORES) if header else None, len(names) - 1
     if reading.score_column:
         score = column_named(source, names, reading.score_column)
-    elif not header and len(later := [at for at in others if at > ends[1]]) == 1 and _numeric_head(source, later[0]):
-        score = later[0]
+    elif not header and [at for at in others if at > ends[1] or (at > ends[0] and _numeric_head(source, at))] == [last]:
+        score = last if _numeric_head(source, last) else None
+    elif score is not None and heading(names[score]) == "confidence" and not _numeric_head(source, score, start=1):
+        score = None if "".join(source.first_cells(score)).isalpha() else score  # grades, as DoRothEA's A to E
     columns: dict[str, tuple[int, Kind]] = {"source": (ends[0], "text"), "target": (ends[1], "text")}
     if score is not None:
         columns["score"] = (score, "number")
@@ -137,6 +141,7 @@ def _read_pairs(source: TableSource, reading: Reading, names: list[str], header:
     elif len(groups) == 1:
         table.facts = {"groups": groups[0]}
     _take_direction(table)
+    _leave_out_denials(table)
     numeric = [one.name for one in table.data.schema if table.is_numeric(one.name) and one.type != pa.bool_()]
     if score is None and numeric and "groups" not in table.facts:
         table.note(f"no column is taken as the score; --score-column {numeric[0]} would pick one")
@@ -170,6 +175,18 @@ def _take_direction(table: Table) -> None:
                 table.note(f"the column {name} says that the edges are undirected")
 
 
+def _leave_out_denials(table: Table) -> None:
+    """GO's annotations and MITAB also list what was shown not to hold, and MITAB has "-" for no partner."""
+    patterns = _MITAB_DENIALS if "Confidence value(s)" in table else _GO_DENIALS
+    for name in (name for name in patterns if name in table and not pa.types.is_floating(table.data[name].type)):
+        codes, labels = table.codes(name, blank=True)
+        if len(kept := np.flatnonzero(~np.append(matches(labels, patterns[name]), False)[codes])) < len(table):
+            table.note_count("left out", len(table) - len(kept), "row", f"whose {name} says that there is no edge")
+            table.data, table.place = table.data.take(kept), lambda row, kept=kept, place=table.place: place(kept[row])
+            for at, end in enumerate(("source", "target")):
+                table.data = table.data.set_column(at, end, coded(*table.codes(end)))
+
+
 def _refuse_matrix(source: TableSource) -> None:
     """Read as pairs, its first column of values would become the targets."""
     width = len(source.header)
@@ -193,7 +210,7 @@ def _has_header(source: TableSource) -> bool:
     """Whether the first row of a table of pairs names the columns. Taking an edge for a header would lose it."""
     first = source.header
     stems = [stem(cell) for cell in first[:2]]
-    headed = any(is_heading_for(cell, _COLUMN_WORDS) for cell in first)
+    headed = any(is_heading_for(cell, _COLUMN_WORDS) for cell in set(first).difference(*source.head[1:]))
     if source.named or "" in first[:2] or named_ends(source) or headed:
         return True
     if numeric := [column for column in range(len(first)) if _numeric_head(source, column, start=1)]:

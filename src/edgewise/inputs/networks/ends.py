@@ -36,6 +36,9 @@ def find_ends(source: TableSource, names: list[str], header: bool, reading: Read
     given = [at for at in (one, other) if at is not None]
     if not (header and (found := named_ends(source))):
         found = _guessed(source, names, header, given)
+        if not given and [is_heading_for(names[at], "tf transcriptionfactor regulator") for at in found] == [0, 1]:
+            found.reverse()
+            source.note(f"the edges lead from the regulators, {names[found[0]]}; --source-column chooses otherwise")
         for at in (at for at in found if at not in given):
             headed = is_heading_for(names[at], PERSON_WORDS) or is_heading_for(stem(names[at]), "sample iid")
             if headed or look_like_samples(source.first_cells(at)):
@@ -94,7 +97,10 @@ def _guessed(source: TableSource, names: list[str], header: bool, given: list[in
     elif pairs:
         before = [at for at in kinds if at < pairs[0][1] and kinds[at] in ("row ids", "whole numbers")]
         passed_over = any(at not in pairs[0] and not _is_numbering(source, at) for at in before)
-        entities = header and all(_names_entities(names[at]) for at in pairs[0])
+        cells = [source.first_cells(at) for at in pairs[0]]
+        # Columns that match one to one, as a gene's id and its symbol do, name the same thing.
+        aliases = len(source.head) > _FEW and len({len(set(one)) for one in (*cells, zip(*cells, strict=True))}) == 1
+        entities = header and not aliases and all(_names_entities(names[at]) for at in pairs[0])
         if (len(pairs) > 1 or passed_over) and not (entities or _cells_suggest(source, header, pairs[0], likely)):
             pairs = []
     if pairs:

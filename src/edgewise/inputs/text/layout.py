@@ -55,6 +55,9 @@ def find_header(rows: Sequence[Sequence[str]], width: int) -> int:
     used = used_columns(rows[len(rows) // 2 :], width)
     for index, row in enumerate(rows):
         filled = [column for column, cell in enumerate(row) if cell]
+        commented = len(filled) == width > 3 and row[0].startswith("# ") and not _has_number(row)
+        if commented and any(len(other) == width and _has_number(other) for other in rows[index + 1 : index + 2]):
+            return index  # a header written as a comment, as by HUMAnN and NumPy
         if not filled or row[filled[0]].startswith(COMMENT_MARKS):
             continue
         if len(used) > 1 and (2 * len(filled) < len(used) or (len(filled) == 1 and filled[0] <= used[0])):
