@@ -435,7 +435,7 @@ def test_what_stands_beside_the_expression_is_not_read(rows, write):
     [
         ("Intensity {}", "LFQ intensity {}", "LFQ"),
         ("{} Intensity", "{} MaxLFQ Intensity", "MaxLFQ"),
-        ("Abundance: {}", "Abundances (Normalized): {}", "Normalized"),
+        ("Abundance: {}", "Abundances (Normalized): {}", "Abundances"),
         ("{}", "{}(norm)", "norm"),
         ("{}", "{}_FPKM", "FPKM"),
     ],
