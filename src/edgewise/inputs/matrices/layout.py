@@ -158,8 +158,7 @@ def _headed(source: TableSource, labels: bool) -> Layout:
     if is_heading_for(names[0], f"{SAMPLE_WORDS} {VARIABLE_WORDS} fid") or (
         len(set(firsts)) == len(firsts) and parse_numbers(firsts, source.decimal_comma)[1].any()
     ):
-        # R's tables of samples often have their row names in a column too.
-        copies = [at for at in range(1, len(names[:10])) if source.first_cells(at) == firsts]
+        copies = [at for at in range(1, len(names[:10])) if source.first_cells(at) == firsts]  # as in DESeq2's colData
         return Layout(names, True, [0], copies if _holds_words(source, 0) else [])
     named = [at for at, name in enumerate(names) if len(name) < 16 and is_heading_for(name, _NAMES_OF_IDS)]
     if not (named or labels or names[0]) and len(names) > 2 and set(firsts) <= set(as_text(range(len(firsts) + 1))):

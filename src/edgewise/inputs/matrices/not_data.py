@@ -26,7 +26,7 @@ _DESCRIPTIONS = re.compile(
     r"(s|ids?|names?|symbols?|title|(bio)?type|description)?|symbol|name|description|annotation|biotype|locus"
     r"|(row)?(total|sum|mean|average|median)s?|basemean[ab]?|aveexpr|log2?(fc|foldchange|cpm)|lfcse|stat|pval(ue)?"
     r"|padj|adjpval|(pg)?qval(ue)?|fdr|[gp]weight|gorder|copies|foldchange|locusid|cytoband|n(proteotypic)?sequences"
-    r"|numberpsm|maxpepprob|referenceintensity"
+    r"|numberpsm|maxpepprob|referenceintensity|tffamily|callrate"
 )
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 _STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")

@@ -126,8 +126,7 @@ class Sheet(Provenance):
         known = [samples[at] for at in not_data.known_descriptions(samples)]
         known += [name for name in samples if self.role == "genotypes" and name.lower() in not_data.OF_VARIANTS]
         known = [name for name in known if name not in items and (not self.profiles or 2 * len(known) < len(samples))]
-        # MaxQuant lists its decoys, which are reversed sequences, among the proteins.
-        others = {name for name in variables if name in not_data.SUMMARIES or name.startswith("REV__")}
+        others = {name for name in variables if name in not_data.SUMMARIES or name.startswith("REV__")}  # or decoys
         if self.role in ("expression", "targets") and len(variables) > 20:
             others |= {name for name in variables[:10] + variables[-10:] if is_heading_for(name, not_data.OF_SAMPLES)}
         for where, names in ((OTHER[side], known), (side, sorted(others.difference(items)))):

@@ -178,13 +178,15 @@ def _take_direction(table: Table) -> None:
 def _leave_out_denials(table: Table) -> None:
     """GO's annotations and MITAB also list what was shown not to hold, and MITAB has "-" for no partner."""
     patterns = _MITAB_DENIALS if "Confidence value(s)" in table else _GO_DENIALS
-    for name in (name for name in patterns if name in table and not pa.types.is_floating(table.data[name].type)):
-        codes, labels = table.codes(name, blank=True)
-        if len(kept := np.flatnonzero(~np.append(matches(labels, patterns[name]), False)[codes])) < len(table):
-            table.note_count("left out", len(table) - len(kept), "row", f"whose {name} says that there is no edge")
-            table.data, table.place = table.data.take(kept), lambda row, kept=kept, place=table.place: place(kept[row])
-            for at, end in enumerate(("source", "target")):
-                table.data = table.data.set_column(at, end, coded(*table.codes(end)))
+    words = [one.name for one in table.data.schema if one.name in patterns and not pa.types.is_floating(one.type)]
+    cells = {name: table.codes(name, blank=True) for name in words}
+    marks = [np.append(matches(labels, patterns[name]), False)[codes] for name, (codes, labels) in cells.items()]
+    if np.any(marks):
+        kept, place = np.flatnonzero(~np.any(marks, axis=0)), table.place
+        table.note_count("left out", len(table) - len(kept), "row", "marked NOT or Negative, or without a partner")
+        table.data, table.place = table.data.take(kept), lambda row: place(kept[row])
+        for at, end in enumerate(("source", "target")):
+            table.data = table.data.set_column(at, end, coded(*table.codes(end)))
 
 
 def _refuse_matrix(source: TableSource) -> None:
