@@ -82,7 +82,7 @@ class EpistasisModel(TableScorer[ModelParameters]):
         for note in _notes(design, fit, mains, int((interaction & selected).sum()), pvalues):
             context.note(note)
         tables = _tables(design, fit, Model.of(*plain), errors) | {"main_effects": as_table(mains)}
-        tested = fit.selected is not None and not parameters.is_search
+        tested = fit.selected is not None and not (parameters.is_search or sampled)
         rule = "probability >= 0.5" if sampled else "above noise" if fit.selected is None else "selected by the fit"
         study = setup.study
         edges = Edges(

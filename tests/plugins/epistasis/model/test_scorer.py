@@ -70,6 +70,15 @@ def test_linked_markers_that_share_an_interaction_give_one_edge():
     assert len(edges := edges_of(fit(**data))) == 1 and edges < shared_out
 
 
+def test_the_samplers_edges_are_those_more_likely_than_not():
+    data = study(lambda g: 0.8 * g.m0 * g.m1, samples=600, markers=4)
+    genotypes = data["genotypes"]
+    genotypes["m0"], genotypes["twin"] = (genotypes["m0"].mask(np.arange(600) % 150 == one, 1) for one in (0, 1))
+    run = fit(**data, fit="spike-slab")
+    assert len(run) == 1 and 0.5 <= run.to_pandas()["score"][0] < 0.95
+    assert not len(fit(**data, fit="spike-slab", fdr=0.05))
+
+
 def test_the_default_fit_and_its_checks_load_no_heavy_library():
     code = "import sys, edgewise as ew; from tests.plugins.epistasis.model.support import cohort, fit; "
     code += "calls, g, _ = cohort(); ew.check_model(fit(genotypes=calls[['m0', 'm1']], traits=g[['m2']] + 0.5)); "
