@@ -96,9 +96,7 @@ class ExposureScan(Scan):
             study = one.study.with_markers(rows)
             tester = parameters.tester(one.study, one.null).on(study, one.inflation)
             self.testers.append(tester)
-            self.strata.append(
-                [Strata(*own, tester.regression) for own in zip(study.exposures, tester.settings, strict=True)]
-            )
+            self.strata.append([Strata(setting, tester.regression) for setting in tester.settings])
             if parameters.permutations:
                 self.shuffles.append(Permutations(study, partial(_highest, tester), inputs, parameters, context))
         self.sites = Sites.of(study, Linkage.of(study.markers.about))

@@ -7,7 +7,6 @@ import numpy as np
 from edgewise_epistasis.gxe.tester import Setting
 from edgewise_epistasis.numerics.fits import DF, DF_RESIDUAL, EFFECTS, ROBUST, SEPARATED, STATISTIC, WALD, log_p_of
 from edgewise_epistasis.scan.regression import Regression
-from edgewise_epistasis.study.assembly import Exposure
 from edgewise_epistasis.study.labels import spelt
 
 _MOST_VALUES = 5
@@ -30,8 +29,8 @@ def strata_columns(count: int) -> dict[str, str]:
 class Strata:
     """An exposure's labels or few values, or else its thirds. `members` has each sample's stratum, or -1."""
 
-    def __init__(self, exposure: Exposure, setting: Setting, regression: Regression) -> None:
-        self.setting, self.regression = setting, regression
+    def __init__(self, setting: Setting, regression: Regression) -> None:
+        self.setting, self.regression, exposure = setting, regression, setting.exposure
         known, self.members = ~np.isnan(exposure.columns).any(axis=1), np.full(len(exposure.columns), -1)
         values = exposure.columns[known] @ np.arange(1, exposure.columns.shape[1] + 1)  # a number, or a label's place
         self.in_thirds = not exposure.labels and len(np.unique(values)) > _MOST_VALUES

@@ -30,7 +30,7 @@ class Setting:
     """An exposure made ready: standardised, and with the covariates that go with it."""
 
     def __init__(self, exposure: Exposure, regression: Regression) -> None:
-        study, careful = regression.study, regression.careful
+        self.exposure, study, careful = exposure, regression.study, regression.careful
         known, covariates = ~np.isnan(exposure.columns).any(axis=1), study.covariates
         values = exposure.columns[known]
         self.spreads, self.df = values.std(axis=0), regression.width * values.shape[1]

@@ -69,10 +69,8 @@ def _fit(designs: Designs, work: tuple, given: np.ndarray, kind: int, shrunk: np
                 if len(shrunk) and k >= len(designs.base):
                     precision = 2 / (beta[k] * beta[k] + _CAUCHY_SCALE**2)
                     deviance += 2 * math.log1p(beta[k] * beta[k] / _CAUCHY_SCALE**2)
-                    sums[k, k], sums[size, k] = (
-                        (sums[k, k] + precision) * shrunk[model, k],
-                        sums[size, k] - precision * beta[k],
-                    )
+                    sums[k, k] = (sums[k, k] + precision) * shrunk[model, k]
+                    sums[size, k] -= precision * beta[k]
                 slope += sums[size, k] * step[k] if taken else 0.0
             # Near the end, rounding hides from the deviance a step that went far past its least; the slope shows it.
             if not deviance <= before + 1e-9 * (before + 1) or slope < -0.5 * gain:

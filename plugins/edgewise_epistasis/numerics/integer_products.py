@@ -54,10 +54,8 @@ def _tile(typing: Any, left: Any, corner: Any, right: Any, out: Any) -> Any:
         totals = [[cgutils.alloca_once_value(builder, words(None)) for _ in range(COLUMNS)] for _ in range(ROWS)]
         for total in (one for sums in totals for one in sums):
             builder.store(words(None), total)
-        with cgutils.for_range_slice(builder, index(0), builder.extract_value(right.shape, 1), index(_WIDTH)) as (
-            at,
-            _,
-        ):
+        length = builder.extract_value(right.shape, 1)
+        with cgutils.for_range_slice(builder, index(0), length, index(_WIDTH)) as (at, _):
             rows = [loaded(left, i, builder.add(args[1], at)) for i in range(ROWS)]
             for j in range(COLUMNS):
                 column = loaded(right, j, at)

@@ -63,20 +63,22 @@ def _make_robust(problem: Problem, fit: Solution, dispersions: np.ndarray, restr
     recipes = np.zeros((models, size + size % 2 + traits + traits % 2, size + 3))
     recipes[:, :size, :size] = fit.whitener.T
     recipes[:, size + size % 2 :][:, :traits, :size] = fit.coefficients.transpose(2, 0, 1)
-    lines, meat = pooled((models, tested + restricted, samples)), np.zeros((models, traits, tested, tested))
-    work = designs.work_area(), aligned(recipes.shape[1] + 1, _STRETCH)
-    _add_meat(problem, work, recipes, dispersions.T.copy(), lines, meat)
-    lines = lines * np.sqrt(weights[:, None]) if len(weights) else lines
+    held = models if restricted or tested > 1 else 1  # Of one column, the sum of fourth powers is all that is needed.
+    lines, meat = pooled((held, tested + restricted, samples)), np.zeros((models, traits, tested, tested))
+    work, fourths = (designs.work_area(), aligned(recipes.shape[1] + 1, _STRETCH)), np.zeros(models)
+    _add_meat(problem, work, recipes, dispersions.T.copy(), (lines, meat, fourths))
+    lines = lines * np.sqrt(weights[:held, None]) if len(weights) else lines
     bread, scores = fit.whitener[-tested:, -tested:].T, fit.scores[:, -tested:].transpose(2, 0, 1)
     fits[row.EFFECTS + 1 :: 2], columns = np.einsum("mkj,mrkl,mlj->jrm", bread, meat, bread), lines[:, None, :tested]
     if restricted:
         meat = columns * (lines[:, -1:] + scores @ columns[:, 0])[:, :, None] ** 2 @ columns.swapaxes(2, 3)
     parts = solve(np.concatenate([meat, scores[:, :, None]], axis=2).reshape(-1, tested + 1, tested).transpose(1, 2, 0))
     squares, kept = (one.T.reshape(scores.shape) for one in (parts.scores[0] ** 2, parts.kept))
+    carriers = 1 / fourths[:, None, None]
     if tested > 1:  # Each t value is that of a column made independent of the earlier ones.
-        columns = parts.whitener.T.reshape(meat.shape) @ columns
-    columns *= columns
-    df = np.fmax((columns.sum(axis=3) if tested > 1 else 1) ** 2 / np.vecdot(columns, columns) - 1, 1)
+        columns = (parts.whitener.T.reshape(meat.shape) @ columns) ** 2
+        carriers = columns.sum(axis=3) ** 2 / np.vecdot(columns, columns)
+    df = np.fmax(carriers - 1, 1)
     fits[row.CARRIERS], fits[row.DF_RESIDUAL] = np.where(kept, df, np.inf).min(axis=2).T, np.inf
     if restricted:
         fits[row.NORMAL] = (fits[row.CARRIERS] >= _FEWEST_CARRIERS) & looks_normal(lines[:, -1], designs.about[0])
@@ -86,30 +88,26 @@ def _make_robust(problem: Problem, fit: Solution, dispersions: np.ndarray, restr
 
 
 @kernel(fast=True)
-def _normal_equations(
-    problem: Problem, x: np.ndarray, squares: np.ndarray, sums: np.ndarray, totals: np.ndarray
-) -> None:
+def _normal_equations(problem: Problem, x: np.ndarray, squares: np.ndarray, sums: np.ndarray, rest: np.ndarray) -> None:
     designs, responses, weights = problem
     for model in range(len(sums)):
         lay_out(designs, model, x)
         add_products(x, weights[model] if len(weights) else x[0], responses[model % len(responses)], sums[model])
         own = model % len(squares)
-        for trait in range(len(totals)):
+        for trait in range(len(rest)):
             total = 0.0
             for s in range(x.shape[1]):
                 total += x[0, s] * squares[own, trait, s]
-            totals[trait, model] = total
+            rest[trait, model] = total
 
 
 @kernel(fast=True)
-def _add_meat(
-    problem: Problem, work: tuple, recipes: np.ndarray, dispersions: np.ndarray, out: np.ndarray, meat: np.ndarray
-) -> None:
+def _add_meat(problem: Problem, work: tuple, recipes: np.ndarray, dispersions: np.ndarray, found: tuple) -> None:
     """Sum the last whitened columns' products times the square of each residual over 1 less its leverage.
 
-    `out` gets those columns and, if it has a further row, the first trait's residuals.
+    `out` gets those columns and, if it has a further row, the first trait's residuals; `fourths` their fourth powers.
     """
-    (designs, responses, weights), (x, lines) = problem, work
+    (designs, responses, weights), (x, lines), (out, meat, fourths) = problem, work, found
     (size, count), tested, scale = x.shape, meat.shape[2], lines[-1]
     for model in range(len(meat)):
         lay_out(designs, model, x)
@@ -133,8 +131,11 @@ def _add_meat(
                 rest = 1 - scale[s] * w[start + s]
                 scale[s] = x[0, start + s] / rest if rest > 1e-6 else 0.0
             for k in range(tested):
+                own, total = out[model % len(out), k], 0.0
                 for s in stretch:
-                    out[model, k, start + s] = lines[size - tested + k, s] * x[0, start + s]
+                    own[start + s] = value = lines[size - tested + k, s] * x[0, start + s]
+                    total += (w[start + s] * value * value) ** 2
+                fourths[model] += total
                 for j in range(k + 1):
                     for trait in range(len(y)):
                         fitted, usual, total = size + size % 2 + trait, dispersions[model, trait], 0.0

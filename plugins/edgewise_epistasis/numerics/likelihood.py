@@ -35,10 +35,8 @@ def likelihood_tests(designs: Designs, null: Null, method: int, careful: bool, l
     if method == RATIO or lods or separated.any():  # The reduced model starts from where the full one points.
         start = np.einsum("jkm,km->mj", found.whitener[:-tested, :-tested], found.scores[0, :-tested])
         reduced = models.fit(np.where(near[:, None], start, 0))
-        ratios, ending = (
-            np.maximum(reduced.deviance - full.deviance, 0) / dispersion,
-            np.maximum(ending, reduced.ending),
-        )
+        ratios = np.maximum(reduced.deviance - full.deviance, 0) / dispersion
+        ending = np.maximum(ending, reduced.ending)
         fits[row.STATISTIC] = np.where(separated | (method == RATIO), ratios, fits[row.STATISTIC])
     if lods:
         bare = models.fit(np.zeros((count, len(designs.base)))).deviance

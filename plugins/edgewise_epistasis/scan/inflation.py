@@ -140,8 +140,7 @@ class Survey:
             found.said.append("Kinship does not account for the trait." if forced else "Kinship is not the cause.")
             return None
         # A typical column of a main effect is a centred marker, and that of an interaction a product of two.
-        counts = sample.counts(random.integers(len(sample.markers), size=2 * _PRODUCTS))
-        counts = np.nan_to_num(counts - np.nanmean(counts, axis=1, keepdims=True))
+        counts = sample.standardised(random.integers(len(sample.markers), size=2 * _PRODUCTS))
         found.retained, found.retained_main = kinship.retained(counts[::2] * counts[1::2]), kinship.retained(counts)
         found.null, found.steps["kinship"] = null, left
         found.said.append(

@@ -47,10 +47,8 @@ class MarkerPairs:
 
     def findings(self, block: Block, regression: Regression, limits: Limits) -> tuple[Findings, np.ndarray]:
         """Empty ones, and the cells to test. Where two sets overlap, a pair is tested only one way round."""
-        pairs, live = self.pairs, self.pairs.cells(block)
-        found = Findings(
-            block.shape, limits, EFFECTS + 2 * regression.width**2, regression.inflation, regression.careful
-        )
+        pairs, live, rows = self.pairs, self.pairs.cells(block), EFFECTS + 2 * regression.width**2
+        found = Findings(block.shape, limits, rows, regression.inflation, regression.careful)
         if pairs.layout == "grid":  # It numbers its targets first.
             sources, across = pairs.sources[block.rows], pairs.sources[pairs.sources < len(pairs.targets)]
             down = np.flatnonzero(sources < len(pairs.targets))

@@ -67,9 +67,8 @@ class Scan(ABC):
         self.calibrations, self.studies = calibrations, [one.study for one in calibrations]
         self.names, self.count = tuple(study.trait_name for study in self.studies), len(calibrations)
         self.shuffles: list[Permutations] = []
-        self.in_words = (
-            self.studies[0].analysed if self.count == 1 else f"each of {self.count} traits ({some(self.names)})"
-        )
+        several = f"each of {self.count} traits ({some(self.names)})"
+        self.in_words = several if self.count > 1 else self.studies[0].analysed
         for name, one in zip(self.names, calibrations, strict=True):
             if self.count == 1 and one.said:
                 context.note(" ".join(one.said))
@@ -155,9 +154,8 @@ class Scan(ABC):
             return self.describe(once, fits, traits, rows, *cells[1:]) | columns
 
         exact = min(one.limits.log_p_exact for one in found)
-        return Scores(
-            score, log_p, columns=found_together(self.edges.columns, described), note=notes, log_p_exact=exact
-        )
+        columns = found_together(self.edges.columns, described)
+        return Scores(score, log_p, columns=columns, note=notes, log_p_exact=exact)
 
     def _columns(self, fits: np.ndarray, traits: np.ndarray) -> dict[str, Any]:
         """Those that every scan has. It blanks, in `fits`, the estimates of pairs with no test."""
@@ -165,11 +163,8 @@ class Scan(ABC):
         fits[STATISTIC, untested] = fits[EFFECTS + 1 :: 2, untested] = np.nan
         divisors = np.take([one.inflation for one in self.calibrations], traits)
         divisors *= np.where(np.isfinite(fits[DF_RESIDUAL]), fits[DF].clip(1), 1)
-        return {
-            "n": whole(fits[N]),
-            "df": whole(np.where(untested, 0, fits[DF])),
-            "statistic": fits[STATISTIC] / divisors,
-        }
+        df = whole(np.where(untested, 0, fits[DF]))
+        return {"n": whole(fits[N]), "df": df, "statistic": fits[STATISTIC] / divisors}
 
     def effects(self, fits: np.ndarray, traits: np.ndarray, suffixes: Sequence[str]) -> dict[str, np.ndarray]:
         """Effects and standard errors in each trait's units. An effect with no standard error is no estimate."""
@@ -183,10 +178,8 @@ class Scan(ABC):
     def stacked(self, name: str, columns: Sequence[Mapping[str, Any]]) -> dict[str, pa.Table]:
         """Each trait's columns as one side table, which names the trait if there are several. It may be none."""
         tables = [(trait, table) for trait, table in zip(self.names, map(pa.table, columns), strict=True) if len(table)]
-        parts = [
-            one.add_column(0, "trait", pa.repeat(trait, len(one))) if self.count > 1 else one for trait, one in tables
-        ]
-        return {name: pa.concat_tables(parts)} if parts else {}
+        parts = [one.add_column(0, "trait", pa.repeat(trait, len(one))) for trait, one in tables]
+        return {name: pa.concat_tables(parts).drop_columns([] if self.count > 1 else "trait")} if parts else {}
 
 
 class ScanScorer(Scorer[P]):

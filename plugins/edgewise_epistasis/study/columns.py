@@ -22,10 +22,8 @@ def genetic_side(inputs: Inputs, parameters: StudyParameters, note: Note) -> Mat
     tables = [inputs.matrix(role) for role in ("scores", "traits", "covariates") if role in inputs]
     if not names:  # PLINK writes counts of alleles beside its scores.
         names = [name for name in tables[0].variables if re.fullmatch(r"SCORE(SUM)?|(?!NAMED_).+_(AVG|SUM)", name)]
-    found = next(
-        (one for one in tables if set(names) <= set(one.variables)), tables[0] if tables else traits_of(inputs)
-    )
-    return only(found, names or found.variables)
+    holding = [one for one in tables if set(names) <= set(one.variables)] or tables or [traits_of(inputs)]
+    return only(holding[0], names or holding[0].variables)
 
 
 def trait_names(inputs: Inputs, parameters: StudyParameters) -> list[str]:

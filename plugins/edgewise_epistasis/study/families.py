@@ -1,9 +1,11 @@
 """The families and links of generalised linear models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import scipy
 
 from edgewise.plugin import EdgewiseError
 
@@ -19,6 +21,15 @@ LINKS_OF: dict[FamilyName, tuple[LinkName, ...]] = {
 """The first link is the default."""
 
 EDGE = 2.2e-16  # a fitted mean stays this far inside its range, as in R
+
+_LINKS: dict[LinkName, Callable[[np.ndarray], np.ndarray]] = {
+    "identity": lambda mean: mean,
+    "logit": lambda mean: np.log(mean / (1 - mean)),
+    "probit": lambda mean: scipy.special.ndtri(mean),
+    "cloglog": lambda mean: np.log(-np.log1p(-mean)),
+    "log": np.log,
+    "inverse": np.reciprocal,
+}
 
 
 @dataclass(frozen=True)
@@ -38,19 +49,7 @@ class Family:
 
     def predictor(self, mean: np.ndarray | float) -> np.ndarray:
         """The link function."""
-        mean = np.asarray(mean, np.float64)
-        match self.link:
-            case "identity":
-                return mean
-            case "logit":
-                return np.log(mean / (1 - mean))
-            case "probit":
-                from scipy.special import ndtri
-
-                return ndtri(mean)
-            case "cloglog":
-                return np.log(-np.log1p(-mean))
-        return np.log(mean) if self.link == "log" else 1 / mean
+        return _LINKS[self.link](np.asarray(mean, np.float64))
 
     def at(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The mean, its derivative in the linear predictor, and the variance function there."""
@@ -60,9 +59,7 @@ class Family:
             mean = np.exp(eta.clip(max=300)).clip(EDGE) if self.link == "log" else 1 / eta
             return mean, mean if self.link == "log" else -(mean**2), mean if self.name == "poisson" else mean**2
         if self.link == "probit":
-            from scipy.special import ndtr
-
-            mean, slope = ndtr(eta), np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)
+            mean, slope = scipy.special.ndtr(eta), np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)
         elif self.link == "logit":
             odds = np.exp(np.minimum(eta, 300))
             mean, slope = odds / (1 + odds), odds / (1 + odds) ** 2

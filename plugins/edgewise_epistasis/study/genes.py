@@ -26,11 +26,8 @@ def read_gene_map(source: TableSource, parameters: Any) -> Table:
     if headless:
         chromosome, start, end, gene = range(4)
     if gene is not None and chromosome is not None and start is not None and end is not None:
-        names, places = {"gene": gene, "chromosome": chromosome}, {"start": start, "end": end}
-        columns: dict[str, Any] = {
-            name: (at, "text" if name in names else "number") for name, at in (names | places).items()
-        }
-        return source.read(columns, header=not headless)
+        columns: dict[str, Any] = {"gene": (gene, "text"), "chromosome": (chromosome, "text")}
+        return source.read(columns | {"start": (start, "number"), "end": (end, "number")}, header=not headless)
     if len(first) < 2:
         raise EdgewiseError(f"{source.origin} has one column. {GENE_MAP_HELP}")
     marker = source.find("marker", "snp", "variant", "rsid", "snp_id", "variant_id", "marker_id", "id")

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from edgewise.plugin import EdgewiseError
 from edgewise_epistasis.study.markers import Markers
@@ -21,9 +22,7 @@ _MAIN_EFFECT, _MOST_MAIN_EFFECTS = 3.3, 30  # a z, and a count
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
     """The normal quantiles of (rank - 1/2) / n. Ties share their mean rank."""
-    from scipy.special import ndtri
-
-    return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
+    return scipy.special.ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
 def transformed(trait: np.ndarray, scale: Scale, name: str) -> np.ndarray:

@@ -32,9 +32,8 @@ def traits_of(inputs: Inputs) -> Matrix:
 
 def own_traits(genotypes: Matrix) -> Matrix:
     """The traits inside a genotype file."""
-    columns = {
-        name: cells for name, cells in genotypes.facts.get("traits", {}).items() if cells.count(None) < len(cells)
-    }
+    traits = genotypes.facts.get("traits", {})
+    columns = {name: cells for name, cells in traits.items() if cells.count(None) < len(cells)}
     if not columns:
         raise EdgewiseError(f"{genotypes.origin} holds no traits. Give a table of them with --traits.")
     levels, values = {}, []
