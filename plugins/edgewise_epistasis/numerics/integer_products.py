@@ -12,12 +12,13 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from edgewise.kernels import kernel
+from edgewise_epistasis.numerics.cholesky import aligned
 from edgewise_epistasis.study.markers import less_centre
 
 Coded = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Markers by samples, and each marker's centre and scale."""
 Factors = tuple[np.ndarray, np.ndarray]
-"""Rows of integers over the samples, and what 1 stands for in each."""
+"""Integers as stretches by rows by samples, and what 1 stands for in each row."""
 ROWS, COLUMNS = 2, 4
 """A tile's sums and factors just fit the sixteen vector registers."""
 _WIDTH = 16
@@ -26,8 +27,8 @@ _STRETCH, _LARGEST = 1024, 4000.0  # A 32-bit sum takes an eighth of a stretch, 
 
 
 @intrinsic
-def _tile(typing: Any, left: Any, corner: Any, right: Any, out: Any) -> Any:
-    """The dot products of two rows of `left`, from the flat position `corner` on, with the four rows of `right`."""
+def _tile(typing: Any, left: Any, first: Any, right: Any, out: Any) -> Any:
+    """The dot products of two rows of `left`, from the `first` on, with the four rows of `right`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         left, right, out = (context.make_array(signature.args[at])(context, builder, args[at]) for at in (0, 2, 3))
@@ -37,8 +38,8 @@ def _tile(typing: Any, left: Any, corner: Any, right: Any, out: Any) -> Any:
         def pick(one: Any, other: Any, places: Any) -> Any:
             return builder.shuffle_vector(one, other, ir.VectorType(word, len(places))(list(places)))
 
-        def loaded(array: Any, line: int, at: Any) -> Any:
-            start = builder.mul(index(line), builder.extract_value(array.shape, 1))
+        def loaded(array: Any, line: Any, at: Any) -> Any:
+            start = builder.mul(line, builder.extract_value(array.shape, 1))
             place = builder.gep(array.data, [builder.add(start, at)])
             return builder.load(builder.bitcast(place, shorts.as_pointer()), align=2)
 
@@ -56,9 +57,9 @@ def _tile(typing: Any, left: Any, corner: Any, right: Any, out: Any) -> Any:
             builder.store(words(None), total)
         length = builder.extract_value(right.shape, 1)
         with cgutils.for_range_slice(builder, index(0), length, index(_WIDTH)) as (at, _):
-            rows = [loaded(left, i, builder.add(args[1], at)) for i in range(ROWS)]
+            rows = [loaded(left, builder.add(args[1], index(i)), at) for i in range(ROWS)]
             for j in range(COLUMNS):
-                column = loaded(right, j, at)
+                column = loaded(right, index(j), at)
                 for row, sums in zip(rows, totals, strict=True):
                     builder.store(builder.add(builder.load(sums[j]), pairwise(row, column)), sums[j])
 
@@ -84,7 +85,9 @@ def in_integers(parts: Iterable[np.ndarray], count: int, samples: int) -> Factor
         rows, done = slice(done, done + len(part)), done + len(part)
         units[rows] = abs(part).max(axis=1) / _LARGEST + 1e-30
         np.rint(part / units[rows, None], out=integers[rows, :samples], casting="unsafe")
-    return integers, units
+    stretched = aligned(stretches, len(integers), integers.shape[1] // stretches, kind=np.int16)
+    stretched[:] = integers.reshape(len(integers), stretches, -1).swapaxes(0, 1)
+    return stretched, units
 
 
 @kernel(fast=True)
@@ -93,11 +96,11 @@ def add_products(first: Factors, second: Coded, power: int, diagonal: int, left:
 
     Rows beyond a column plus `diagonal` are not needed.
     """
-    (factors, units), (values, centres, scales) = first, second
-    length = factors.shape[1] // -(-values.shape[1] // _STRETCH)
+    (stretched, units), (values, centres, scales), length = first, second, first[0].shape[2]
     others, own_units = np.zeros((COLUMNS, length), np.int16), np.zeros(COLUMNS, np.float32)
     found = np.empty((ROWS, COLUMNS), np.float32)
     for start in range(0, values.shape[1], length):
+        factors = stretched[start // length]
         for column in range(0, len(values), COLUMNS):
             for j in range(min(COLUMNS, len(values) - column)):
                 own, centre = values[column + j, start : start + length], np.float32(centres[column + j])
@@ -108,8 +111,8 @@ def add_products(first: Factors, second: Coded, power: int, diagonal: int, left:
                     b = less_centre(own[s], centre)
                     others[j, s] = np.int16(np.int32(np.rint((b * b if power == 2 else b) * per_unit)))
             for row in range(0, min(len(factors), column + COLUMNS + diagonal), ROWS):
-                _tile(factors, row * factors.shape[1] + start, others, found)  # type: ignore[call-arg]
+                _tile(factors, row, others, found)  # type: ignore[call-arg]
                 for i in range(ROWS):
-                    line = np.uint64(row + i)
+                    line, unit = np.uint64(row + i), units[np.uint64(row + i)]
                     for j in range(COLUMNS):
-                        out[line, np.uint64(left + column + j)] += found[i, j] * units[line] * own_units[j]
+                        out[line, np.uint64(left + column + j)] += found[i, j] * unit * own_units[j]

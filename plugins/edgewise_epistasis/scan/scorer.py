@@ -145,7 +145,7 @@ class PairScan(Scan):
     def block_rows(self, traits: int) -> int | None:
         """Many, over which to spread the cost of unpacking a column."""
         pairs, samples = self.pairs.pairs, max(len(study.samples) for study in self.studies)
-        rows = max(_PAIRS_IN_BLOCK // len(pairs.targets), min(max(samples // 64, 96), 256))
+        rows = max(_PAIRS_IN_BLOCK // len(pairs.targets), min(max(samples // 64, 128), 256))
         rows = min(rows // traits, len(pairs.sources) // 7)
         return None if pairs.layout == "listed" else max(rows // 32, 1) * 32
 

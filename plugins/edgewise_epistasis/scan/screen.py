@@ -181,17 +181,18 @@ def _mark_linked(sums: tuple, about: tuple, sites: tuple, options: tuple, bounds
     """Missing calls blur r squared, so the pairs near a limit of the rule are in doubt."""
     (products, unseen), (first, second), (samples, rule) = sums, about, options
     (chromosomes, places), (other_chromosomes, other_places) = sites
+    weighed, reach = math.isnan(rule.max_r2), max(rule.min_distance, rule.near)
     for i in range(len(places)):
         one, place = chromosomes[i], places[i]
         for j in range(len(other_places)):
             other, shared = other_chromosomes[j], first[_TYPED, i] * second[_TYPED, j]
             n, distance = samples * shared, abs(place - other_places[j])
-            r, spread = abs(products[i, j]) / n, (unseen[i, j] + 1 - shared) / n
             # Below these sizes, with room for five standard deviations, neither rule of r squared applies.
-            least = 0.4 if min(one, other) >= 0 and one != other else 0.13
-            far = one != other or one < 0 or distance > max(rule.min_distance, rule.near)
-            if far and math.isnan(rule.max_r2) and r < 0.8 * least and (0.8 * least - r) ** 2 > 25 * spread:
+            room = 0.8 * (0.4 if min(one, other) >= 0 and one != other else 0.13) * n - abs(products[i, j])
+            far = (one != other) | (one < 0) | (distance > reach)
+            if far and weighed and room * abs(room) > 25 * (unseen[i, j] + 1 - shared) * n:
                 continue
+            r, spread = abs(products[i, j]) / n, (unseen[i, j] + 1 - shared) / n
             noise = 5 * math.sqrt(spread * (1 + r * r * first[_KURTOSIS, i] * second[_KURTOSIS, j] ** 0.5))
             noise += r * (0.01 + 1 - shared) + 0.1 / math.sqrt(n)
             if is_linked(one, other, distance, max(r - noise, 0.0) ** 2, n, rule):
