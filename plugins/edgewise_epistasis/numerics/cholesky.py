@@ -16,7 +16,7 @@ _LANES, _LINE = 128, 8
 def aligned(*shape: int, kind: type = np.float64) -> np.ndarray:
     """Zeros, padded so that every row starts a cache line. Loads that straddle two take twice as long."""
     shape = (*shape[:-1], -(-shape[-1] // _LINE) * _LINE)
-    spare = np.zeros(math.prod(shape) + _LINE * 8, kind)
+    spare: np.ndarray = np.zeros(math.prod(shape) + _LINE * 8, kind)
     return spare[-spare.ctypes.data % (_LINE * 8) // spare.itemsize :][: math.prod(shape)].reshape(shape)
 
 
