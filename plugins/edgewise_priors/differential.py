@@ -116,7 +116,8 @@ class Differential(Scorer[DifferentialParameters]):
             + "Counts were first thinned binomially to the same level in both groups. " * variables.counts
             + "The two groups' correlations were compared by Fisher's z test, with variances from the fourth moments.",
         )
-        state = State(groups, [parameters.share_counted(group.variables, context) for group in groups], sources)
+        shares = [parameters.share_counted(group.variables, context, robust=True) for group in groups]
+        state = State(groups, shares, sources)
         rows = int(np.clip(2 * _VALUES_AT_A_TIME // max(sizes), 16, 400)) if max(sizes) >= 2000 else None
         return Plan(state, Triangle(groups[0].variables.ids, sources=sources), edges, block_rows=rows)
 

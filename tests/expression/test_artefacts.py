@@ -36,6 +36,10 @@ def series(rng, samples, memory):
     return signal.lfilter([1], [1, -memory], independent(rng, samples), axis=0)
 
 
+def noisy(rng, spreads):
+    return independent(rng, len(spreads)) + rng.normal(size=(len(spreads), 400)) * spreads[:, None]
+
+
 def sequenced(rng, samples, genes=800):
     depth, level = rng.lognormal(0, 0.7, (samples, 1)), rng.lognormal(2, 2.5, genes).clip(max=5000)
     level[:60] = 60
@@ -54,6 +58,8 @@ DEPENDENT = {
     "unequal replicates": (lambda rng: replicates(rng, rng.integers(1, 6, 80), 0.8), 0.5),
     "unequal genes": (lambda rng: replicates(rng, [4] * 60, rng.random), 0.5),
     "a time series": (lambda rng: series(rng, 200, 0.6), 0.6),
+    "a few noisy samples": (lambda rng: noisy(rng, np.where(np.arange(150) < 20, 4, 0.1)), 0.1),
+    "unequal noise": (lambda rng: noisy(rng, rng.lognormal(-0.5, 0.8, 300)), 0.45),
     "noisy random walks": (lambda rng: series(rng, 60, 1) + rng.normal(0, 2, (60, 400)), 0),
 }
 LOADED = {
@@ -94,6 +100,22 @@ def test_copies_count_once_unless_the_samples_are_called_independent():
         edges = ew.score("coexpression", expression=frame, sources="g0", independent=independent).to_pandas()
         t = edges.correlation * np.sqrt((samples - 2) / (1 - edges.correlation**2))
         np.testing.assert_allclose(edges.pvalue, 2 * stats.t.sf(abs(t), samples - 2), atol=0.03)
+
+
+@pytest.mark.parametrize("samples", [30, 2000])
+def test_p_values_are_uniform_where_the_samples_differ_in_noise(samples):
+    rng = np.random.default_rng(0)
+    frame = named(rng.normal(size=(samples, 500)) * rng.lognormal(0, 0.45, (samples, 1)))
+    for independent, (low, high) in (False, (0.6, 1.5)), (True, (2, 20)):
+        edges = ew.score("coexpression", expression=frame, independent=independent).to_pandas()
+        assert low < np.mean(edges.pvalue < 0.001) / 0.001 < high
+
+
+def test_a_cycle_that_recurs_is_a_programme():
+    rng = np.random.default_rng(0)
+    phases = np.append(np.zeros(20), rng.uniform(0, 2 * np.pi, 380))
+    frame = named(np.sin(np.arange(36)[:, None] * np.pi / 6 + phases) + rng.normal(0, 0.25, (36, 400)))
+    assert errors(ew.score("coexpression", expression=frame, fdr=0.05, combination="prod"), 1)[1] > 0.8
 
 
 def test_programmes_and_conditions_are_no_artefacts():

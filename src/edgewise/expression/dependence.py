@@ -1,4 +1,4 @@
-"""Samples that are not independent: replicates, several samples of one donor, and time series.
+"""Samples that count for less than their number: replicates, time series, and samples of unequal noise.
 
 If the samples have the correlations C across genes, the variance of r between unrelated genes is raised by the factor
 sum(C^2) / n (Clifford, Richardson and Hemon 1989, Biometrics 45:123). Programmes that move many genes raise that sum
@@ -18,22 +18,48 @@ _RIDGE = 2
 _COPY, _CLEAR, _LIKELY = 10, 5, 3.5
 """In standard deviations: the neighbours that show dependence if a few or many have one, and those that then count."""
 _LAG = 4
+_GENES_FOR_NOISE = 300
 
 
 class DependenceParameters(ExpressionParameters):
     independent: bool = False
-    """Count every sample in the tests, even where the samples look like replicates or a time series."""
+    """Count every sample in the tests, even where they look like replicates or a time series, or differ in noise."""
 
-    def share_counted(self, variables: Variables, context: Context) -> float:
-        """The share of the samples that a test may count, with a note unless it is 1."""
-        share = 1.0 if self.independent else _independent_share(variables)
+    def share_counted(self, variables: Variables, context: Context, *, robust: bool = False) -> float:
+        """The share of the samples that a test may count, with a note unless it is 1.
+
+        A `robust` test allows for unequal noise by itself.
+        """
+        if self.independent:
+            return 1.0
+        share, why, cure = _independent_share(variables), "look like replicates or a time series", "Means of replicates"
+        if not robust and (noisy := _share_given_noise(variables)) < share:
+            share, why, cure = noisy, "differ in how much they vary", "Leaving out the noisiest"
         if share < 1:
             samples = variables.values.shape[1]
             context.note(
-                f"The samples look like replicates or a time series, so the tests count {samples:,} of them as "
-                f"{share * samples:,.0f} (--independent counts all). Means of the replicates may find more."
+                f"The samples {why}, so the tests count {samples:,} of them as {share * samples:,.0f} "
+                f"(--independent counts all). {cure} may find more."
             )
         return share
+
+
+def _share_given_noise(variables: Variables) -> float:
+    """A few noisy samples decide every correlation. That raises the variance of r by the pairs' kurtosis (Mardia 1970).
+
+    A small excess matters only where most pairs are unrelated, which the spread of r shows.
+    """
+    rows, samples = (
+        np.setdiff1d(np.flatnonzero(abs(variables.skew) < 1), variables.incomplete),
+        variables.values.shape[1],
+    )
+    if len(rows) < _FEWEST_GENES:
+        return 1.0
+    unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _GENES_FOR_NOISE)]]
+    squares = (unit @ unit.T) ** 2
+    kurtosis = (samples + 2) * np.sum(np.mean(unit**2, axis=0) ** 2) / (1 + 2 * squares.mean())
+    spread = MEDIAN_TO_SD**2 * np.median(squares) * samples
+    return float(1 / kurtosis) if kurtosis - 1 > np.clip((spread - 1) / 3, 0.05, 0.25) else 1.0
 
 
 def _independent_share(variables: Variables) -> float:
@@ -54,7 +80,8 @@ def _independent_share(variables: Variables) -> float:
     # Genes differ in how alike their replicates are, and the test must hold for those where they are most alike.
     unit = unit[np.argsort(np.vecdot(unit @ (alike * linked), unit))[-len(unit) // 3 :]]
     group = connected_components(linked)[1]
-    within = (unit.T @ unit * samples / len(unit))[group[:, None] == group]
+    together = (group[:, None] == group) & (_within_a_swing(alike) if series.any() else True)
+    within = (unit.T @ unit * samples / len(unit))[together]
     inflation = np.sum(within**2 - 1 / len(unit)) / samples
     # In one long series that sum holds the modules too, which the median pair does not.
     spread = MEDIAN_TO_SD * np.arctanh(np.median(abs(unit @ unit.T)).clip(1e-9, 0.999))
@@ -68,6 +95,14 @@ def _nearness(alike: np.ndarray) -> np.ndarray:
     partial -= np.median(partial, axis=1, keepdims=True)
     partial /= MEDIAN_TO_SD * np.median(abs(partial), axis=1, keepdims=True) + 1e-12
     return np.minimum(partial, partial.T)
+
+
+def _within_a_swing(alike: np.ndarray) -> np.ndarray:
+    """All pairs of a series, unless it comes round again. A cycle is a programme, and each round is more evidence."""
+    times = np.arange(len(alike))
+    by_lag = np.array([np.diag(alike, lag).mean() for lag in times[: len(times) * 2 // 3]])
+    fallen = np.argmax(by_lag <= 0)
+    return abs(times[:, None] - times) < (fallen if fallen and by_lag[fallen:].max() > by_lag[1] / 2 else len(times))
 
 
 def _in_series(alike: np.ndarray) -> np.ndarray:
