@@ -8,6 +8,7 @@ from edgewise.plugin import Context, Inputs, counted
 from edgewise.plugin.expression import Cohort
 from edgewise.plugin.genetics import FEWEST_IN_HALF, MarkerMap, shared_components
 from edgewise_findr.hidden_factors import unit_residuals
+from edgewise_findr.replicates import donors_by_genotype
 
 _MOST_VARIANTS, _MOST_VALUES = 6000, 20_000_000
 _LEAST_MAF = 0.05
@@ -42,16 +43,12 @@ def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: 
 
     if not len(axes := components(_halves_by_place(markers, len(calls))[common])):
         return cohort
-    distinct = _one_of_each_genome(calls, cohort.samples)
+    genomes = len(set(donors := donors_by_genotype(calls[common], cohort.samples)))
     # The halves of a file can be linked to each other, so what they share needs a second look.
-    if not _has_map(markers) and not len(axes := components(_halves_by_linkage(values, len(distinct)))):
+    if not _has_map(markers) and not len(axes := components(_halves_by_linkage(values, genomes))):
         return cohort
-    if len(distinct) < len(cohort.samples):
-        context.note(
-            f"Left out {counted(len(cohort.samples) - len(distinct), 'sample')} with the same genotypes as another. "
-            "To use replicates, give their mean, or the sum of their counts, as one sample."
-        )
-        return given_ancestry(inputs, Cohort.of(inputs, cohort.how, context, distinct), markers, context)
+    if genomes < len(cohort.samples):
+        return given_ancestry(inputs, one_of_each(inputs, cohort, donors, context), markers, context)
     context.note(
         f"The samples differ in ancestry or are related, so {counted(len(axes), 'principal component')} of the "
         "genotypes joined the covariates; --no-ancestry turns this off."
@@ -59,11 +56,13 @@ def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: 
     return replace(cohort, covariates=np.vstack([cohort.covariates, axes]), components=len(axes))
 
 
-def _one_of_each_genome(calls: np.ndarray, samples: list[str]) -> list[str]:
-    """Of the samples with the same genotypes, the one whose id comes first."""
-    genomes = np.nan_to_num(calls, nan=-1).T
-    last_first = sorted(range(len(samples)), key=samples.__getitem__, reverse=True)
-    return [samples[at] for at in sorted({genomes[at].tobytes(): at for at in last_first}.values())]
+def one_of_each(inputs: Inputs, cohort: Cohort, donors: np.ndarray, context: Context) -> Cohort:
+    distinct = [cohort.samples[at] for at in np.unique(donors)]
+    context.note(
+        f"Left out {counted(len(cohort.samples) - len(distinct), 'sample')} with the same genotypes as another. "
+        "To use replicates, give their mean, or the sum of their counts, as one sample."
+    )
+    return Cohort.of(inputs, cohort.how, context, distinct)
 
 
 def _halves_by_place(markers: MarkerMap, count: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from edgewise_findr.frames import Frames
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE
 from edgewise_findr.pvalues import PValues, Weighting
+from edgewise_findr.replicates import donors_by_expression
 from edgewise_findr.rows import Rows, Study
 
 
@@ -67,7 +68,8 @@ class Association(Scorer[AssociationParameters]):
         if parameters.ancestry:
             cohort = given_ancestry(inputs, cohort, _map_of(genotypes, cohort.samples), context)
         variants = study.chosen_rows(inputs, genotypes.variables, genotypes.name, context)
-        instruments = Instruments(genotypes, variants, cohort.samples, parameters.instrument, context)
+        donors = donors_by_expression(inputs, cohort) if parameters.ancestry else None
+        instruments = Instruments(genotypes, variants, cohort.samples, parameters.instrument, context, donors)
         variants = instruments.testable(variants, cohort.covariates, context)
         targets = cohort.variables(inputs["expression"], context, compact=True)
         study.note_few_targets(targets, False, context)

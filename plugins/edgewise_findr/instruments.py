@@ -1,12 +1,13 @@
 """Variants, or any other groupings of the samples, as instruments."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from edgewise.plugin import Context, EdgewiseError, Matrix, counted, some
 from edgewise.plugin.expression import normal_scores, stretches
 from edgewise_findr.frames import Frames, contrasts_of
+from edgewise_findr.replicates import between_donors
 
 Coding = Literal["auto", "discrete", "dosage", "continuous"]
 
@@ -17,10 +18,11 @@ class Instruments:
     """Some rows of the genotypes, each taken as groups, as a dosage, or as a measurement to be rank-normalised."""
 
     def __init__(
-        self, genotypes: Matrix, rows: np.ndarray, samples: list[str], coding: Coding, context: Context
+        self, genotypes: Matrix, rows: np.ndarray, samples: list[str], coding: Coding, context: Context, donors: Any
     ) -> None:
         self.genotypes, self.samples, missing = genotypes, samples, 0
-        self.labelled, self.discrete, self.ranked, varies = np.zeros((4, genotypes.shape[1]), bool)
+        self.labelled, self.discrete, self.ranked, self.thinned, varies = np.zeros((5, genotypes.shape[1]), bool)
+        self.repeats = np.flatnonzero([] if donors is None else donors != np.arange(len(samples)))
         self.labelled[genotypes.positions(list(genotypes.levels)) if genotypes.levels else []] = True
         for part in (rows[part] for part in stretches(len(rows), len(samples))):
             ordered, labelled = np.sort(genotypes.dense(part, samples)), self.labelled[part]
@@ -36,10 +38,18 @@ class Instruments:
             outside = ((ordered < 0) | (ordered > 2)).any(axis=1)
             self.ranked[part] = ~self.discrete[part] & (outside if coding == "auto" else coding == "continuous")
             varies[part] = levels > 1
+            if donors is not None:  # A grouping with about one donor to a group is what made those samples alike.
+                several = ~self.discrete[part] | (2 * levels <= len(samples) - len(self.repeats))
+                self.thinned[part] = varies[part] & several & between_donors(genotypes.dense(part, samples), donors)
             missing += int(np.isnan(ordered[levels > 1]).sum())
         for kind, marks in ("dosages", ~self.discrete & ~self.ranked), ("continuous", self.ranked):
             if coding == "auto" and (count := int((varies & marks).sum())):
                 context.note(f"{genotypes.name}: read {counted(count, 'variant')} as {kind}.")
+        if count := int(self.thinned.sum()):
+            context.note(
+                f"The samples look like replicates of {len(samples) - len(self.repeats):,} donors, so one of each was "
+                f"used for {counted(count, 'variant')} (--no-ancestry uses all). Means of the replicates may find more."
+            )
         if missing:
             context.note(
                 f"{genotypes.name}: {counted(missing, 'call')} missing; a variant is tested on the samples that it has."
@@ -47,6 +57,7 @@ class Instruments:
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         values = np.array(self.genotypes.dense(rows, self.samples), np.float64)
+        values[np.ix_(self.thinned[rows], self.repeats)] = np.nan
         if self.ranked[rows].any():
             values[self.ranked[rows]] = normal_scores(values[self.ranked[rows]])
         return values

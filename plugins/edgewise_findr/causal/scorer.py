@@ -26,6 +26,7 @@ from edgewise_findr.hidden_factors import HiddenFactors, evenly_spread, loadings
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE, MEDIATION, explain
 from edgewise_findr.pvalues import PValues, Weighting
+from edgewise_findr.replicates import donors_by_expression
 from edgewise_findr.rows import Rows, Study
 
 LARGE_JOB = 1_200_000_000
@@ -79,7 +80,8 @@ class Causal(Scorer[CausalParameters]):
         window = max(layout.window, USUAL_CIS_WINDOW)
         eqtls = cis_only(eqtls_of(inputs, context), layout.genome, layout.markers, window, context)
         covariates, listed = cohort.covariates, np.unique(eqtls["row"])
-        instruments = Instruments(genotypes, listed, cohort.samples, parameters.instrument, context)
+        donors = donors_by_expression(inputs, cohort) if parameters.adjusts_for_ancestry else None
+        instruments = Instruments(genotypes, listed, cohort.samples, parameters.instrument, context, donors)
 
         targets = cohort.variables(inputs.get("targets", inputs["expression"]), context)
         candidates = candidates_of(inputs, set(eqtls["gene"]), targets, cohort, context)

@@ -23,9 +23,10 @@ from edgewise.plugin import (
 )
 from edgewise.plugin.expression import COVARIATES, EXPRESSION, Cohort, ExpressionParameters
 from edgewise.plugin.genetics import Genome, MarkerMap, Places, PositionsInput, has_places
-from edgewise_findr.ancestry import given_ancestry
+from edgewise_findr.ancestry import given_ancestry, one_of_each, spread_of
 from edgewise_findr.eqtl.cis_scan import FIELDS, CisScan
 from edgewise_findr.hidden_factors import HiddenFactors, HowMany
+from edgewise_findr.replicates import between_donors, donors_by_expression
 
 POSITIONS = PositionsInput(
     "positions",
@@ -89,6 +90,9 @@ class Eqtl(Scorer[EqtlParameters]):
         markers, places = _placed(inputs, cohort.samples, context)
         if parameters.adjusts_for_ancestry:
             cohort = given_ancestry(inputs, cohort, markers, context)
+            donors, spread = donors_by_expression(inputs, cohort), spread_of(markers)
+            if donors is not None and between_donors(genotypes.dense(spread, cohort.samples), donors).mean() > 0.5:
+                cohort = one_of_each(inputs, cohort, donors, context)
             markers = replace(markers, samples=cohort.samples)
         genes, covariates = cohort.variables(expression, context), cohort.covariates
         places = places[expression.positions(genes.ids)]
