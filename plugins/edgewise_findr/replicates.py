@@ -28,7 +28,7 @@ def donors_by_expression(inputs: Inputs, cohort: Cohort) -> np.ndarray | None:
     """From samples that are alike given all others, which no programme causes. Distinct genomes rule them out."""
     expression, genotypes, samples = inputs.matrix("expression"), inputs.matrix("genotypes"), cohort.samples
     calls, count = genotypes.dense(slice(None, None, genotypes.shape[1] // _VARIANTS + 1), samples), len(samples)
-    if count > _MOST_SAMPLES or (len(calls) >= 100 and len(set(donors_by_genotype(calls, samples))) > 0.9 * count):
+    if count > _MOST_SAMPLES or (len(calls) >= 40 and len(set(donors_by_genotype(calls, samples))) > 0.9 * count):
         return None
     scores = normal_scores(expression.dense(evenly_spread(id_order(expression.variables), _MOST_GENES), samples))
     unit = unit_residuals(np.nan_to_num(scores), cohort.covariates)
