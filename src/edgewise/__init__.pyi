@@ -300,7 +300,7 @@ class Workspace(BaseWorkspace):
         threshold: float | None = None, resolution: float | None = None, seed: int | None = None, min_size: int = 1,
         name: str | None = None, replace: bool = False, **reading: Unpack[_Reading5]) -> Run:
         """Group a run's nodes into modules."""
-    def enrich(self, /, modules: Any, gene_sets: Any, *, fdr: float = 0.05) -> DataFrame:
+    def enrich(self, /, modules: Any, gene_sets: Any, *, fdr: float = 0.05, textbook: bool = False) -> DataFrame:
         """Test modules, or each source's targets, for gene sets."""
     def compare(self, /, run: Any, *others: Any,
         question: Literal["edges", "similarity", "similarity-edges", "edges-similarity"] | None = None,

@@ -156,3 +156,12 @@ def test_from_the_command_line(cli, workspace, write, sets):
         ["pcc", "similarity"],
     ]
     assert "Only 0 of the 2 ids" in cli("compare", "csi", write("wrong.csv", "a,b\nX,Y\n"), status=2).err
+
+
+def test_networks_that_share_only_their_hubs_do_not_agree():
+    random, (one, other), pvalues = np.random.default_rng(0), np.triu_indices(150, 1), []
+    for _ in range(10):
+        fame, pairs = random.normal(size=150), pair_list(zip(one, other, strict=True))
+        runs = [ew.import_(pairs.assign(score=random.normal(fame[one] + fame[other], 0.3))) for _ in range(2)]
+        pvalues.append(ew.compare(*runs).pvalue[0])
+    assert stats.kstest(pvalues, "uniform").pvalue > 0.01

@@ -135,3 +135,19 @@ def test_enrichment_is_fishers_test_over_every_module_and_set(workspace, write):
         workspace.enrich(run, write("spaces.gmt", "first na g000 g003"))
     with pytest.raises(ew.EdgewiseError, match="letter case"):
         workspace.enrich(run, {"first": [gene.upper() for gene in ids]})
+
+
+@pytest.mark.parametrize("covered", [1, 0.3])
+def test_genes_that_are_in_everything_enrich_nothing(covered):
+    random, genes = np.random.default_rng(0), np.array([f"g{gene}" for gene in range(3000)])
+    fame = random.lognormal(0, 1, 3000) if covered == 1 else np.where(np.arange(3000) < 3000 * covered, 1, 0.001)
+
+    def draw(size):
+        return list(random.choice(genes, size, replace=False, p=fame / fame.sum()))
+
+    sets = {f"set{number}": draw(100) for number in range(40)}
+    targets = {f"s{number}": draw(150) for number in range(25)} | {"broad": genes}
+    targets["s0"] += sets["set0"][:40]
+    run = ew.import_([(source, gene) for source in targets for gene in dict.fromkeys(targets[source])])
+    assert len(ew.enrich(run, sets, textbook=True)) > 300
+    assert ew.enrich(run, sets)[["source", "gene_set"]].to_numpy().tolist() == [["s0", "set0"]]

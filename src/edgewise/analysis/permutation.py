@@ -7,6 +7,9 @@ untested pair.
 Each network is shuffled a few times, and every copy of one meets every copy of the other: 32 and 32 copies, the
 originals among them, give a thousand meetings, which are one matrix product. With no agreement the originals' meeting
 is like any other, so the test is exact. Any two meetings are independent, so it is as precise as fresh shuffles are.
+
+Degrees still differ within a stratum, most of all among the hubs. So each meeting is judged by what is left of its
+agreement after a regression, over all the meetings, on how well their degrees agree.
 """
 
 import math
@@ -62,12 +65,13 @@ class Shuffler:
                 return _totals_at(values, centre, pairs, copy[places], np.empty((2, len(places))))
 
             totals = np.stack(self._context.map(meet, self._copies, _STAGE), axis=1)
-        observed, chance, pvalue = self._test(totals)
+        degrees = np.bincount(pairs.ravel(), minlength=len(values))
+        observed, chance, pvalue = self._test(totals, _row_sums(values, centre), degrees)
         return observed + centre, chance + centre, pvalue
 
     def of_products(self, one: np.ndarray, other: np.ndarray) -> Test:
         """Test the products of two matrices of percentiles, each less a half."""
-        return self._test(self._products(one, 0.5, other, 0.5))
+        return self._test(self._products(one, 0.5, other, 0.5), _row_sums(one, 0.5), _row_sums(other, 0.5))
 
     def _products(self, one: np.ndarray, centre: float, other: np.ndarray, other_centre: float) -> np.ndarray:
         """For every meeting, the sum and the number of the products."""
@@ -92,13 +96,24 @@ class Shuffler:
             totals[1] = np.count_nonzero(other >= 0) // 2
         return totals
 
-    def _test(self, totals: np.ndarray) -> Test:
+    def _test(self, totals: np.ndarray, degrees: np.ndarray, other_degrees: np.ndarray) -> Test:
         sums, counts = totals.reshape(2, -1)[:, self._meetings]
         if len(sums) == 1:
             return sums[0] / counts[0], np.nan, np.nan
         excess = sums / np.sqrt(counts.clip(1))
+        hubs = (degrees[self._copies] @ other_degrees[self._other_copies].T).ravel()[self._meetings]
+        if hubs.std() > 1e-9 * np.abs(hubs).max():
+            hubs -= hubs.mean()
+            excess -= hubs * (hubs @ excess) / (hubs @ hubs)
         pvalue = np.mean(excess >= excess[0] - 1e-6 * (1 + abs(excess[0])))  # a tie must not be lost to rounding
         return sums[0] / counts[0], sums[1:].sum() / max(counts[1:].sum(), 1), pvalue
+
+
+def _row_sums(values: np.ndarray, centre: float) -> np.ndarray:
+    """Of the tested values, each less `centre`."""
+    untested = np.array([np.count_nonzero(row < 0) for row in values])
+    sums = values.sum(axis=1, dtype=np.int32 if values.dtype == np.int8 else np.float32)
+    return sums + untested - centre * (len(values) - untested)
 
 
 @kernel

@@ -19,9 +19,12 @@ from edgewise.runs.views import asserted_edges, ends_of, has_threshold, is_impor
 from edgewise.workspace.base import BaseWorkspace
 
 _SMALLEST = 2
+_FEWEST_FOR_BIAS = 20
 
 
-def enrich(workspace: BaseWorkspace, modules: Any, gene_sets: Any, *, fdr: float = 0.05) -> pd.DataFrame:
+def enrich(
+    workspace: BaseWorkspace, modules: Any, gene_sets: Any, *, fdr: float = 0.05, textbook: bool = False
+) -> pd.DataFrame:
     """Test each module, or each source's targets, for more members of each gene set than chance gives.
 
     Chance draws from the nodes that were clustered, or that were tested as targets.
@@ -34,6 +37,8 @@ def enrich(workspace: BaseWorkspace, modules: Any, gene_sets: Any, *, fdr: float
         A GMT file, or a table with a set and a member in each row. In Python, also a mapping from names to genes.
     fdr
         List the overlaps whose q-value is at most this; 1 lists them all.
+    textbook
+        Make no allowance for genes that are in many sets, or are the targets of many sources.
 
     Returns
     -------
@@ -65,7 +70,17 @@ def enrich(workspace: BaseWorkspace, modules: Any, gene_sets: Any, *, fdr: float
     overlaps = in_sets.merge(members, on="gene").groupby([kind, "gene_set", size, "set_size"], sort=False)["gene"]
     frame = overlaps.size().reset_index(name="shared")[[kind, "gene_set", "shared", size, "set_size"]]
     shared, in_group, in_set = (frame[name].to_numpy(float) for name in ("shared", size, "set_size"))
-    log_p = log_hypergeometric_tail_of_each(shared, in_group, in_set, float(len(known)))
+    bias = np.ones(len(frame))
+    for side, sizes, others, count in ((kind, in_group, in_sets, usable), ("gene_set", in_set, members, groups)):
+        if not textbook and count >= _FEWEST_FOR_BIAS and (side == kind or kind == "source"):
+            expected, total = in_group * in_set / len(known), sizes * len(others) / len(known)
+            bias = np.maximum(bias, _bias(pd.factorize(frame[side])[0], shared, expected, total))
+    if (bias > 1).any():
+        notes.append(
+            f"Allowed for genes that overlap with everything, up to {bias.max():.1f}-fold (--textbook does not)."
+        )
+    drawn_from = np.maximum(np.round(len(known) / bias), in_group + in_set - shared)
+    log_p = log_hypergeometric_tail_of_each(shared, in_group, in_set, drawn_from)
     frame["fold"], frame["pvalue"] = shared * len(known) / (in_group * in_set), (pvalue := np.exp(log_p))
     frame["qvalue"] = QValues("bh", [pvalue], len(pvalue), groups * usable, None, None)(pvalue)
     genes = np.split(overlaps.obj.to_numpy()[np.argsort(overlaps.ngroup(), kind="stable")], frame["shared"].cumsum())
@@ -77,6 +92,14 @@ def enrich(workspace: BaseWorkspace, modules: Any, gene_sets: Any, *, fdr: float
         f"members or more among the nodes): {counted(len(frame), 'overlap')} with q <= {fdr:g}.",
     ]
     return frame
+
+
+def _bias(owner: np.ndarray, shared: np.ndarray, expected: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """How many times the `total` that chance gives each owner's overlaps add up to, or 1 if not clearly more."""
+    bias = np.ones(len(owner))
+    for _ in range(8):  # Each overlap is capped near the rest, so that true enrichment does not pass for bias.
+        bias = np.bincount(owner, np.minimum(shared, bias * expected + 2 * np.sqrt(bias * expected) + 1))[owner] / total
+    return np.where(bias > 1 + 2 / np.sqrt(total), bias, 1)
 
 
 def _sized(members: pd.DataFrame, group: str, size: str) -> tuple[pd.DataFrame, int]:

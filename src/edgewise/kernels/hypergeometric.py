@@ -87,8 +87,11 @@ def log_hypergeometric_tails(first: float, a: float, b: float, total: float, out
 
 
 @kernel
-def log_hypergeometric_tail_of_each(shared: np.ndarray, a: np.ndarray, b: np.ndarray, total: float) -> np.ndarray:
-    out = np.empty(len(shared))
-    for index in range(len(out)):
-        log_hypergeometric_tails(float(shared[index]), float(a[index]), float(b[index]), total, out[index : index + 1])
+def log_hypergeometric_tail_of_each(
+    shared: np.ndarray, a: np.ndarray, b: np.ndarray, total: float | np.ndarray
+) -> np.ndarray:
+    out, totals = np.empty(len(shared)), np.empty(len(shared))
+    totals[:] = total
+    for at in range(len(out)):
+        log_hypergeometric_tails(float(shared[at]), float(a[at]), float(b[at]), totals[at], out[at : at + 1])
     return out

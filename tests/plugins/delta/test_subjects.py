@@ -219,3 +219,19 @@ def test_a_cohort_of_one_pair_equals_its_counts():
     cells = frame.groupby(["a", "b"]).ill.agg(["sum", "count"])
     columns = ["score", "lr", "low", "high", "reri_low", "neutral_11"]
     assert_allclose(cohort(frame)[columns].iloc[0], one(cells["sum"], cells["count"])[columns].astype(float))
+
+
+def test_copies_of_a_subjects_row_add_no_evidence():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (600, 3)), columns=["a", "b", "ill"])
+    frame["patient_id"] = frame.index
+    once, repeated = (cohort(rows).se.iloc[0] for rows in (frame, pd.concat([frame] * 4)))
+    assert repeated == pytest.approx(once, rel=0.02)
+
+
+def test_overdispersed_replicates_keep_the_size_of_the_test():
+    random, pvalues = np.random.default_rng(0), []
+    frame = pd.DataFrame({"a": [0, 0, 1, 1] * 10, "b": [0, 1] * 20, "litter": range(40), "total": 200})
+    for _ in range(20):
+        frame["events"] = random.binomial(200, random.beta(4, 16, 40))
+        pvalues.append(delta(counts=frame, factors="a,b").pvalue.iloc[0])
+    assert stats.kstest(pvalues, "uniform").pvalue > 0.01

@@ -3,16 +3,18 @@
 A table's `facts` say which column has which role, and no other column is read.
 """
 
+import re
 from collections import Counter
 from typing import Any, Literal
 
 import numpy as np
 
 from edgewise.plugin import Context, EdgewiseError, Table, TableSource, counted, flag, some
-from edgewise_delta.common import amounts, refuse_rows, split_names
+from edgewise_delta.common import amounts, distinct_rows, refuse_rows, split_names
 from edgewise_delta.risk.inputs.adjustment import Adjusting
 from edgewise_delta.risk.inputs.levels import Coder, check_levels, find_level, labelled
 from edgewise_delta.risk.options import DeltaParameters
+from edgewise_delta.tails import log_tails
 
 Kind = Literal["cohort", "rates", "risks", "case-control", "hazards"]
 
@@ -20,7 +22,9 @@ _PLAIN_OUTCOMES = {"1": "0", "true": "false", "yes": "no", "y": "n", "case": "co
 _LISTED = ("factor_a", "factor_b", "level_a", "level_b")
 _OF_SUBJECTS = ("matched", "weights", "cluster", "survey_strata")
 _READ_AS = dict.fromkeys(("outcome", "matched", "cluster", "survey_strata", "level_a", "level_b"), "auto")
-_READ_AS |= {"factor_a": "text", "factor_b": "text"}
+_READ_AS |= {"factor_a": "text", "factor_b": "text", "subject": "text"}
+_SUBJECT = re.compile(r"(?i)[eip]?id|seqn|(u?subj(ect)?|patient|participant|person|individual|animal)[-_. ]?(id|no)?")
+_REPLICATE = re.compile(r"(?i)(rep(licate)?|litter|plate|dish|well|vial|cage|tank|plot|batch|cluster)?[-_. ]?(id|no)?")
 _DIGITS = set("0123456789")
 _SPELLINGS = {
     "events": ("events", "cases", "ncases"),
@@ -91,6 +95,10 @@ def _read(source: TableSource, parameters: DeltaParameters, roles: dict[str, int
             f"{source.origin}: {twice[0]!r} names two columns, or a column with two roles. Give each factor, stratum, "
             "covariate and outcome a column of its own."
         )
+    unread = {name: at for at, name in enumerate(source.header) if at not in taken}
+    if "outcome" in roles and (ids := [at for name, at in unread.items() if _SUBJECT.fullmatch(name)]):
+        roles["subject"] = ids[0]
+        taken.append(ids[0])
     kinds = {at: _READ_AS.get(role, "number") for role, at in roles.items()}
 
     def read(kinds: dict[int, Any]) -> Table:
@@ -104,6 +112,10 @@ def _read(source: TableSource, parameters: DeltaParameters, roles: dict[str, int
         table = read(kinds)
     table.facts |= {role: source.header[at] for role, at in roles.items()}
     table.facts |= {role: [source.header[at] for at in positions] for role, positions in lists.items()}
+    if "subject" in roles and len(table.labels(table.facts["subject"])) == len(table):
+        table.data = table.data.drop_columns(table.facts.pop("subject"))
+    if "events" in roles and not listed:
+        table.facts["unread"] = [name for name in unread if not _REPLICATE.fullmatch(name)]
     return table
 
 
@@ -133,7 +145,30 @@ class Rows:
         if left_out := len(table) - len(self.at):
             also = ", or no weight" if "weights" in table.facts else ""
             context.note(f"Left out {counted(left_out, 'row')} with a missing outcome, size or adjustment{also}.")
+        if not (adjusting.design or adjusting.regression or parameters.case_fraction or kind == "risks"):
+            self._find_clusters(table, coder, adjusting, context)
         self.group, self.groups, self.adjustment = adjusting.groups(self.at, self.sizes, kind)
+
+    def _find_clusters(self, table: Table, coder: Coder, adjusting: Adjusting, context: Context) -> None:
+        """The rows of one subject are not independent, nor are the subjects of a litter or a plate."""
+        if column := table.facts.get("subject"):
+            codes, ids = labelled(table, column)
+            if coder.most < len(ids) < np.count_nonzero(codes >= 0):
+                context.note(f"Rows with the same {column} are taken as one subject's, as with --cluster {column}.")
+                adjusting.design["cluster"] = np.where(codes < 0, len(ids) + np.arange(len(codes)), codes)
+        elif "unread" in table.facts:
+            columns = [codes for _, codes in coder.code(table.facts["factors"], "factors")] + adjusting.strata
+            cell = distinct_rows(*(one[self.at] for one in (*columns, *adjusting.levels, *adjusting.numbers)))[0]
+            mean = (np.bincount(cell, self.events) / np.bincount(cell, self.sizes).clip(1e-300))[cell]
+            variance = self.sizes * mean * (1 if self.kind == "rates" else 1 - mean)
+            pearson = np.sum((self.events - self.sizes * mean)[used := variance > 0] ** 2 / variance[used])
+            if (df := int(used.sum()) - len(set(cell[used]))) and log_tails(np.array([pearson]), df)[0] < np.log(0.01):
+                found = f"Rows with the same levels vary {pearson / df:.1f} times as much as chance allows"
+                if unread := some(table.facts["unread"]):
+                    context.note(f"{found}. Adjust for {unread}, or remove such columns if the rows are replicates.")
+                else:
+                    context.note(f"{found}, so each is taken as a cluster.")
+                    adjusting.design["cluster"] = np.arange(len(table))
 
 
 def _kind(table: Table, parameters: DeltaParameters) -> Kind:
