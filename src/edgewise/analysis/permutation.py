@@ -8,8 +8,8 @@ Each network is shuffled a few times, and every copy of one meets every copy of 
 originals among them, give a thousand meetings, which are one matrix product. With no agreement the originals' meeting
 is like any other, so the test is exact. Any two meetings are independent, so it is as precise as fresh shuffles are.
 
-Degrees still differ within a stratum, most of all among the hubs. So each meeting is judged by what is left of its
-agreement after a regression, over all the meetings, on how well their degrees agree.
+Degrees still differ within a stratum, most of all among the hubs. So if the networks share their hubs even when
+shuffled, each meeting is judged by what is left of its agreement after a regression on how well its degrees agree.
 """
 
 import math
@@ -101,8 +101,10 @@ class Shuffler:
         if len(sums) == 1:
             return sums[0] / counts[0], np.nan, np.nan
         excess = sums / np.sqrt(counts.clip(1))
+        degrees, other_degrees = degrees - degrees.mean(), other_degrees - other_degrees.mean()
         hubs = (degrees[self._copies] @ other_degrees[self._other_copies].T).ravel()[self._meetings]
-        if hubs.std() > 1e-9 * np.abs(hubs).max():
+        error = degrees.std() * other_degrees.std() * len(degrees) ** 0.5
+        if hubs.mean() > 2 * error and hubs.std() > 1e-6 * error:
             hubs -= hubs.mean()
             excess -= hubs * (hubs @ excess) / (hubs @ hubs)
         pvalue = np.mean(excess >= excess[0] - 1e-6 * (1 + abs(excess[0])))  # a tie must not be lost to rounding
