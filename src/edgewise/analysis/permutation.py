@@ -7,9 +7,6 @@ untested pair.
 Each network is shuffled a few times, and every copy of one meets every copy of the other: 32 and 32 copies, the
 originals among them, give a thousand meetings, which are one matrix product. With no agreement the originals' meeting
 is like any other, so the test is exact. Any two meetings are independent, so it is as precise as fresh shuffles are.
-
-Degrees still differ within a stratum, most of all among the hubs. So if the networks share their hubs even when
-shuffled, each meeting is judged by what is left of its agreement after a regression on how well its degrees agree.
 """
 
 import math
@@ -101,6 +98,7 @@ class Shuffler:
         if len(sums) == 1:
             return sums[0] / counts[0], np.nan, np.nan
         excess = sums / np.sqrt(counts.clip(1))
+        # Degrees differ within a stratum too. If the hubs are shared even when shuffled, regress their agreement out.
         degrees, other_degrees = degrees - degrees.mean(), other_degrees - other_degrees.mean()
         hubs = (degrees[self._copies] @ other_degrees[self._other_copies].T).ravel()[self._meetings]
         error = degrees.std() * other_degrees.std() * len(degrees) ** 0.5
@@ -114,8 +112,7 @@ class Shuffler:
 def _row_sums(values: np.ndarray, centre: float) -> np.ndarray:
     """Of the tested values, each less `centre`."""
     untested = np.array([np.count_nonzero(row < 0) for row in values])
-    sums = values.sum(axis=1, dtype=np.int32 if values.dtype == np.int8 else np.float32)
-    return sums + untested - centre * (len(values) - untested)
+    return values.sum(axis=1, dtype=np.float32) + untested - centre * (len(values) - untested)
 
 
 @kernel

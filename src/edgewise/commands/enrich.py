@@ -70,15 +70,13 @@ def enrich(
     overlaps = in_sets.merge(members, on="gene").groupby([kind, "gene_set", size, "set_size"], sort=False)["gene"]
     frame = overlaps.size().reset_index(name="shared")[[kind, "gene_set", "shared", size, "set_size"]]
     shared, in_group, in_set = (frame[name].to_numpy(float) for name in ("shared", size, "set_size"))
-    bias = np.ones(len(frame))
+    bias, expected = np.ones(len(frame)), in_group * in_set / len(known)
     for side, sizes, others, count in ((kind, in_group, in_sets, usable), ("gene_set", in_set, members, groups)):
         if not textbook and count >= _FEWEST_FOR_BIAS and (side == kind or kind == "source"):
-            expected, total = in_group * in_set / len(known), sizes * len(others) / len(known)
+            total = sizes * len(others) / len(known)
             bias = np.maximum(bias, _bias(pd.factorize(frame[side])[0], shared, expected, total))
     if (bias > 1).any():
-        notes.append(
-            f"Allowed for genes that overlap with everything, up to {bias.max():.1f}-fold (--textbook does not)."
-        )
+        notes.append(f"Allowed up to {bias.max():.1f}-fold for genes that are in everything; --textbook does not.")
     drawn_from = np.maximum(np.round(len(known) / bias), in_group + in_set - shared)
     log_p = log_hypergeometric_tail_of_each(shared, in_group, in_set, drawn_from)
     frame["fold"], frame["pvalue"] = shared * len(known) / (in_group * in_set), (pvalue := np.exp(log_p))
@@ -98,7 +96,8 @@ def _bias(owner: np.ndarray, shared: np.ndarray, expected: np.ndarray, total: np
     """How many times the `total` that chance gives each owner's overlaps add up to, or 1 if not clearly more."""
     bias = np.ones(len(owner))
     for _ in range(8):  # Each overlap is capped near the rest, so that true enrichment does not pass for bias.
-        bias = np.bincount(owner, np.minimum(shared, bias * expected + 2 * np.sqrt(bias * expected) + 1))[owner] / total
+        cap = bias * expected + 2 * np.sqrt(bias * expected) + 1
+        bias = np.bincount(owner, np.minimum(shared, cap))[owner] / total
     return np.where(bias > 1 + 2 / np.sqrt(total), bias, 1)
 
 

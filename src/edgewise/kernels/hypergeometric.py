@@ -4,6 +4,7 @@ The sets have the sizes `a` and `b`, in a universe of `total`. All are floats, s
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -87,11 +88,8 @@ def log_hypergeometric_tails(first: float, a: float, b: float, total: float, out
 
 
 @kernel
-def log_hypergeometric_tail_of_each(
-    shared: np.ndarray, a: np.ndarray, b: np.ndarray, total: float | np.ndarray
-) -> np.ndarray:
-    out, totals = np.empty(len(shared)), np.empty(len(shared))
-    totals[:] = total
+def log_hypergeometric_tail_of_each(shared: np.ndarray, a: np.ndarray, b: np.ndarray, total: Any) -> np.ndarray:
+    out, totals = np.empty(len(shared)), np.zeros(len(shared)) + total  # one total, or one for each
     for at in range(len(out)):
         log_hypergeometric_tails(float(shared[at]), float(a[at]), float(b[at]), totals[at], out[at : at + 1])
     return out

@@ -21,8 +21,8 @@ Kind = Literal["cohort", "rates", "risks", "case-control", "hazards"]
 _PLAIN_OUTCOMES = {"1": "0", "true": "false", "yes": "no", "y": "n", "case": "control"}
 _LISTED = ("factor_a", "factor_b", "level_a", "level_b")
 _OF_SUBJECTS = ("matched", "weights", "cluster", "survey_strata")
-_READ_AS = dict.fromkeys(("outcome", "matched", "cluster", "survey_strata", "level_a", "level_b"), "auto")
-_READ_AS |= {"factor_a": "text", "factor_b": "text", "subject": "text"}
+_READ_AS = dict.fromkeys(("outcome", "subject", "matched", "cluster", "survey_strata", "level_a", "level_b"), "auto")
+_READ_AS |= {"factor_a": "text", "factor_b": "text"}
 _SUBJECT = re.compile(r"(?i)[eip]?id|seqn|(u?subj(ect)?|patient|participant|person|individual|animal)[-_. ]?(id|no)?")
 _REPLICATE = re.compile(r"(?i)(rep(licate)?|litter|plate|dish|well|vial|cage|tank|plot|batch|cluster)?[-_. ]?(id|no)?")
 _DIGITS = set("0123456789")
@@ -112,7 +112,7 @@ def _read(source: TableSource, parameters: DeltaParameters, roles: dict[str, int
         table = read(kinds)
     table.facts |= {role: source.header[at] for role, at in roles.items()}
     table.facts |= {role: [source.header[at] for at in positions] for role, positions in lists.items()}
-    if "subject" in roles and len(table.labels(table.facts["subject"])) == len(table):
+    if "subject" in roles and len(table.data[table.facts["subject"]].unique()) == len(table):
         table.data = table.data.drop_columns(table.facts.pop("subject"))
     if "events" in roles and not listed:
         table.facts["unread"] = [name for name in unread if not _REPLICATE.fullmatch(name)]
