@@ -58,7 +58,7 @@ def enrich(
     kind = "source" if run.directed and not holds_modules(run) else "module"
     members, universe = _targets(run, notes) if kind == "source" else _members(run)
     path, known = as_path(gene_sets), set(universe)
-    sets = read_gene_sets(gene_sets, known)
+    sets = read_gene_sets(gene_sets, known, notes)
     annotated = list(dict.fromkeys(gene for genes in sets.values() for gene in genes))
     cure = "Use gene sets with the same kind of id, or score the network with --id-map."
     match_nodes(universe, run.name, annotated, path.name if path else "gene_sets", notes.append, cure)

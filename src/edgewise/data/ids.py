@@ -25,13 +25,15 @@ _SAMPLE_ID = re.compile(
 )
 _HEADING_ENDS = "s|ids?|names?|symbol|geneid|no|number|(bar)?code|accession"
 
+SPREAD = re.compile(r"SD|SEM|std|(?i:st(d|andard)?[._ ]*(dev|deviation|err|error))")
+"""Names of a measure of spread. The case counts, since sd is a gene of the fly."""
 PERSON_WORDS = "sample subject individual iid patient donor barcode participant person specimen caseid eid"
 SAMPLE_WORDS = f"{PERSON_WORDS} animal mouse cell condition"
 VARIABLE_WORDS = (
     "gene orf probe probeset feature transcript protein metabolite mirna symbol ensembl variant snp rsid rs marker "
     "variable covariate phenotype node idref tx entrez ensemblgene ensembltranscript entrezgene hugo hgnc"
 )
-GROUP_WORDS = "complex group set geneset pathway term goterm module cluster family"
+GROUP_WORDS = "complex complexac group set geneset pathway term goterm module cluster family"
 NODE_WORDS = f"{VARIABLE_WORDS} source target regulator tf bait prey query drug compound disease interactor uniprot"
 
 
@@ -120,7 +122,7 @@ def check_no_dates(ids: Sequence[str], origin: str) -> None:
 
 def check_no_total(last: str, place: Callable[[], str]) -> None:
     """Refuse a last row that sums up the others, given its id."""
-    if heading(last) in ("total", "totals", "grandtotal", "sum", "mean", "average"):
+    if heading(last) in ("total", "totals", "grandtotal", "sum", "mean", "average") or SPREAD.fullmatch(last):
         raise EdgewiseError(
             f"{place()}: {last!r} looks like a summary of the rows above it. Remove the row, or give it another id if "
             "it is a measurement."

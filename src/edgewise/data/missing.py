@@ -63,7 +63,7 @@ class MissingCodes:
         """Which labels mean missing. With `numbers`, those that spell a number are judged too."""
         stated, words = self._stated(column), text.labels[text.words].tolist()
         missing = np.zeros(len(text.labels), bool)
-        for word in sorted({*stated, "NONE", "NN"}.intersection(words)):
+        for word in sorted({*stated, "NONE", "NN", "--"}.intersection(words)):
             if stated[word] if word in stated else self._word_is_missing(word, words, column):
                 missing |= text.labels == word
                 self.found[word][column] += int((text.labels == word)[text.codes].sum())
@@ -111,6 +111,8 @@ class MissingCodes:
         others = [other for other in words if other != word]
         if word == "NN" and others:  # MM, MN and NN are blood groups
             return all(map(_GENOTYPE.fullmatch, others))
+        if word == "--":  # GDC's '-- less its apostrophe. Beside +- or ++ it is a genotype or a grade.
+            return not any(other.strip("+-/") == "" for other in others)
         if word == "NONE" and self.plink:
             return True
         raise self._question(word, column, "is what some programs write for a missing value")

@@ -19,6 +19,7 @@ from edgewise.inputs.genotypes.tables import IUPAC, spelling
 from edgewise.inputs.genotypes.variants import first_columns, named_variants, variant_table
 from edgewise.inputs.text.source import Columns, TableSource
 from edgewise.inputs.text.tabular import open_table
+from edgewise.lazy import resolve
 
 _RAW_MARKER = re.compile(r"(.+)_([ACGTIDB]+|[0-4.*-]|<.+?>|HET)(?:\(/(.+)\))?")
 _TRAW = first_columns("chromosome id centimorgans position counted other", position="number")
@@ -33,6 +34,8 @@ def read_exported(path: Path, reading: Reading) -> Matrix | None:
         raise EdgewiseError(f"{path} has no header to name its markers and samples. Convert it with plink --make-bed.")
     source = open_table(path, "genotypes", reading.sheet)
     names = [heading(cell) for cell in source.header[:_HAPMAP_COLUMNS]]
+    if source.header[0] == "#CHROM" and names[5:9] == ["qual", "filter", "info", "format"]:
+        return resolve("edgewise.inputs.genotypes.vcf:read_vcf")(path, reading)
     if names[:6] == ["fid", "iid", "pat", "mat", "sex", "phenotype"] and len(names) > 6:
         # A table of traits may start with the same six columns.
         is_raw = ".raw" in path.suffixes or all(map(_RAW_MARKER.fullmatch, source.header[6:]))

@@ -114,6 +114,9 @@ def _headerless(source: TableSource, role: str, reading: Reading) -> Layout | No
     first, stem = source.header, _PLINK_STEMS.get(plain_suffix(Path(source.origin)))
     if source.named or len(first) < 2 or not first[0] or any(is_heading_for(cell, _ID_WORDS) for cell in first[:2]):
         return None
+    if plain_suffix(Path(source.origin)) == ".fam" and role in _ROLE_STEMS and len(first) > 4:
+        phenotypes = (f"PHENO{at + 1}" for at in range(len(first) - 5))
+        return Layout(["FID", "IID", "PAT", "MAT", "SEX", *phenotypes], False, [0, 1])
     pairs = [tuple(row[:2]) for row in source.head]
     own = {other for _, other in pairs}
     named = all(one == other for one, other in pairs) or (_holds_words(source, 1, 0) and 2 * len(own) > len(pairs))
@@ -153,7 +156,7 @@ def _headed(source: TableSource, labels: bool) -> Layout:
     """The ids are in the first column, unless it is headed otherwise and another says that it holds them."""
     names = source.header
     if [heading(name) for name in names[:2]] == ["fid", "iid"]:
-        return Layout(names, True, [0, 1], [at for at, one in enumerate(names[:5]) if one in ("SID", "PAT", "MAT")])
+        return Layout(names, True, [0, 1])
     firsts = source.first_cells(0)
     if is_heading_for(names[0], f"{SAMPLE_WORDS} {VARIABLE_WORDS} fid") or (
         len(set(firsts)) == len(firsts) and parse_numbers(firsts, source.decimal_comma)[1].any()

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from edgewise.data.arrow import from_numpy, from_text, to_numpy
-from edgewise.data.ids import encode, heading, id_shape
+from edgewise.data.ids import SPREAD, encode, heading, id_shape
 from edgewise.data.matrix import Matrix
 from edgewise.data.numbers import parse_numbers
 from edgewise.errors import EdgewiseError, some
@@ -42,6 +42,9 @@ OF_SAMPLES = (
     "ncountrna nfeaturerna percentmt seuratcluster numotus total totalread totalcount sum mean average unmapped"
 )
 """Headings that describe the samples of an expression table."""
+OF_INDIVIDUALS = f"{OF_SAMPLES} pop population superpop subpop breed strain family fid pheno phenotype status"
+OF_PLINK = re.compile(r"(?i)\b([FS]ID|PAT MAT|SOL(?= C1\b)|CNT CNT2|(?:NMISS_)?ALLELE_CT|DENOM|NAMED_ALLELE_\w+)\b")
+"""PLINK's bookkeeping, in a header joined by spaces. By itself, MAT or SOL may well be a trait."""
 OF_VARIANTS = {"cm", "mb", "alleles", "allele1", "allele2", "ref", "alt", "qual", "filter", "info", "format", "maf"}
 """Headings that describe the markers of a table of genotypes. Elsewhere, CM or Ref may well be a sample."""
 EDGE_COLUMNS = 40
@@ -60,7 +63,8 @@ def position_name(name: str) -> str | None:
 
 def describes_variables(name: str) -> bool:
     """Whether a name where the samples stand is that of something else, such as featureCounts' Length."""
-    return not name[-1:].isdigit() and bool(position_name(name) or _DESCRIPTIONS.fullmatch(heading(name)))
+    known = position_name(name) or _DESCRIPTIONS.fullmatch(heading(name)) or SPREAD.fullmatch(name)
+    return not name[-1:].isdigit() and bool(known)
 
 
 def known_descriptions(names: list[str]) -> list[int]:

@@ -10,6 +10,7 @@ from edgewise.inputs.matrices.sheet import OTHER, Sheet, Side
 _VARIABLE_ID = re.compile(
     r"ENS[A-Z]*[GTP]\d{6,}([.|].+)?|rs\d+|FBgn\d+|WBGene\d+|AT[1-5]G\d{5}|\w+_at|cg\d{8}|Y[A-P][LR]\d{3}[WC]"
 )
+_SYMBOL = re.compile(r"[A-Z]{2}[A-Z\d-]{1,8}|[A-Z][a-z]+\d+[a-z]?\d*|C\d+orf\d+")
 _EVERYWHERE = frozenset(["ACTB", "GAPDH", "B2M", "TP53", "Actb", "Gapdh", "B2m", "Trp53"])
 _PROFILE_WORDS = f"{NODE_WORDS} complex geneset pathway term factor transcriptionfactor kinase mutant condition g"
 
@@ -67,6 +68,9 @@ def told_by_names(corner: str, rows: Sequence[str] = (), columns: Sequence[str] 
     in_rows = look_like_variables(rows) or look_like_samples(columns)
     if in_rows != (look_like_variables(columns) or look_like_samples(rows)):
         return "rows" if in_rows else "columns"
+    if corner.lower() == "sample" and _like_symbols(rows) and not _are_nodes(columns):
+        # Xena heads its genes so. Cell lines have such names too, but are then fewer than the genes beside them.
+        return "columns" if _like_symbols(columns) and len(rows) < len(columns) else None
     if is_heading_for(corner, SAMPLE_WORDS):
         return "columns"
     return "rows" if is_heading_for(corner, VARIABLE_WORDS) else None
@@ -93,6 +97,10 @@ def side_of_nodes(sheet: Sheet, nodes: set[str]) -> Side:
 def _are_nodes(ids: Sequence[str]) -> bool:
     """By well-known kinds of id, or by a word before their numbers, as in gene7 and TF12."""
     return look_like_variables(ids) or all(is_heading_for(stem, _PROFILE_WORDS) for stem in _stems(ids))
+
+
+def _like_symbols(ids: Sequence[str]) -> bool:
+    return 3 * len(_stems([name for name in ids[:50] if _SYMBOL.fullmatch(name)])) > max(len(ids[:50]), 6)
 
 
 def numbered_like_samples(sheet: Sheet) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edgewise.contract.reading import Reading
-from edgewise.data.ids import SAMPLE_WORDS, as_text, cell_text, check_no_total, heading, is_heading_for
+from edgewise.data.ids import SAMPLE_WORDS, SPREAD, as_text, cell_text, check_no_total, heading, is_heading_for
 from edgewise.data.numbers import MISSING, matches
 from edgewise.data.samples import with_families
 from edgewise.data.table import Text
@@ -144,7 +144,10 @@ def _check_rows(sheet: Sheet, layout: Layout) -> None:
             f"{sheet.origin}, line 2 announces {' by '.join(map(str, layout.shape))} values, and the file has "
             f"{' by '.join(map(str, shape))}. Check that it was saved or downloaded whole, or correct that line."
         )
-    check_no_total(sheet.rows[-1], lambda: f"{sheet.origin}, {sheet.place(len(sheet.rows) - 1)}")
+    ends = range(len(sheet.rows))[-6:]  # A mean and its spread may have n, min and max below them.
+    means = [at - 1 for at in ends[1:] if heading("".join(sheet.rows[at - 1 : at + 1])) in ("meansd", "meanse")]
+    last = min([*means, *(at for at in ends if SPREAD.fullmatch(sheet.rows[at])), ends[-1]])
+    check_no_total(sheet.rows[last], lambda: f"{sheet.origin}, {sheet.place(last)}")
     decimals = matches(sheet.rows, r"^-?\d+[.,]\d+([eE].*)?$")
     if sheet.corner and decimals.mean() > 0.5 and not is_heading_for(sheet.corner, f"{SAMPLE_WORDS} id time"):
         raise EdgewiseError(

@@ -127,8 +127,14 @@ class Sheet(Provenance):
         known += [name for name in samples if self.role == "genotypes" and name.lower() in not_data.OF_VARIANTS]
         known = [name for name in known if name not in items and (not self.profiles or 2 * len(known) < len(samples))]
         others = {name for name in variables if name in not_data.SUMMARIES or name.startswith("REV__")}  # or decoys
-        if self.role in ("expression", "targets") and len(variables) > 20:
-            others |= {name for name in variables[:10] + variables[-10:] if is_heading_for(name, not_data.OF_SAMPLES)}
+        ends, many = variables[:10] + variables[-10:], len(variables) > 20
+        if self.role in ("expression", "targets") and many:
+            others |= {name for name in ends if is_heading_for(name, not_data.OF_SAMPLES)}
+        if self.role == "genotypes" and (many or 2 * sum(name[-1:].isdigit() for name in ends) >= len(ends)):
+            others |= {name for name in ends if is_heading_for(name, not_data.OF_INDIVIDUALS)}
+        if self.plink and (own := set(" ".join(not_data.OF_PLINK.findall(" ".join(self.header))).split())):
+            copied = self.role == "covariates" and own - {"FID", "SID"}  # PLINK copies the trait into its own files.
+            others |= own.union(["PHENO", "PHENO1", "PHENOTYPE"] if copied else []).intersection(variables)
         for where, names in ((OTHER[side], known), (side, sorted(others.difference(items)))):
             if names:
                 self.note_count("set aside", len(names), where[:-1], f"with no measurements ({some(names, 12)})")

@@ -27,7 +27,7 @@ from edgewise.errors import EdgewiseError, flag
 from edgewise.inputs.networks.biogrid import read_biogrid
 from edgewise.inputs.networks.databases import DATABASE_OPTIONS, coded
 from edgewise.inputs.networks.ends import ENTITY_WORDS, SCORES, column_named, find_ends, named_ends, stem
-from edgewise.inputs.networks.gene_sets import is_gmt, read_gmt, read_listed_members
+from edgewise.inputs.networks.gene_sets import GO_DENIAL, is_gmt, read_gmt, read_listed_members
 from edgewise.inputs.networks.omnipath import read_omnipath
 from edgewise.inputs.networks.string_db import read_string
 from edgewise.inputs.text.source import Kind, TableSource
@@ -37,8 +37,8 @@ CYTOSCAPE_COLUMNS = ("SUID", "selected", "shared name", "shared interaction")
 """Cytoscape's own bookkeeping, which it adds to every network that it saves."""
 
 _EDGE_NAME = re.compile(r"(?P<source>.+?) \([^()]+\) (?P<target>.+)")
-_GO_DENIALS = dict.fromkeys(("Qualifier", "qualifier", "column_4"), r"^NOT($|[| ])")
-_MITAB_DENIALS = {"Negative": "(?i)^true$", "source": "^-$", "target": "^-$"}
+_GO_DENIALS = dict.fromkeys(("qualifier", "column_4"), GO_DENIAL)
+_MITAB_DENIALS = {"negative": "(?i)^true$", "column_36": "(?i)^true$", "source": "^-$", "target": "^-$"}
 _WIDEST_LIST = 30
 _COLUMN_WORDS = f"{ENTITY_WORDS} {SAMPLE_WORDS} from to id name old new"
 
@@ -141,7 +141,8 @@ def _read_pairs(source: TableSource, reading: Reading, names: list[str], header:
     elif len(groups) == 1:
         table.facts = {"groups": groups[0]}
     _take_direction(table)
-    _leave_out_denials(table)
+    mitab = "Confidence value(s)" in table or (last >= 14 and re.search(r"MI:\d{4}", " ".join(source.head[-1][6:13])))
+    _leave_out_denials(table, _MITAB_DENIALS if mitab else _GO_DENIALS)
     numeric = [one.name for one in table.data.schema if table.is_numeric(one.name) and one.type != pa.bool_()]
     if score is None and numeric and "groups" not in table.facts:
         table.note(f"no column is taken as the score; --score-column {numeric[0]} would pick one")
@@ -175,9 +176,9 @@ def _take_direction(table: Table) -> None:
                 table.note(f"the column {name} says that the edges are undirected")
 
 
-def _leave_out_denials(table: Table) -> None:
+def _leave_out_denials(table: Table, denials: dict[str, str]) -> None:
     """GO's annotations and MITAB also list what was shown not to hold, and MITAB has "-" for no partner."""
-    patterns = _MITAB_DENIALS if "Confidence value(s)" in table else _GO_DENIALS
+    patterns = {name: pattern for name in table.data.column_names if (pattern := denials.get(name.lower()))}
     words = [one.name for one in table.data.schema if one.name in patterns and not pa.types.is_floating(one.type)]
     cells = {name: table.codes(name, blank=True) for name in words}
     marks = [np.append(matches(labels, patterns[name]), False)[codes] for name, (codes, labels) in cells.items()]

@@ -12,6 +12,7 @@ from edgewise.contract.registry import plain_suffix
 from edgewise.data.arrow import from_text
 from edgewise.data.dataset import Provenance
 from edgewise.data.ids import as_text, encode, heading, id_shape, is_heading_for
+from edgewise.data.numbers import matches
 from edgewise.data.table import Table
 from edgewise.errors import EdgewiseError, some
 from edgewise.inputs.networks.ends import ENTITY_WORDS, group_column, named_ends, stem
@@ -20,12 +21,14 @@ from edgewise.inputs.text.layout import unquoted
 from edgewise.inputs.text.source import TableSource
 from edgewise.inputs.text.tabular import as_path, open_table
 
-_MEMBERS = re.compile(r"subunit|member|component|(gene|protein|symbol|uniprot|entrez).*(s|list)$|^targets$")
+GO_DENIAL = r"^NOT($|[| _])"
+_MEMBERS = re.compile(r"subunit|member|component|(gene|protein|symbol|uniprot|entrez|participant).*(s|list)$|^targets$")
+_COPIES_AND_ISOFORMS = re.compile(r"\(\d+\)|[][]|(?<=\w{6})-(PRO_)?\d+")  # as Complex Portal writes its proteins
 _NO_DESCRIPTION = re.compile(r"(?i)|na|n/a|null|none|-|\.|https?://.*")
 _WITH_WEIGHT = re.compile(r",\s*-?\d*\.?\d+([eE][+-]?\d+)?$")
 
 
-def read_gene_sets(value: Any, nodes: Container[str]) -> dict[str, list[str]]:
+def read_gene_sets(value: Any, nodes: Container[str], notes: list[str]) -> dict[str, list[str]]:
     """Where a table gives several kinds of id, the members are those of the column that names most of `nodes`."""
     if isinstance(value, Mapping):
         return {str(name): as_text(genes) for name, genes in value.items()}
@@ -33,15 +36,18 @@ def read_gene_sets(value: Any, nodes: Container[str]) -> dict[str, list[str]]:
         return _gmt_sets(path)[0]
     source = open_table(value, "gene_sets")
     group = _naming_column(source, distinct=False)
-    if group is None and path and len(source.header) > 2 and plain_suffix(path) in (".txt", ".tsv"):
+    genes = len(source.header) > 2 and " " not in "".join(source.header[2:])  # Headings have spaces; genes have none.
+    if group is None and path and genes and plain_suffix(path) in (".txt", ".tsv"):
         return _gmt_sets(path)[0]
     if group is None or len(source.header) < 2:
         raise EdgewiseError(
             f"{source.origin} needs a column of members, and one of sets headed set, pathway or complex. Its columns "
-            f"are: {some(source.header, 12)}. Rename one, or give a .gmt file."
+            f"are: {some(source.header, 12)}. Rename one, add a header line, or give a .gmt file."
         )
     others = (_table_sets(source, group, at) for at in range(len(source.header)) if at != group)
-    return max(others, key=lambda sets: sum(one in nodes for one in set().union(*sets.values())))
+    sets = max(others, key=lambda sets: sum(one in nodes for one in set().union(*sets.values())))
+    notes += dict.fromkeys(source.notes)
+    return sets
 
 
 def read_listed_members(source: TableSource, reading: Reading) -> Table | None:
@@ -50,7 +56,7 @@ def read_listed_members(source: TableSource, reading: Reading) -> Table | None:
     if len(names) < 2 or (named_ends(source) and not reading.target_column and group_column(names) is None):
         return None
     lists = [at for at, name in enumerate(names[:60]) if (at, len(names)) == (1, 2) or _MEMBERS.search(heading(name))]
-    lists.sort(key=lambda at: not re.search("genenames?$|symbols?$|genes$", heading(names[at])))
+    lists.sort(key=lambda at: not re.search("genenames?$|symbols?$|genes$|^expanded", heading(names[at])))
     if reading.target_column:
         lists = [at for at in lists if at == source.find(reading.target_column)]
     if not (lists := [at for at in lists if _separator(source, group_column(names) or 0, at)]):
@@ -90,10 +96,16 @@ def _one_row_each(source: TableSource, group: int) -> bool:
 
 
 def _table_sets(source: TableSource, group: int, members: int, header: bool = True) -> dict[str, list[str]]:
-    table = source.read_text({"set": group, "members": members}, header=header)
+    qualifier = 3 if group == 4 and len(source.header) > 11 else source.find("qualifier")  # as in a GAF
+    table = source.read_text({"set": group, "members": members, "qualifier": qualifier}, header=header)
+    if "qualifier" in table and (denied := matches(table.text("qualifier", blank=True), GO_DENIAL)).any():
+        source.note_count("left out", denied.sum(), "row", "marked NOT")
+        table.data = table.data.filter(~denied)
     separator = _separator(source, group_column(source.header) or 0, members)
     sets: dict[str, dict[str, None]] = {}
     for name, cell in zip(table.text("set", blank=True), table.text("members", blank=True), strict=True):
+        if source.header[group].endswith("Complex ac"):
+            cell, separator = _COPIES_AND_ISOFORMS.sub("", cell).replace(",", "|"), "|"
         ids = [one for one in map(str.strip, cell.split(separator) if separator else [cell]) if one not in ("", "None")]
         if name and ids:
             sets.setdefault(name, {}).update(dict.fromkeys(ids))
