@@ -151,3 +151,12 @@ def test_genes_that_are_in_everything_enrich_nothing(covered):
     run = ew.import_([(source, gene) for source in targets for gene in dict.fromkeys(targets[source])])
     assert len(ew.enrich(run, sets, textbook=True)) > 300
     assert ew.enrich(run, sets)[["source", "gene_set"]].to_numpy().tolist() == [["s0", "set0"]]
+
+
+def test_a_set_that_every_source_regulates_keeps_fishers_p_value():
+    random, genes = np.random.default_rng(0), [f"g{gene}" for gene in range(2000)]
+    sets = {f"set{number}": list(random.choice(genes, 50, replace=False)) for number in range(40)}
+    targets = {f"s{number}": {*random.choice(genes, 60), *sets["set0"][:20]} for number in range(25)} | {"all": genes}
+    found = ew.enrich(ew.import_([(source, gene) for source in targets for gene in sorted(targets[source])]), sets)
+    assert (found.gene_set == "set0").sum() == 25
+    np.testing.assert_allclose(found.pvalue, stats.hypergeom.sf(found.shared - 1, 2000, 50, found.targets), rtol=1e-8)

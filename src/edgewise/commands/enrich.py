@@ -38,7 +38,7 @@ def enrich(
     fdr
         List the overlaps whose q-value is at most this; 1 lists them all.
     textbook
-        Make no allowance for genes that are in many sets, or are the targets of many sources.
+        Make no allowance for groups whose genes are in many sets.
 
     Returns
     -------
@@ -71,12 +71,10 @@ def enrich(
     frame = overlaps.size().reset_index(name="shared")[[kind, "gene_set", "shared", size, "set_size"]]
     shared, in_group, in_set = (frame[name].to_numpy(float) for name in ("shared", size, "set_size"))
     bias, expected = np.ones(len(frame)), in_group * in_set / len(known)
-    for side, sizes, others, count in ((kind, in_group, in_sets, usable), ("gene_set", in_set, members, groups)):
-        if not textbook and count >= _FEWEST_FOR_BIAS and (side == kind or kind == "source"):
-            total = sizes * len(others) / len(known)
-            bias = np.maximum(bias, _bias(pd.factorize(frame[side])[0], shared, expected, total))
+    if not textbook and usable >= _FEWEST_FOR_BIAS:
+        bias = _bias(pd.factorize(frame[kind])[0], shared, expected, in_group * len(in_sets) / len(known))
     if (bias > 1).any():
-        notes.append(f"Allowed up to {bias.max():.1f}-fold for genes that are in everything; --textbook does not.")
+        notes.append(f"Allowed up to {bias.max():.1f}-fold for genes that are in many sets; --textbook does not.")
     drawn_from = np.maximum(np.round(len(known) / bias), in_group + in_set - shared)
     log_p = log_hypergeometric_tail_of_each(shared, in_group, in_set, drawn_from)
     frame["fold"], frame["pvalue"] = shared * len(known) / (in_group * in_set), (pvalue := np.exp(log_p))
@@ -98,7 +96,7 @@ def _bias(owner: np.ndarray, shared: np.ndarray, expected: np.ndarray, total: np
     for _ in range(8):  # Each overlap is capped near the rest, so that true enrichment does not pass for bias.
         cap = bias * expected + 2 * np.sqrt(bias * expected) + 1
         bias = np.bincount(owner, np.minimum(shared, cap))[owner] / total
-    return np.where(bias > 1 + 2 / np.sqrt(total), bias, 1)
+    return np.where(bias > 1 + 4 / np.sqrt(total), bias, 1)
 
 
 def _sized(members: pd.DataFrame, group: str, size: str) -> tuple[pd.DataFrame, int]:
