@@ -1,6 +1,6 @@
 """Variants, or any other groupings of the samples, as instruments."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -18,7 +18,13 @@ class Instruments:
     """Some rows of the genotypes, each taken as groups, as a dosage, or as a measurement to be rank-normalised."""
 
     def __init__(
-        self, genotypes: Matrix, rows: np.ndarray, samples: list[str], coding: Coding, context: Context, donors: Any
+        self,
+        genotypes: Matrix,
+        rows: np.ndarray,
+        samples: list[str],
+        coding: Coding,
+        context: Context,
+        donors: np.ndarray | None,
     ) -> None:
         self.genotypes, self.samples, missing = genotypes, samples, 0
         self.labelled, self.discrete, self.ranked, self.thinned, varies = np.zeros((5, genotypes.shape[1]), bool)

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgewise.kernels.heap import id_order
 from edgewise.plugin import Inputs
-from edgewise.plugin.expression import MEDIAN_TO_SD, Cohort, normal_scores, skewness, stretches
+from edgewise.plugin.expression import Cohort, nearness_of, normal_scores, skewness, stretches
 from edgewise_findr.hidden_factors import evenly_spread, unit_residuals
 
 _SAME_GENOME, _VARIANTS, _MOST_SAMPLES = 0.9, 300, 1500
@@ -34,12 +34,8 @@ def donors_by_expression(inputs: Inputs, cohort: Cohort) -> np.ndarray | None:
     unit = unit_residuals(np.nan_to_num(scores), cohort.covariates)
     if len(unit := unit[abs(skewness(unit)) < 1]) < _FEWEST_GENES:  # Rare genes would link cells by chance.
         return None
-    alike = unit.T @ unit * count / len(unit) + cohort.covariates.T @ cohort.covariates
-    precision = np.linalg.inv(alike + 2 * np.eye(count))
-    near = -precision / np.sqrt(np.diag(precision))
-    near -= np.median(near, axis=1, keepdims=True)
-    near /= MEDIAN_TO_SD * np.median(abs(near), axis=1, keepdims=True) + 1e-12
-    if np.mean((near := np.minimum(near, near.T)).max(axis=1) > _LINKED) < 0.25:
+    near = nearness_of(unit.T @ unit * count / len(unit) + cohort.covariates.T @ cohort.covariates)
+    if np.mean(near.max(axis=1) > _LINKED) < 0.25:
         return None
     from scipy.sparse.csgraph import connected_components
 

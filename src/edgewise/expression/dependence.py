@@ -70,7 +70,7 @@ def _independent_share(variables: Variables) -> float:
         return 1.0
     unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _MOST_GENES)]]
     alike = unit.T @ unit * samples / len(unit)
-    nearness, series = _nearness(alike), _in_series(alike)
+    nearness, series = nearness_of(alike + 1), _in_series(alike)  # The 1 restores what centring took.
     widespread = series.any() or np.mean(nearness.max(axis=1) > _CLEAR) >= 0.25
     if not widespread and np.mean(nearness.max(axis=1) > _COPY) < 0.05:
         return 1.0
@@ -88,9 +88,9 @@ def _independent_share(variables: Variables) -> float:
     return float(min(max(1 / inflation, (3 + spread**-2) / samples), 1))
 
 
-def _nearness(alike: np.ndarray) -> np.ndarray:
+def nearness_of(alike: np.ndarray) -> np.ndarray:
     """How far two samples' partial correlation, given the others, stands out for both. A programme leaves none."""
-    precision = np.linalg.inv(alike + 1 + _RIDGE * np.eye(len(alike)))  # The 1 restores what centring took.
+    precision = np.linalg.inv(alike + _RIDGE * np.eye(len(alike)))
     partial = -precision / np.sqrt(np.diag(precision))
     partial -= np.median(partial, axis=1, keepdims=True)
     partial /= MEDIAN_TO_SD * np.median(abs(partial), axis=1, keepdims=True) + 1e-12

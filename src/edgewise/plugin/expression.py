@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 from edgewise.expression.cohort import Cohort, without_depth
-from edgewise.expression.dependence import DependenceParameters
+from edgewise.expression.dependence import DependenceParameters, nearness_of
 from edgewise.expression.groups import Group, normalise_alike
 from edgewise.expression.normal_scores import normal_scores
 from edgewise.expression.null_distribution import Null, critical_share, log_density
