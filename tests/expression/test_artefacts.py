@@ -58,6 +58,8 @@ DEPENDENT = {
     "unequal replicates": (lambda rng: replicates(rng, rng.integers(1, 6, 80), 0.8), 0.5),
     "unequal genes": (lambda rng: replicates(rng, [4] * 60, rng.random), 0.5),
     "a time series": (lambda rng: series(rng, 200, 0.6), 0.6),
+    "thousands of replicates": (lambda rng: replicates(rng, [3] * 800, 0.9), 0.95),
+    "a long time series": (lambda rng: series(rng, 2000, 0.6), 0.95),
     "a few noisy samples": (lambda rng: noisy(rng, np.where(np.arange(150) < 20, 4, 0.1)), 0.1),
     "unequal noise": (lambda rng: noisy(rng, rng.lognormal(-0.5, 0.8, 300)), 0.45),
     "noisy random walks": (lambda rng: series(rng, 60, 1) + rng.normal(0, 2, (60, 400)), 0),
@@ -118,14 +120,15 @@ def test_a_cycle_that_recurs_is_a_programme():
     assert errors(ew.score("coexpression", expression=frame, fdr=0.05, combination="prod"), 1)[1] > 0.8
 
 
-def test_programmes_and_conditions_are_no_artefacts():
+@pytest.mark.parametrize("samples", [60, 3000])
+def test_programmes_and_conditions_are_no_artefacts(samples):
     rng = np.random.default_rng(0)
     for structure in [
-        rng.normal(size=(60, 2)).repeat(150, axis=1),
-        rng.normal(size=(60, 5)) @ rng.normal(size=(5, 300)),
-        rng.normal(size=(3, 300)).repeat(20, axis=0),
+        rng.normal(size=(samples, 2)).repeat(150, axis=1),
+        rng.normal(size=(samples, 5)) @ rng.normal(size=(5, 300)),
+        rng.normal(size=(3, 300)).repeat(samples // 3, axis=0),
     ]:
-        assert not ew.score("coexpression", expression=named(structure + rng.normal(size=(60, 300))), top=1).notes
+        assert not ew.score("coexpression", expression=named(structure + rng.normal(size=(samples, 300))), top=1).notes
 
 
 @pytest.mark.parametrize(

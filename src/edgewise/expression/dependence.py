@@ -10,7 +10,7 @@ import numpy as np
 from edgewise.contract.context import Context
 from edgewise.expression.options import ExpressionParameters
 from edgewise.expression.variables import Variables
-from edgewise.expression.vectors import MEDIAN_TO_SD, spread_rows
+from edgewise.expression.vectors import MEDIAN_TO_SD, spread_rows, standardise
 
 _FEWEST_GENES, _MOST_GENES = 100, 1000
 _FEWEST_SAMPLES, _MOST_SAMPLES = 8, 1500
@@ -18,6 +18,7 @@ _RIDGE = 2
 _COPY, _CLEAR, _LIKELY = 10, 5, 3.5
 """In standard deviations: the neighbours that show dependence if a few or many have one, and those that then count."""
 _LAG = 4
+_STRETCH, _GENES_FOR_NEIGHBOURS = 300, 500
 _GENES_FOR_NOISE = 300
 
 
@@ -65,10 +66,13 @@ def _share_given_noise(variables: Variables) -> float:
 def _independent_share(variables: Variables) -> float:
     """The effective number of samples, as a share of all."""
     # A few coinciding counts of rare genes would link two cells.
-    rows, samples = np.flatnonzero(abs(variables.skew) < 1), variables.values.shape[1]
-    if len(rows) < _FEWEST_GENES or not _FEWEST_SAMPLES <= samples <= _MOST_SAMPLES:
+    rows = np.flatnonzero(abs(variables.skew) < 1)
+    if len(rows) < _FEWEST_GENES or variables.values.shape[1] < _FEWEST_SAMPLES:
         return 1.0
     unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _MOST_GENES)]]
+    if unit.shape[1] > _MOST_SAMPLES:
+        standardise(unit := unit.take(_stretch_with_neighbours(unit), axis=1).astype(np.float64))
+    samples = unit.shape[1]
     alike = unit.T @ unit * samples / len(unit)
     nearness, series = nearness_of(alike + 1), _in_series(alike)  # The 1 restores what centring took.
     widespread = series.any() or np.mean(nearness.max(axis=1) > _CLEAR) >= 0.25
@@ -86,6 +90,21 @@ def _independent_share(variables: Variables) -> float:
     # In one long series that sum holds the modules too, which the median pair does not.
     spread = MEDIAN_TO_SD * np.arctanh(np.median(abs(unit @ unit.T)).clip(1e-9, 0.999))
     return float(min(max(1 / inflation, (3 + spread**-2) / samples), 1))
+
+
+def _stretch_with_neighbours(unit: np.ndarray) -> np.ndarray:
+    """Some consecutive samples, to stand for all, and then those with a clear partial correlation to one."""
+    unit = unit[:: (len(unit) - 1) // _GENES_FOR_NEIGHBOURS + 1].astype(np.float32)
+    genes, samples = unit.shape
+    unit /= np.sqrt(np.einsum("ij,ij->j", unit, unit) * samples / genes).clip(1e-9)  # Else noisy samples seem near.
+    stretch = np.arange(_STRETCH) + samples // 2
+    # By Woodbury's identity, these are rows of the samples' precision matrix, at the cost of the genes'.
+    partial = np.linalg.solve(unit @ unit.T + _RIDGE * genes / samples * np.eye(genes), unit[:, stretch])
+    partial = partial.T.astype(np.float32) @ unit
+    near = partial > _CLEAR * MEDIAN_TO_SD * np.median(abs(partial[:, :: samples // 1000]), axis=1, keepdims=True)
+    reached = np.flatnonzero(near.any(axis=0))
+    reached = np.setdiff1d(reached[np.argsort(near[:, reached].argmax(axis=0), kind="stable")][:_MOST_SAMPLES], stretch)
+    return np.append(stretch, reached)
 
 
 def nearness_of(alike: np.ndarray) -> np.ndarray:
