@@ -85,7 +85,9 @@ class Frames(NamedTuple):
             shared = self.present @ targets.observed.T - len(covariates)
             shared = np.where(shared >= FEWEST_FREE - 2, shared / self.free[:, None], np.nan)
             covered = np.tensordot(self.vectors**2, targets.observed.T, 1).clip(1e-12)
-            projections[..., targets.incomplete] *= np.sqrt(shared[:, None] / covered)
+            r = projections[..., targets.incomplete] / np.sqrt(covered)
+            # Among few samples, a gap can pass for an outlier and take that past 1.
+            projections[..., targets.incomplete] = r * np.sqrt(shared / np.einsum("ijk,ijk->ik", r, r).clip(1))[:, None]
         if not targets.skew.any():
             return projections
         explained = np.einsum("ijk,ijk->ik", projections, projections)[:, None]

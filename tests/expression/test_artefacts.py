@@ -4,7 +4,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal, stats
+from scipy import signal, special, stats
 
 import edgewise as ew
 from tests.expression.simulation import counts, errors, named
@@ -51,6 +51,29 @@ def tpm(rng, samples):
     return counted * rng.uniform(0.7, 1, counted.shape) / rng.lognormal(0, 0.7, counted.shape[1]) / depth
 
 
+def proteome(rng, samples, *, loading=0.4, limits=0.5, softness=0.8):
+    """Logarithms of intensities, with NaN where a protein was not detected. Each run has a limit of its own."""
+    level = np.append(rng.normal(24, 1, 60), rng.normal(22, 2, 940))
+    logs = level + 0.6 * independent(rng, samples, 1000) + rng.normal(0, loading, (samples, 1))
+    chance = special.expit((logs - rng.normal(20.5, limits, (samples, 1))) / softness)
+    return np.where(rng.random(logs.shape) < chance, logs, np.nan)
+
+
+def in_plexes(rng, plexes):
+    lost = rng.random((plexes, 400)) < rng.uniform(0, 0.6, 400) * (np.arange(400) >= 60)
+    return np.where(lost.repeat(10, axis=0), 0, 2 ** (22 + independent(rng, 10 * plexes)))
+
+
+def with_least(values, axis, share=1):
+    return np.where(np.isnan(values), share * np.fmin.reduce(values, axis=axis, keepdims=True), values)
+
+
+def drawn_low(rng, logs):
+    """Perseus's imputation."""
+    middle, spread = np.nanmean(logs, axis=1, keepdims=True), np.nanstd(logs, axis=1, keepdims=True)
+    return np.where(np.isnan(logs), middle + spread * rng.normal(-1.8, 0.3, logs.shape), logs)
+
+
 DEPENDENT = {
     "technical replicates": (lambda rng: replicates(rng, [3] * 70, 0.95), 0.6),
     "a few duplicates": (lambda rng: replicates(rng, [2] * 10 + [1] * 80, 0.97), 0.8),
@@ -70,6 +93,13 @@ LOADED = {
     "square roots": (lambda rng: (sequenced(rng, 150)[0] ** 0.5).round(3), 0.7),
     "Anscombe's transform": (lambda rng: 2 * (sequenced(rng, 150)[0] + 0.375) ** 0.5, 0.7),
     "TPM with silent genes": (lambda rng: tpm(rng, 300), 0.9),
+    "intensities with many gaps": (lambda rng: proteome(rng, 400, limits=0, softness=0.1), 0.95),
+    "intensities with 0 for gaps": (lambda rng: np.nan_to_num(2 ** proteome(rng, 200)), 0.95),
+    "their logarithms": (lambda rng: np.nan_to_num(proteome(rng, 200)), 0.95),
+    "plexes that lack proteins": (lambda rng: in_plexes(rng, 10), 0.8),
+    "gaps filled from the sample": (lambda rng: with_least(proteome(rng, 200, loading=0), 1), 0.95),
+    "gaps filled from the protein": (lambda rng: with_least(2 ** proteome(rng, 200), 0, 1 / 5), 0.95),
+    "gaps filled at random": (lambda rng: drawn_low(rng, proteome(rng, 300, loading=0)), 0.95),
 }
 
 
@@ -88,6 +118,29 @@ def test_nothing_false_is_direct_or_rewired(kind):
     groups = named(np.arange(len(frame))[:, None] * 2 // len(frame), "arm")
     assert len(ew.score("differential", expression=frame, groups=groups, fdr=0.05)) < 3
     assert len(ew.score("partial-correlation", expression=frame.iloc[:, 60:], fdr=0.05)) < 3
+
+
+def test_zeros_among_intensities_are_gaps_unless_they_are_called_values():
+    zeros = named(in_plexes(np.random.default_rng(0), 4))
+    filled, blank, literal = (
+        ew.score("coexpression", expression=frame, sources="g70", **options)
+        for frame, options in [(zeros, {}), (zeros.where(zeros > 0), {}), (zeros, {"missing": "^0"})]
+    )
+    pd.testing.assert_frame_equal(filled.to_pandas(), blank.to_pandas())
+    assert f"read {(zeros == 0).sum().sum():,} cells as missing" in " ".join(filled.notes)
+    assert "as missing" not in " ".join(literal.notes)
+
+
+def test_true_zeros_and_rounded_values_are_no_gaps():
+    rng = np.random.default_rng(0)
+    cells, arrays = counts(200, 400, -1).to_numpy(), rng.normal(20, 1, 400) + 0.3 * independent(rng, 200)
+    for values in cells / cells.sum(axis=1, keepdims=True) * 1e6, tpm(rng, 60), arrays.round(1), arrays.clip(19):
+        assert "as missing" not in " ".join(ew.score("coexpression", expression=named(values), top=1).notes)
+
+
+def test_few_shared_samples_make_no_copies():
+    frame = named(proteome(np.random.default_rng(0), 30))
+    assert len(ew.score("coexpression", expression=frame.iloc[:, 60:], fdr=0.05, combination="prod")) == 0
 
 
 def test_loading_in_one_group_is_no_rewiring():
@@ -129,6 +182,8 @@ def test_programmes_and_conditions_are_no_artefacts(samples):
         rng.normal(size=(3, 300)).repeat(samples // 3, axis=0),
     ]:
         assert not ew.score("coexpression", expression=named(structure + rng.normal(size=(samples, 300))), top=1).notes
+        levelled = np.tile(structure, 2) + rng.normal(size=(samples, 600)) + rng.normal(30, 4, 600)
+        assert not ew.score("coexpression", expression=named(levelled), top=1).notes
 
 
 @pytest.mark.parametrize(

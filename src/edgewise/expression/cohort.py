@@ -11,7 +11,7 @@ from edgewise.data.matrix import Matrix
 from edgewise.data.samples import covariate_basis, shared_samples
 from edgewise.errors import EdgewiseError, counted, some
 from edgewise.expression.depth import Depth
-from edgewise.expression.loading import Loading
+from edgewise.expression.loading import STAGES, Loading
 from edgewise.expression.recognition import Counts, Normalise, recognise
 from edgewise.expression.variables import FEWEST_FREE, Expression, Variables, variables_of
 from edgewise.expression.vectors import stretches
@@ -68,14 +68,20 @@ class Cohort:
                 )
         for matrix in [matrix for matrix, counts in self.counts.items() if not counts and self.how != "none"]:
             loadings = [Loading(matrix, cohort.samples, cohort.covariates) for cohort in cohorts]
-            if (shown := np.any([loading.shown for loading in loadings], axis=0)).any():
+            which = ""
+            for stage in STAGES:
+                if shown := [measure for measure in stage if any(loading.shows(measure) for loading in loadings)]:
+                    which = which or stage[shown[0]]
+                    for loading in loadings:
+                        loading.adjust_for(shown)
+            if which:
                 context.note(
-                    f"Nearly all {'genes' if shown[0] else 'silent genes'} of {matrix.name} rise and fall together, as "
+                    f"Nearly all {which} of {matrix.name} rise and fall together, as "
                     "when samples differ in loading or depth, so that joined the covariates. --normalise none takes "
                     "the values as they are."
                 )
                 pairs = zip(cohorts, loadings, strict=True)
-                cohorts = [replace(cohort, covariates=loading.covariates(shown)) for cohort, loading in pairs]
+                cohorts = [replace(cohort, covariates=loading.covariates) for cohort, loading in pairs]
         return cohorts
 
     @property

@@ -13,6 +13,7 @@ from edgewise.data.dataset import Dataset
 from edgewise.data.matrix import Matrix
 from edgewise.errors import EdgewiseError
 from edgewise.expression.recognition import Normalise
+from edgewise.expression.undetected import blank_undetected
 from edgewise.inputs.declared import MatrixInput
 from edgewise.inputs.matrices.sheet import Sheet
 from edgewise.inputs.matrices.single_cell import is_anndata, read_cells
@@ -57,7 +58,10 @@ class ExpressionInput(MatrixInput):
         if sheet.text is None and (not isinstance(values, np.ndarray) or values.size > _LARGE):
             copy = _dense_copy(values) if isinstance(values, np.ndarray) else _sparse_copy(values)
             sheet.values, sheet.owned = copy if sheet.variables == "rows" else copy.T, True
-        return super().finish(sheet, reading)
+        matrix = super().finish(sheet, reading)
+        if not any(item.endswith("^0") for item in reading.listed("missing")):
+            blank_undetected(matrix)
+        return matrix
 
 
 def _dense_copy(values: np.ndarray) -> np.ndarray:
