@@ -438,6 +438,7 @@ def test_what_stands_beside_the_expression_is_not_read(rows, write):
         ("Abundance: {}", "Abundances (Normalized): {}", "Abundances"),
         ("{}", "{}(norm)", "norm"),
         ("{}", "{}_FPKM", "FPKM"),
+        ("{} Log Ratio", "{} Unshared Log Ratio", "Unshared"),
     ],
 )
 def test_a_sample_that_stands_twice_is_a_question(other, wanted, word, write):
@@ -447,6 +448,18 @@ def test_a_sample_that_stands_twice_is_a_question(other, wanted, word, write):
         matrix(path)
     np.testing.assert_array_equal(matrix(path, columns=f"*{word}*").values, COUNTS)
     np.testing.assert_array_equal(matrix(path, columns=f"^*{word}*").values, 2 * COUNTS)
+
+
+@pytest.mark.parametrize("described", [["row m/z", "row retention time"], ["mzmed", "rtmin", "npeaks"]])
+def test_where_a_peak_lies_is_no_sample(described, write):
+    path = write("x.csv", COUNTS.assign(**dict.fromkeys(described, 5.5)).to_csv(index_label="feature"))
+    assert matrix(path).samples == SAMPLES
+
+
+def test_a_long_table_is_told_to_pivot(write):
+    long = COUNTS.rename_axis(index="Assay", columns="SampleID").T.stack().rename("NPX").reset_index()
+    with pytest.raises(ew.EdgewiseError, match="pivot"):
+        matrix(write("x.csv", long.assign(Panel="blood").to_csv(index=False)))
 
 
 def test_averages_beside_the_samples_are_a_question(write):

@@ -26,7 +26,7 @@ _DESCRIPTIONS = re.compile(
     r"(s|ids?|names?|symbols?|title|(bio)?type|description)?|symbol|name|description|annotation|biotype|locus"
     r"|(row)?(total|sum|mean|average|median)s?|basemean[ab]?|aveexpr|log2?(fc|foldchange|cpm)|lfcse|stat|pval(ue)?"
     r"|padj|adjpval|(pg)?qval(ue)?|fdr|[gp]weight|gorder|copies|foldchange|locusid|cytoband|n(proteotypic)?sequences"
-    r"|numberpsm|maxpepprob|referenceintensity|tffamily|callrate"
+    r"|numberpsm|maxpepprob|referenceintensity|tffamily|callrate|row(mz|retentiontime)|(mz|rt)(med|min|max)|npeaks"
 )
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 _STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
@@ -34,12 +34,13 @@ SUMMARIES = frozenset([*_HTSEQ, *(mark + name for mark in ("__", "X__") for name
 """Rows that count the reads that went to no gene. R puts an X before a column's leading underscore."""
 MEASURE = re.compile(
     r"(?i)(?<![a-z])(abundances?|(?:read)?counts?|length|cov|[tc]pm|[fr]pkm|conf_(?:lo|hi)|raw|norm(?:ali[sz]ed)?"
-    r"|intensity|(?:max)?lfq|ibaq|peptides)(?![a-z])"
+    r"|intensity|(?:max)?lfq|ibaq|peptides|unshared|log ratio)(?![a-z])"
 )
-"""The words that tell apart the columns of one sample, as in the tables of tximport, Cufflinks and MaxQuant."""
+"""The words that tell apart the columns of one sample, as in the tables of tximport, Cufflinks, MaxQuant and CPTAC."""
 OF_SAMPLES = (
     "age sex gender batch group condition treatment replicate lane plate libsize librarysize label class time cluster "
-    "ncountrna nfeaturerna percentmt seuratcluster numotus total totalread totalcount sum mean average unmapped"
+    "ncountrna nfeaturerna percentmt seuratcluster numotus total totalread totalcount sum mean average unmapped "
+    "median stddev"
 )
 """Headings that describe the samples of an expression table."""
 OF_INDIVIDUALS = f"{OF_SAMPLES} pop population superpop subpop breed strain family fid pheno phenotype status"

@@ -21,6 +21,7 @@ from edgewise.inputs.matrices import not_data
 
 Side = Literal["rows", "columns"]
 OTHER: dict[Side, Side] = {"rows": "columns", "columns": "rows"}
+_PIVOT = "If there is a row for each sample of each gene, pivot the table: a column for each sample."
 
 
 @dataclass
@@ -92,13 +93,14 @@ class Sheet(Provenance):
         variables = without_versions(variables) if reading.strip_versions else variables
         if labels or not reading.repeated_ids:
             cure = "" if labels else "Pass --repeated-ids sum (for counts), mean, highest or first to merge them."
-            if len(samples) <= 3 and not labels and 3 * len(set(variables)) <= len(variables):
-                cure = "If there is a row for each sample of each gene, pivot the table: a column for each sample."
+            if not labels and _is_long(variables, samples):
+                cure = _PIVOT
             elif side == "rows" and len(self.header) > len(samples) + 1:
                 cure = f"If another column holds the ids, name it with --id-column. {cure}".strip()
             check_distinct(variables, "variable", self.origin, cure)
         cure = "Give each sample its own id, merge the repeats, or leave out what is no sample with --columns '^NAME'."
-        check_distinct(samples, "sample", self.origin, cure if side == "rows" and not labels else "")
+        cure = cure if side == "rows" else _PIVOT if _is_long(samples, variables) else ""
+        check_distinct(samples, "sample", self.origin, "" if labels else cure)
         if self.from_file and not reading.keep_dates:
             check_no_dates(variables, self.origin)
         values, annotations = (self.values, self.positions) if side == "rows" else (self.values.T, None)
@@ -188,6 +190,10 @@ class Sheet(Provenance):
                 f"--columns '{','.join([*items, *('^' + name for name in names)])}' to leave out what is not a sample, "
                 f"or --columns '{','.join(['*', *items])}' if all are samples."
             )
+
+
+def _is_long(ids: list[str], columns: list[str]) -> bool:
+    return len(columns) <= 3 and 3 * len(set(ids)) <= len(ids)
 
 
 def _merge_repeats(matrix: Matrix, how: str) -> Matrix:
