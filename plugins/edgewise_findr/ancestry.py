@@ -14,6 +14,7 @@ _MOST_VARIANTS, _MOST_VALUES = 6000, 20_000_000
 _LEAST_MAF = 0.05
 _SAMPLES_FOR_EACH = 3
 _SURELY_LINKED = 0.2
+_FEWEST_ON_X = 20
 
 
 def spread_of(markers: MarkerMap) -> np.ndarray:
@@ -32,10 +33,11 @@ def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: 
 
     Of samples that have the same genotypes it keeps one, since to adjust for them would leave nothing to test.
     """
-    calls = markers.genotypes.dense(spread_of(markers), cohort.samples).astype(np.float64)
+    calls = markers.genotypes.dense(spread := spread_of(markers), cohort.samples).astype(np.float64)
     # A rare variant would make a component of each carrier, and a measurement with a wider range is no genotype.
     variances = np.var(calls, axis=1, where=~np.isnan(calls) | np.isnan(calls).all(axis=1, keepdims=True))
     common = (variances > 2 * _LEAST_MAF * (1 - _LEAST_MAF)) & (variances <= 1 + 1e-9)
+    cohort = _given_sex(cohort, calls[common & np.isin(spread, _on_x(markers))], context)
     values = unit_residuals(calls[common], cohort.covariates)
 
     def components(half: np.ndarray) -> np.ndarray:
@@ -54,6 +56,25 @@ def given_ancestry(inputs: Inputs, cohort: Cohort, markers: MarkerMap, context: 
         "genotypes joined the covariates; --no-ancestry turns this off."
     )
     return replace(cohort, covariates=np.vstack([cohort.covariates, axes]), components=len(axes))
+
+
+def _on_x(markers: MarkerMap) -> np.ndarray:
+    """PLINK numbers it 23."""
+    return markers.rows[np.isin(markers.chromosomes, ("X", "23")).repeat(np.diff(markers.starts))]
+
+
+def _given_sex(cohort: Cohort, on_x: np.ndarray, context: Context) -> Cohort:
+    """Males lack one genotype on X: 1 or 2, by the coding. That ties its variants to every gene that differs by sex."""
+    for genotype in (1, 2) if len(on_x) >= _FEWEST_ON_X else ():
+        shares = np.mean(np.rint(on_x) == genotype, axis=0)
+        male, female = shares < 0.15 * (usual := np.quantile(shares, 0.9)), shares > 0.3 * usual
+        # In a cross, a chromosome that did not recombine has one genotype throughout.
+        if usual < 0.7 and min(male.mean(), female.mean()) > 0.1 and np.mean(male | female) > 0.95:
+            sex = unit_residuals(1.0 * male[None], cohort.covariates)
+            if (sex @ male) ** 2 > 0.1 * male.var() * len(male):  # Otherwise the covariates hold it already.
+                context.note("Sex, as the X chromosome shows it, joined the covariates; --no-ancestry turns this off.")
+                return replace(cohort, covariates=np.vstack([cohort.covariates, sex]))
+    return cohort
 
 
 def one_of_each(inputs: Inputs, cohort: Cohort, donors: np.ndarray, context: Context) -> Cohort:

@@ -7,7 +7,15 @@ import numpy as np
 from pydantic import Field
 
 from edgewise.plugin import Block, Context, Edges, EdgewiseError, Inputs, Note, Pairs, Plan, Scorer, Scores
-from edgewise.plugin.expression import COVARIATES, EXPRESSION, Cohort, ExpressionInput, ExpressionParameters, tempered
+from edgewise.plugin.expression import (
+    COVARIATES,
+    EXPRESSION,
+    FEWEST_FREE,
+    Cohort,
+    ExpressionInput,
+    ExpressionParameters,
+    tempered,
+)
 from edgewise_priors.bayes_factor import FEWEST_SAMPLES
 from edgewise_priors.candidates import SideNetwork, candidates, ends_in
 from edgewise_priors.correlations import Correlations
@@ -84,13 +92,16 @@ class CorrelationEvidence(Scorer[CorrelationParameters]):
             raise EdgewiseError(
                 f"{covariates.origin}: next to no sample has every covariate. Remove those with most gaps."
             )
-        tables, correlations = list(cohort.counts), Correlations(cohort, context)
+        given = len(cohort.covariates)
+        if cohort.free >= FEWEST_FREE:
+            [cohort] = cohort.split({inputs["expression"].origin: cohort.samples}, context)
+        tables, correlations = list(cohort.counts), Correlations(cohort, len(cohort.covariates) > given, context)
         ids = [name for table in tables for name in table.variables]
         split = len(ids) - len(tables[-1].variables) if "targets" in inputs else len(ids)
         pairs, rows, directed = candidates(ids[:split], ids[split:], inputs.get("pairs"), context)
         nulls, fitted = fit_nulls(correlations, tables, "targets" in inputs, parameters, context)
         kind = "partial correlation" if len(cohort.covariates) > 1 else "correlation"
-        columns = {"correlation": f"the {kind}" if len(cohort.covariates) > 1 else "Pearson's correlation"}
+        columns = {"correlation": f"the {kind}" if given > 1 or correlations.method else "Pearson's correlation"}
         if correlations.most_gaps:
             columns["samples"] = "the samples that both have, less the rank of any covariates"
         edges = Edges(

@@ -6,16 +6,27 @@ from typing import Any
 import numpy as np
 
 from edgewise.kernels import kernel
-from edgewise.plugin import Context, counted, some
-from edgewise.plugin.expression import FEWEST_FREE, Cohort, Products, as_slice, skewness, stretches, to_unit_residuals
+from edgewise.plugin import Context, Matrix, counted, some
+from edgewise.plugin.expression import (
+    FEWEST_FREE,
+    Cohort,
+    Products,
+    as_slice,
+    spread_rows,
+    stretches,
+    to_unit_residuals,
+)
 from edgewise_priors.bayes_factor import FEWEST_SAMPLES
 from edgewise_priors.gaps import listed_on_shared_samples, rectangle_on_shared_samples
 
+_FEWEST_JUDGED, _HEAVY_KURTOSIS = 100, 4
+
 
 class Correlations:
-    """Of the variables of all the cohort's tables, in their order. Continuous measurements are taken as they are."""
+    """Of the variables of all the cohort's tables, in their order. Nearly normal measurements are taken as they are."""
 
-    def __init__(self, cohort: Cohort, context: Context) -> None:
+    def __init__(self, cohort: Cohort, loaded: bool, context: Context) -> None:
+        """`loaded` says that a loading is among the covariates, and that is measured in normal scores."""
         tables = list(cohort.counts)
         self.layer = np.repeat(np.arange(len(tables), dtype=np.int8), [len(table.variables) for table in tables])
         self.skew, self.constant = np.zeros(len(self.layer)), np.ones(len(self.layer), bool)
@@ -23,7 +34,7 @@ class Correlations:
         """For a complete pair, the samples less the rank of the covariates; and the most that a variable lacks."""
         self.method, self.products, counts = "", None, {}
         for at, table in enumerate(tables):
-            if cohort.counts[table] and cohort.free >= FEWEST_FREE:
+            if cohort.free >= FEWEST_FREE and (cohort.counts[table] or loaded or _heavy_tailed(table, cohort, context)):
                 variables = cohort.variables(table, context, compact=True)
                 rows = np.flatnonzero(self.layer == at)[table.positions(variables.ids)]
                 self.skew[rows], self.constant[rows], self.method = variables.skew, False, f"{variables.method} "
@@ -42,18 +53,16 @@ class Correlations:
     def _hold(self, cohort: Cohort, counts: dict[int, Any], context: Context) -> None:
         tables, shape = list(cohort.counts), (len(self.layer), len(cohort.samples))
         context.require_memory(17 * shape[0] * shape[1], f"Correlating {tables[0].origin}", "Use fewer genes.")
-        values, silent = np.zeros(shape), np.zeros(len(self.layer), bool)
+        values = np.zeros(shape)
         for at, table in enumerate(tables):
             if at in counts:
                 values[counts[at][0]] = counts[at][1].with_gaps(slice(None))
             else:
-                values[self.layer == at] = given = table.dense(samples=cohort.samples)
-                silent[self.layer == at] = cohort.how != "none" and _often_zero(given)
+                values[self.layer == at] = table.dense(samples=cohort.samples)
         lacking = (absent := np.isnan(values)).sum(axis=1)
         largest = np.fmax.reduce(abs(values), axis=1, keepdims=True)
         values /= np.where(largest > 0, largest, 1) / 1e9  # So that only rounding passes for no variation.
-        to_unit_residuals(values, cohort.covariates)
-        self._values, self.skew[silent], self.constant = values, skewness(values[silent]), ~np.any(values, axis=1)
+        self._values, self.constant = values, ~to_unit_residuals(values, cohort.covariates).any(axis=1)
         self.most_gaps, basis = int(lacking.max()), np.ascontiguousarray(cohort.covariates.T)
         self._gaps = values, basis, np.append(0, np.cumsum(lacking)), np.nonzero(absent)[1].astype(np.int32)
 
@@ -90,9 +99,16 @@ class Correlations:
         return r
 
 
-def _often_zero(values: np.ndarray) -> bool:
-    """As TPM with silent genes is. Those correlate strongly whenever a few values coincide, as rare counts do."""
-    return len(values) >= 100 and np.mean(values == 0) > 0.05 and not (values < 0).any()
+def _heavy_tailed(table: Matrix, cohort: Cohort, context: Context) -> bool:
+    """As with outlying samples, raw intensities or silent genes. A few values then decide Pearson's correlation."""
+    if cohort.how == "none" or len(table.variables) < _FEWEST_JUDGED:
+        return False
+    values = table.dense(spread_rows(table.variables, 2 * _FEWEST_JUDGED), cohort.samples).astype(np.float64)
+    measured = np.count_nonzero(~np.isnan(values), axis=1)
+    kurtosis = measured * np.sum(np.square(to_unit_residuals(values, cohort.covariates) ** 2), axis=1)
+    if heavy := np.quantile(kurtosis, 0.75) > _HEAVY_KURTOSIS:
+        context.note(f"{table.name} has heavy tails, so its normal scores were used (--normalise none: the values).")
+    return bool(heavy)
 
 
 @kernel(fast=True)

@@ -40,6 +40,10 @@ def noisy(rng, spreads):
     return independent(rng, len(spreads)) + rng.normal(size=(len(spreads), 400)) * spreads[:, None]
 
 
+def with_failed(rng, samples):
+    return independent(rng, samples) + np.outer(np.arange(samples) < 2, rng.normal(0, 6, 400))
+
+
 def sequenced(rng, samples, genes=800):
     depth, level = rng.lognormal(0, 0.7, (samples, 1)), rng.lognormal(2, 2.5, genes).clip(max=5000)
     level[:60] = 60
@@ -85,6 +89,7 @@ DEPENDENT = {
     "a long time series": (lambda rng: series(rng, 2000, 0.6), 0.95),
     "a few noisy samples": (lambda rng: noisy(rng, np.where(np.arange(150) < 20, 4, 0.1)), 0.1),
     "unequal noise": (lambda rng: noisy(rng, rng.lognormal(-0.5, 0.8, 300)), 0.45),
+    "two failed samples": (lambda rng: with_failed(rng, 200), 0.9),
     "noisy random walks": (lambda rng: series(rng, 60, 1) + rng.normal(0, 2, (60, 400)), 0),
 }
 LOADED = {
@@ -201,9 +206,19 @@ def test_of_real_studies_only_the_time_series_is_adjusted(file, dependent):
     assert ("time series" in notes) == dependent and "loading" not in notes
 
 
-def test_silent_genes_are_no_evidence():
-    run = ew.score("correlation-evidence", expression=named(tpm(np.random.default_rng(0), 300)), min_score=np.log(100))
-    false, found = errors(run, 3)
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "TPM with silent genes",
+        "two failed samples",
+        "intensities",
+        "intensities with 0 for gaps",
+        "gaps filled at random",
+    ],
+)
+def test_artefacts_neither_make_nor_hide_evidence(kind):
+    frame = named((DEPENDENT | LOADED)[kind][0](np.random.default_rng(0)))
+    false, found = errors(ew.score("correlation-evidence", expression=frame, min_score=np.log(100)), 3)
     assert false < 0.15 and found > 0.8
 
 

@@ -5,6 +5,8 @@ sum(C^2) / n (Clifford, Richardson and Hemon 1989, Biometrics 45:123). Programme
 too, and are no artefact. So it is taken only within groups of samples that are linked as neighbours.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from edgewise.contract.context import Context
@@ -13,13 +15,14 @@ from edgewise.expression.variables import Variables
 from edgewise.expression.vectors import MEDIAN_TO_SD, spread_rows, standardise
 
 _FEWEST_GENES, _MOST_GENES = 100, 1000
-_FEWEST_SAMPLES, _MOST_SAMPLES = 8, 1500
+_FEWEST_SAMPLES, MOST_COMPARED = 8, 1500
 _RIDGE = 2
 _COPY, _CLEAR, _LIKELY = 10, 5, 3.5
 """In standard deviations: the neighbours that show dependence if a few or many have one, and those that then count."""
 _LAG = 4
 _STRETCH, _GENES_FOR_NEIGHBOURS = 300, 500
 _GENES_FOR_NOISE = 300
+_OUTLYING, _MOST_OUTLYING = 3, 5
 
 
 class DependenceParameters(ExpressionParameters):
@@ -50,15 +53,16 @@ def _share_given_noise(variables: Variables) -> float:
 
     A small excess matters only where most pairs are unrelated, which the spread of r shows.
     """
-    rows, samples = (
-        np.setdiff1d(np.flatnonzero(abs(variables.skew) < 1), variables.incomplete),
-        variables.values.shape[1],
-    )
+    rows = np.setdiff1d(np.flatnonzero(abs(variables.skew) < 1), variables.incomplete)
     if len(rows) < _FEWEST_GENES:
         return 1.0
     unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _GENES_FOR_NOISE)]]
-    squares = (unit @ unit.T) ** 2
-    kurtosis = (samples + 2) * np.sum(np.mean(unit**2, axis=0) ** 2) / (1 + 2 * squares.mean())
+    squares, noise, samples = (unit @ unit.T) ** 2, np.mean(unit**2, axis=0), unit.shape[1]
+    # A few failed samples tend to fail alike, so their products with each other count too. More are a group.
+    outlying = np.flatnonzero(noise * samples > _OUTLYING)
+    failed = unit[:, outlying if len(outlying) <= _MOST_OUTLYING else []]
+    alike = np.sum(np.triu(failed.T @ failed / len(unit), 1) ** 2)
+    kurtosis = (samples + 2) * (np.sum(noise**2) + 2 * alike) / (1 + 2 * squares.mean())
     spread = MEDIAN_TO_SD**2 * np.median(squares) * samples
     return float(1 / kurtosis) if kurtosis - 1 > np.clip((spread - 1) / 3, 0.05, 0.25) else 1.0
 
@@ -70,8 +74,9 @@ def _independent_share(variables: Variables) -> float:
     if len(rows) < _FEWEST_GENES or variables.values.shape[1] < _FEWEST_SAMPLES:
         return 1.0
     unit = variables.values[rows[spread_rows([variables.ids[row] for row in rows], _MOST_GENES)]]
-    if unit.shape[1] > _MOST_SAMPLES:
-        standardise(unit := unit.take(_stretch_with_neighbours(unit), axis=1).astype(np.float64))
+    if unit.shape[1] > MOST_COMPARED:
+        stretch = np.arange(_STRETCH) + unit.shape[1] // 2  # Consecutive, so that a series shows.
+        standardise(unit := unit.take(with_neighbours(unit)(stretch), axis=1).astype(np.float64))
     samples = unit.shape[1]
     alike = unit.T @ unit * samples / len(unit)
     nearness, series = nearness_of(alike + 1), _in_series(alike)  # The 1 restores what centring took.
@@ -92,19 +97,22 @@ def _independent_share(variables: Variables) -> float:
     return float(min(max(1 / inflation, (3 + spread**-2) / samples), 1))
 
 
-def _stretch_with_neighbours(unit: np.ndarray) -> np.ndarray:
-    """Some consecutive samples, to stand for all, and then those with a clear partial correlation to one."""
+def with_neighbours(unit: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Where samples are too many to compare: from some, those and then any with a clear partial correlation to one."""
     unit = unit[:: (len(unit) - 1) // _GENES_FOR_NEIGHBOURS + 1].astype(np.float32)
     genes, samples = unit.shape
     unit /= np.sqrt(np.einsum("ij,ij->j", unit, unit) * samples / genes).clip(1e-9)  # Else noisy samples seem near.
-    stretch = np.arange(_STRETCH) + samples // 2
-    # By Woodbury's identity, these are rows of the samples' precision matrix, at the cost of the genes'.
-    partial = np.linalg.solve(unit @ unit.T + _RIDGE * genes / samples * np.eye(genes), unit[:, stretch])
-    partial = partial.T.astype(np.float32) @ unit
-    near = partial > _CLEAR * MEDIAN_TO_SD * np.median(abs(partial[:, :: samples // 1000]), axis=1, keepdims=True)
-    reached = np.flatnonzero(near.any(axis=0))
-    reached = np.setdiff1d(reached[np.argsort(near[:, reached].argmax(axis=0), kind="stable")][:_MOST_SAMPLES], stretch)
-    return np.append(stretch, reached)
+    # By Woodbury's identity, this gives rows of the samples' precision matrix at the cost of the genes'.
+    inverse = np.linalg.inv(unit @ unit.T + _RIDGE * genes / samples * np.eye(genes)).astype(np.float32)
+
+    def around(some: np.ndarray) -> np.ndarray:
+        partial = unit[:, some].T @ inverse @ unit
+        near = partial > _CLEAR * MEDIAN_TO_SD * np.median(abs(partial[:, :: samples // 1000]), axis=1, keepdims=True)
+        reached = np.flatnonzero(near.any(axis=0))
+        reached = reached[np.argsort(near[:, reached].argmax(axis=0), kind="stable")][:MOST_COMPARED]
+        return np.append(some, np.setdiff1d(reached, some))
+
+    return around
 
 
 def nearness_of(alike: np.ndarray) -> np.ndarray:

@@ -26,13 +26,14 @@ class MarkerMap:
     positions: np.ndarray
     starts: np.ndarray
     """Where each chromosome starts in those two, and where the last one ends."""
+    chromosomes: list[str]
 
     @classmethod
     def of(cls, genome: Genome, samples: list[str]) -> "MarkerMap":
         places = genome.variants
         rows = np.lexsort([places.start, places.chromosome])[np.count_nonzero(~places.known) :].astype(np.int32)
         starts = np.searchsorted(places.chromosome[rows], np.arange(len(genome.chromosomes) + 1))
-        return cls(genome.genotypes, samples, rows, places.start[rows], starts)
+        return cls(genome.genotypes, samples, rows, places.start[rows], starts, genome.chromosomes)
 
     def within(self, places: Places, window: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each place, the start and the stop in `rows` of the variants within the window."""

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 from edgewise.expression.cohort import Cohort, without_depth
-from edgewise.expression.dependence import DependenceParameters, nearness_of
+from edgewise.expression.dependence import MOST_COMPARED, DependenceParameters, nearness_of, with_neighbours
 from edgewise.expression.groups import Group, normalise_alike
 from edgewise.expression.normal_scores import normal_scores
 from edgewise.expression.null_distribution import Null, critical_share, log_density
@@ -17,6 +17,7 @@ from edgewise.expression.vectors import (
     as_slice,
     remove_covariates,
     skewness,
+    spread_rows,
     standardise,
     stretches,
     to_unit_residuals,

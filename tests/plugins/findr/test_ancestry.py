@@ -151,3 +151,19 @@ def test_a_polygenic_background_in_real_mice():
     planted = (ends.target - ends.source == 50) & (ends.source < 50)
     assert planted.sum() >= 15
     assert (~planted).sum() <= 3
+
+
+@pytest.mark.parametrize("male_allele", [1, 2])
+def test_variants_on_x_are_not_tied_to_genes_that_differ_by_sex(male_allele):
+    random = np.random.default_rng(0)
+    male, frequency = np.arange(400)[:, None] % 2, random.uniform(0.2, 0.8, 300)
+    first, second = random.random((2, 400, 300)) < frequency
+    calls = np.where(male & (np.arange(300) >= 200), male_allele * first, 1 * first + second)
+    values = random.normal(size=(400, 200)) + 2 * male * (np.arange(200) >= 180)
+    values[:, :10] += calls[:, 290:]
+    ids = [f"chr{'12X'[at // 100]}:{(at + 1) * 10**6}" for at in range(300)]
+    genotypes = named(calls, "v").set_axis(ids, axis=1)
+    edges = ew.score("association", expression=named(values, "g"), genotypes=genotypes, fdr=0.05).to_pandas()
+    true = set(zip(ids[290:], named(values, "g").columns, strict=False))
+    found = set(zip(edges.source, edges.target, strict=True))
+    assert true <= found and len(found - true) <= 3

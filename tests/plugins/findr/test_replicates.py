@@ -31,6 +31,15 @@ def test_a_label_of_donors_counts_each_once_and_a_paired_label_counts_all():
     np.testing.assert_allclose(found[["dose", "donor"]], plain[["dose", "donor"]])
 
 
+def test_replicates_are_found_among_thousands_of_samples():
+    random = np.random.default_rng(0)
+    donor = random.permutation(2400) // 6
+    expression = named(random.normal(size=(400, 300))[donor] + 0.7 * random.normal(size=(2400, 300)), "g")
+    run = ew.score("association", expression=expression, genotypes=named(donor[:, None] % 2, "case"), all=True)
+    assert (run.to_pandas().pvalue < 0.01).sum() <= 9  # Three are expected.
+    assert 360 <= int(" ".join(run.notes).split("replicates of ")[1].split()[0]) <= 400  # Chance joins a few.
+
+
 @pytest.mark.parametrize("flaw", ["missing calls", "dosages", "few variants"])
 def test_donors_are_recognised_without_identical_genomes(flaw):
     def design(random):
