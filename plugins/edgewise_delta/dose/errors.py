@@ -9,6 +9,8 @@ from edgewise_delta.student import COPIES, Prior
 
 _CELLS_AT_ONCE = 1 << 16
 _NORMALISED = 1e-4  # an untreated well this near 1, with no spread, is 1 by definition
+_NEARLY_DEAD, _FEWEST_DEAD = 0.1, 5
+_DETECTABLE = 4.0  # median errors of a reading
 _ADDITIVE = (1e3, 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)  # to try: a reading's variance is in proportion to v^2 + this
 
 
@@ -21,7 +23,7 @@ def student_test(
     if wells.replicated:
         of_wells, matrix_df = _pooled_variances(wells)
         if name == "delta":
-            variance = variance_of_delta(wells, of_wells, edge, used)
+            variance = variance_of_delta(measures, of_wells, edge, used)
         else:
             unknown = np.bincount(edge, np.isnan(of_wells[wells.cells]) & used)
             variance = np.where(unknown, np.nan, _by_differences(measures, name, of_wells, edge, used))
@@ -42,10 +44,24 @@ def student_test(
     return {"low": score - margin, "high": score + margin, "pooled_se": se, "df": df, "log_p": log_p}
 
 
-def variance_of_delta(wells: Wells, of_wells: np.ndarray, edge: np.ndarray, used: np.ndarray) -> np.ndarray:
+def detection_limit(wells: Wells, edge: np.ndarray) -> float:
+    """The viability under which a well's logarithm is mostly noise, to judge by the repeats of nearly dead cells."""
+    cells = wells.cells
+    if not (wells.replicated or len(np.unique(edge)) < wells.combined.sum()):
+        return 0.0
+    alike, firsts = distinct_rows(edge, wells.dose_a[cells], wells.dose_b[cells])
+    mean, between, _ = group_means(alike, wells.viability[cells], len(firsts))
+    noise = np.sqrt(np.fmax(between, wells.variance[cells[firsts]] * wells.readings[cells[firsts]]))
+    noise = noise[(mean < _NEARLY_DEAD) & (noise > 0)]
+    limit = _DETECTABLE * np.median(noise) if len(noise) >= _FEWEST_DEAD else 0.0
+    return limit if np.count_nonzero(mean < limit / 2) >= _FEWEST_DEAD else 0.0
+
+
+def variance_of_delta(measures: Measures, of_wells: np.ndarray, edge: np.ndarray, used: np.ndarray) -> np.ndarray:
     """From the variances of the wells' viabilities. The cells of a matrix share their singles."""
-    errors, count = np.sqrt(of_wells) / wells.living, edge.max() + 1
-    sums = [variance_of_sums(edge[used], well, errors[well], count) for well in wells.corners[:, used]]
+    corners = measures.wells.corners[:, used]
+    errors = np.sqrt(of_wells)[corners] * measures.slopes()[:, used]
+    sums = [variance_of_sums(edge[used], *own, edge.max() + 1) for own in zip(corners, errors, strict=True)]
     return np.sum(sums, axis=0) / np.bincount(edge, used) ** 2
 
 

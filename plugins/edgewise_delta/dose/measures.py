@@ -28,10 +28,22 @@ class Measures:
         none, self.b, self.a, self.ab = viability.take(wells.corners, axis=0)
         self.none = np.where(none > 0, none, np.nan)
         self.expected = self.a * self.b / self.none
+        self.limit = 0.0
+        """Below this viability the logarithm in delta goes on as its tangent, which noise does not bias."""
 
     def delta(self) -> np.ndarray:
+        if self.limit:
+            both = np.array([self.expected, self.ab]) / self.limit
+            return np.subtract(*np.where(both > 1, np.log(both), both - 1))
         none, b, a, ab = np.log(self.wells.living).take(self.wells.corners)
         return (a + b - none - ab)[:, None]
+
+    def slopes(self) -> np.ndarray:
+        """The size of delta's derivative in each of a cell's four wells."""
+        if not self.limit:
+            return 1 / self.wells.living.take(self.wells.corners)
+        singles = np.array([self.expected, self.a, self.b]) / self.none / np.maximum(self.expected, self.limit)
+        return np.array([*singles, 1 / np.maximum(self.ab, self.limit)])[..., 0]
 
     def bliss(self) -> np.ndarray:
         return self.expected - self.ab

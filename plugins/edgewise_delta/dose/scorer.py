@@ -7,7 +7,7 @@ from edgewise import plugin
 from edgewise.plugin import Block, Context, Edges, Inputs, Listed, Note, Plan, Scorer, Scores, TableInput, counted
 from edgewise_delta.common import CITATION, RELATIONSHIP, Columns, distinct_rows, first_that_applies, group_means
 from edgewise_delta.dose.curves import FEWEST_DOSES
-from edgewise_delta.dose.errors import student_test, variance_of_delta
+from edgewise_delta.dose.errors import detection_limit, student_test, variance_of_delta
 from edgewise_delta.dose.inputs import DoseParameters, read_doses
 from edgewise_delta.dose.measures import COLUMNS, MEANINGS, NAMES, Measures
 from edgewise_delta.dose.wells import Wells, wells_of
@@ -74,7 +74,11 @@ class DeltaDose(Scorer[DoseParameters]):
             alike = distinct_rows(*(wells.matrices[name] for name in ("drug_a", "drug_b", *_KEYS[parameters.per])))[0]
             own, firsts = distinct_rows(alike[combined := np.flatnonzero(wells.combined)])
             edge, matrix = own[np.cumsum(wells.combined) - 1][wells.cell_matrix], combined[firsts]
-            rows, marks = _means(wells, cells, marks, edge, column)
+            if parameters.floor is None and "delta" in cells and (limit := detection_limit(wells, edge)):
+                context.note(f"Viabilities under {limit:.2g} are near the noise, so mean deltas take them linearly.")
+                measures.limit, marks["dead"] = limit, marks["dead"] & np.isnan(measures.none[:, 0])
+                cells["delta"] = measures.delta()[:, 0]
+            rows, marks = _means(measures, cells, marks, edge, column)
             rows["blocks"] = np.bincount(own)
         rows["score"] = rows.pop(column) if column == "delta" else rows[column]
         if test := student_test(measures, parameters.measure, cells[column], edge, rows, parameters.confidence):
@@ -124,15 +128,17 @@ def _cells(measures: Measures, parameters: DoseParameters) -> tuple[Columns, Col
     return cells, marks | {"above 1": (a > 1) | (b > 1) | (ab > 1)}
 
 
-def _means(wells: Wells, cells: Columns, marks: Columns, edge: np.ndarray, column: str) -> tuple[Columns, Columns]:
+def _means(
+    measures: Measures, cells: Columns, marks: Columns, edge: np.ndarray, column: str
+) -> tuple[Columns, Columns]:
     """Each edge's means over the cells that have a value, and the marks of its notes."""
-    count = edge.max() + 1
+    wells, count = measures.wells, edge.max() + 1
     rows = {name: group_means(edge, cells[name], count)[0] for name in MEANINGS if name in cells}
     rows["cells"] = np.bincount(edge[~np.isnan(cells[column])], minlength=count)
     if "se" in cells:
         rows["se"] = np.full(count, np.nan)
         if wells.replicated:
-            rows["se"] = np.sqrt(variance_of_delta(wells, _own_variances(wells), edge, ~np.isnan(cells["delta"])))
+            rows["se"] = np.sqrt(variance_of_delta(measures, _own_variances(wells), edge, ~np.isnan(cells["delta"])))
     kinds = 1 + len(marks)
     noted = np.bincount(edge * kinds + first_that_applies(marks, marks), minlength=kinds * count)
     plain, missing, dead, floored, above = noted.reshape(-1, kinds).T > 0

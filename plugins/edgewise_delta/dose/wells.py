@@ -12,6 +12,8 @@ from edgewise_delta.student import COPIES
 
 _LARGEST_FRACTION = 3.0
 _LEAST_UNTREATED = 0.3
+_OUTLYING = 7.0  # median distances from a well's median, or about five standard deviations
+_FEWEST_TO_JUDGE = 30
 _EXACTLY_ONE, _MISSING = -2, -1
 
 
@@ -24,8 +26,11 @@ class Wells:
         of_a, of_b = (distinct_rows(readings["matrix"], readings[dose])[0] for dose in ("dose_a", "dose_b"))
         well, firsts = distinct_rows(of_a, of_b)
         viability, variance, self.readings = readings["viability"], np.full(len(well), np.nan), np.bincount(well)
+        self.outliers = np.zeros(len(well), bool)
         if len(firsts) < len(well):
-            viability, variance, self.readings = common.group_means(well, viability, len(firsts))
+            self.outliers = _outliers(well, readings["matrix"], viability)
+            kept = np.where(self.outliers, np.nan, viability)
+            viability, variance, self.readings = common.group_means(well, kept, len(firsts))
             variance = np.where(variance > COPIES, variance / self.readings, np.nan)
             of_a, of_b, readings = of_a[firsts], of_b[firsts], {name: one[firsts] for name, one in readings.items()}
         self.matrix, self.dose_a, self.dose_b = readings["matrix"], readings["dose_a"], readings["dose_b"]
@@ -47,6 +52,20 @@ class Wells:
         only_b = _well_of_each(of_b, no_a, len(firsts), _MISSING)[self.series[1]]
         self.corners = np.array([self.untreated[self.cell_matrix], only_b, only_a, self.cells])
         """Each cell's wells with no drug, the second alone, the first alone, and both."""
+
+
+def _outliers(well: np.ndarray, matrix: np.ndarray, viability: np.ndarray) -> np.ndarray:
+    """Readings far from the median of three or more, as of a well that got no cells or no drug."""
+    import pandas as pd
+
+    wells = pd.Series(viability).groupby(well)
+    middle = wells.transform("median")
+    distance = (viability - middle).abs().where(lambda one: (one > 0) & (wells.transform("count") > 2))
+    if distance.count() < _FEWEST_TO_JUDGE:
+        return np.zeros(len(well), bool)
+    # Noise differs between matrices, and grows with the viability.
+    usual = [distance.groupby(alike).transform("median") for alike in (matrix, middle.rank(pct=True).round(1))]
+    return distance.to_numpy() > _OUTLYING * np.maximum(*usual).to_numpy()
 
 
 def _well_of_each(group: np.ndarray, marked: np.ndarray, count: int, otherwise: int) -> np.ndarray:
@@ -98,6 +117,8 @@ def wells_of(table: Table, parameters: DoseParameters, context: Context) -> Well
         raise EdgewiseError(f"{table.origin} has no row with two drugs at doses above 0. Add the combinations.")
     if parameters.untreated == "measured" and (assumed := int(np.sum(wells.combined & (wells.untreated < 0)))):
         context.note(f"No untreated well in {counted(assumed, 'block')}: it was taken as 1.")
+    if outliers := int(wells.outliers.sum()):
+        context.note(f"Left out {counted(outliers, 'reading')} far from the others of the same well.")
     if idle := int(np.sum(~wells.combined & (np.bincount(wells.matrix, minlength=wells.count) > 0))):
         context.note(f"Left out {counted(idle, 'block')} with no combination of two drugs.")
     return wells

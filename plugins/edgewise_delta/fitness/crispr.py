@@ -17,6 +17,10 @@ _SIDE = r"([\W_]?([ab12]|left|right))?"
 _GENE = rf"(?i)(.*[\W_])?(gene|target){_SIDE}([\W_]?(symbol|name))?{_SIDE}"
 _GUIDE = rf"(?i)(.*[\W_])?(guide|s?grna|crrna|(proto)?spacer|sg){_SIDE}([\W_]?(id|name|seq|sequence))?{_SIDE}"
 _FEWEST_EXPECTED = 2.0  # reads; below this the pseudo-count hides any further loss
+_FLOORS = (0.0, *2 ** np.arange(-9, -1.5, 0.5))  # to try: the share of a construct's cells that nothing kills
+_MOST_LIFT = 0.1  # log2
+_NOISIER = 3  # beyond this ratio of variances, the mean of two replicates is worse than the better one
+_FEWEST_TO_JUDGE = 100  # doubles
 _START = r"(?i)pdna|plasmid|t0|day[\W_]?0"
 _REPLICATE = r"(?i)[\W_]+(rep(licate)?[\W_]?([a-z]|\d+)|r\d+)$"
 
@@ -117,7 +121,8 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     counts = pd.DataFrame({name: np.where(scarce, np.nan, amounts(table, name)) for name in of_sample.index})
     lines = sorted(set(of_sample))
     doublings = parameters.doublings or 1
-    values = concatenated([_cell_line(library, counts.loc[:, of_sample == line], start, doublings) for line in lines])
+    replicates = [_sound_replicates(library, counts.loc[:, of_sample == line], start, context) for line in lines]
+    values = concatenated([_cell_line(library, own, start, doublings) for own in replicates])
     if dropped := int(values.pop("dropped").sum()):
         context.note(f"Not used: {counted(dropped, 'guide pair')} that fell far below others with the same guides.")
     if zeros := int((counts == 0).to_numpy().sum()):
@@ -128,15 +133,42 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     return Screen(strains, strain_genes, single, a[at], b[at], values, line, lines, pooled=True, relative=relative)
 
 
+def _fold_changes(counts: pd.DataFrame, start: np.ndarray) -> pd.DataFrame:
+    return (counts + _PSEUDOCOUNT).div(start + _PSEUDOCOUNT, axis=0).apply(np.log2)
+
+
+def _sound_replicates(library: Library, counts: pd.DataFrame, start: np.ndarray, context: Context) -> pd.DataFrame:
+    """A replicate that was not selected, passed a bottleneck or was barely sequenced would spoil the others' mean."""
+    changes = _fold_changes(counts, start)
+    noise = changes.apply(
+        lambda one: np.nanvar(one.to_numpy()[library.doubles] - sum(library.alone_of(one.to_numpy())))
+    )
+    unexplained = noise / changes.var()
+    failed = unexplained > _NOISIER * unexplained.min()
+    failed |= noise > _NOISIER * noise[~failed].min()
+    if len(library.doubles) < _FEWEST_TO_JUDGE or not failed.any():
+        return counts
+    context.note(f"Not used: {some(counts.columns[failed])}, with over {_NOISIER} times another replicate's noise.")
+    return counts.loc[:, ~failed]
+
+
+def _lift(a: np.ndarray, b: np.ndarray, ab: np.ndarray) -> np.ndarray:
+    """How far a floor raises each double's fold change. Cells that escape editing leave one, whose height is fitted."""
+    lifts = [np.log2(at + (2**a - at).clip(0) * (2**b - at).clip(0) / (1 - at)) - a - b for at in _FLOORS]
+    return min(lifts, key=lambda lift: np.nansum(np.abs(ab - a - b - lift)))
+
+
 def _cell_line(library: Library, counts: pd.DataFrame, start: np.ndarray, doublings: float) -> Columns:
     """For each double: its fitness and its singles', their errors, and whether it was expected to vanish."""
-    raw = (counts + _PSEUDOCOUNT).div(start + _PSEUDOCOUNT, axis=0).apply(np.log2)
+    raw = _fold_changes(counts, start)
     counting = 1 / (start + _PSEUDOCOUNT) + (1 / (counts + _PSEUDOCOUNT)).mean(axis=1) / counts.count(axis=1)
     dropped = Noise(library, raw - raw[library.wild].mean(), counting.to_numpy()).dropouts()
     raw[dropped] = np.nan
     depths = raw[library.wild].mean()  # the wild type's fold change cancels the depth of sequencing
     noise = Noise(library, (raw - depths) / doublings, counting.to_numpy())
-    a, b = (library.singles(noise.change, side)[0] for side in (0, 1))
-    expected = start[library.doubles] * 2 ** (depths.mean() + doublings * (a + b))
-    values = {"fitness_a": 1 + a, "fitness_b": 1 + b, "fitness_ab": 1 + noise.change[library.doubles]}
-    return values | noise.errors() | {"vanishing": 1.0 * (expected < _FEWEST_EXPECTED), "dropped": dropped}
+    (a, b), ab = library.alone_of(noise.change), noise.change[library.doubles]
+    vanishing = start[library.doubles] * 2 ** (depths.mean() + doublings * (a + b)) < _FEWEST_EXPECTED
+    if len(ab) >= _FEWEST_TO_JUDGE:
+        vanishing |= _lift(doublings * a, doublings * b, doublings * ab) > _MOST_LIFT
+    values = {"fitness_a": 1 + a, "fitness_b": 1 + b, "fitness_ab": 1 + ab}
+    return values | noise.errors() | {"vanishing": 1.0 * vanishing, "dropped": dropped}

@@ -33,6 +33,9 @@ class Library:
         means, _, sizes = group_means(guide[alone], values[alone], guide.max() + 1)
         return means[guide[self.doubles]], sizes[guide[self.doubles]]
 
+    def alone_of(self, values: np.ndarray) -> list[np.ndarray]:
+        return [self.singles(values, side)[0] for side in (0, 1)]
+
 
 class _Groups:
     """Sets of constructs that each have a variance of their own, once the means of some factors are removed."""

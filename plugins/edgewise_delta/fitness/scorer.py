@@ -13,7 +13,7 @@ _BLOCK_ROWS = 1 << 17  # larger blocks raise the peak memory, and smaller ones l
 _NOTES = {
     "double": Note("no score, since the double mutant's fitness is missing"),
     "single": Note("no score, since a single mutant's fitness is missing"),
-    "vanishing": Note("no test, since the singles alone would leave too few reads to show any further loss"),
+    "vanishing": Note("no test, since the singles alone would reach the screen's floor, or leave too few reads"),
     "untested": Note("no test, since it has no replicates and too few other pairs have any"),
     "trigenic": Note("trigenic, so the source is a double mutant and the score is not the three-way tau"),
     "dead": Note("a fitness is 0 or less, so there is no log score"),

@@ -14,6 +14,7 @@ NOTES = {
     "minus": Note("delta is -infinity, since cell 01 or 10 has no survivor"),
     "no_odds": Note("RERI is undefined, since a cell has no controls or the reference cell no cases"),
     "no_fit": Note("RERI is undefined, since the model has no finite ratio for one of the cells"),
+    "lonely": Note("no test, since all the subjects of a cell are in one cluster"),
     "untested": Note("no Wald test, since a cell lacks events or non-events"),
     "tail": Note("sparse, and p is a chi-square tail, which is approximate here"),
     "bootstrap": Note("sparse, so p is from the bootstrap"),

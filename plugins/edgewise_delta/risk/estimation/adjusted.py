@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from edgewise_delta.common import SIGNS, Columns
-from edgewise_delta.risk.estimation.analysis import Analysis, Test
+from edgewise_delta.risk.estimation.analysis import Analysis, Test, critical_value
 from edgewise_delta.risk.estimation.cohort import OfCohort
 from edgewise_delta.risk.estimation.odds import OfCaseControl
 from edgewise_delta.risk.estimation.other_measures import protective, ratios
-from edgewise_delta.risk.estimation.standardise import Standardisation, confounded
+from edgewise_delta.risk.estimation.standardise import Averages, Pair, Standardisation, confounded
 from edgewise_delta.risk.inputs.study import Tables
 from edgewise_delta.tails import log_tails
 
@@ -23,12 +23,13 @@ class Adjusted(Analysis):
         """Every column, since the fit is most of the work."""
         events, sizes = np.zeros((2, len(tables), 4))
         values, covariance = np.full((len(tables), 4), np.nan), np.full((len(tables), 4, 4), np.nan)
-        se, interior = np.full(len(tables), np.nan), self.interior(*tables.totals)
+        (se, df), interior = np.full((2, len(tables)), np.nan), self.interior(*tables.totals)
         for at in range(len(tables)):
             if (fit := self._fit(*tables.by_group(at))) is not None:
                 averages = fit.on_the_scale_of_delta()
                 variance = SIGNS @ averages.covariance @ SIGNS
-                events[at], sizes[at] = fit.as_counts(averages, variance / averages.covariance.trace())
+                events[at], sizes[at] = self._as_counts(fit, averages, variance / averages.covariance.trace())
+                df[at] = min(averages.df, self.error_df)
                 shown = fit.risks() if self.kind == "cohort" else averages
                 values[at], covariance[at], se[at] = shown.values, shown.covariance, np.sqrt(variance)
         covariance[~interior.all(axis=1)] = se[~interior.all(axis=1)] = np.nan
@@ -37,6 +38,8 @@ class Adjusted(Analysis):
         (events, sizes), ones = np.reshape([events, sizes], (2, -1, 1, 2, 2)), np.ones_like(tables.x)
         equivalent = replace(tables, events=events, sizes=sizes, table=np.arange(len(tables)), x=ones, y=ones)
         of_counts = (OfCaseControl if self.kind == "case-control" else OfCohort)(self.study, self.parameters)
+        if np.isfinite(self.error_df):
+            of_counts.z = critical_value(self.parameters.confidence, df)
         found = of_counts.describe(equivalent) | of_counts.test(equivalent)
         by_likelihood = {name: found[name] for name in ("ratio_low", "ratio_high")}
         found |= self.measures(values, covariance) | ratios(self.word, values, covariance, self.z)
@@ -45,8 +48,9 @@ class Adjusted(Analysis):
         elif self.adjustment.survey is None:
             found |= by_likelihood
         if np.isfinite(self.error_df):
-            found["log_p"] = log_tails(found["lr"], 1, self.error_df)
+            found["log_p"] = log_tails(found["lr"], 1, df)
             found["test"] = np.where(found["test"] == Test.RATIO, Test.SURVEY, found["test"])
+            found["lonely"], found["test"][df == 0] = df == 0, Test.NONE
         return found | {"protective": protective(values)}
 
     def describe(self, tables: Tables) -> Columns:
@@ -74,8 +78,11 @@ class Adjusted(Analysis):
             own = [part[table].reshape(groups, -1).T for part in (tables.events, tables.sizes)]
             filled = own[1].any(axis=1)
             if filled.sum() > 3 and (fit := self._fit(own[0][filled], own[1][filled])) is not None:
-                events[table, filled], sizes[table, filled] = fit.as_counts(fit.on_the_scale_of_delta())
+                events[table, filled], sizes[table, filled] = self._as_counts(fit, fit.on_the_scale_of_delta())
         return replace(tables, events=events.reshape(count, 1, height, -1), sizes=sizes.reshape(count, 1, height, -1))
+
+    def _as_counts(self, fit: Standardisation, averages: Averages, inflation: float = 1.0) -> Pair:
+        return fit.as_counts(averages, inflation * (1 if self.wald else averages.caution))
 
     def _fit(self, events: np.ndarray, sizes: np.ndarray) -> Standardisation | None:
         if not sizes.any(axis=1).all() or confounded(sizes, self.adjustment.basis):

@@ -95,12 +95,12 @@ def log_survival(events: np.ndarray, sizes: np.ndarray, rates: bool) -> tuple[np
     return np.log1p(-events / sizes), events / (sizes * (sizes - events))
 
 
-def critical_value(confidence: float, error_df: float) -> float:
-    if np.isinf(error_df):
+def critical_value(confidence: float, error_df: np.ndarray | float) -> Any:
+    if np.isinf(error_df).all():
         return NormalDist().inv_cdf((1 + confidence) / 2)
     from scipy.special import stdtrit
 
-    return float(stdtrit(error_df, (1 + confidence) / 2))
+    return stdtrit(error_df, (1 + confidence) / 2)
 
 
 def wald_test(statistics: np.ndarray, sparse: np.ndarray, df: np.ndarray | float = 1.0) -> Columns:

@@ -44,6 +44,10 @@ class Averages:
     """The values before augmentation, to which the covariance belongs."""
     sizes: np.ndarray
     """Kish's effective sizes of the weighted cells."""
+    caution: np.ndarray | float = 1.0
+    """By how much each of a survey's variances is likely to be too small."""
+    df: float = np.inf
+    """Of the contrast's variance, which may rest on a few of a survey's clusters."""
 
 
 class Standardisation:
@@ -88,14 +92,25 @@ class Standardisation:
             spread = _block_diagonal(gradient[:, None])
             covariance += sign * spread @ np.linalg.solve(self.information, spread.T)
         values = np.maximum(modelled + residuals.sum(axis=1), modelled / 100) * (np.vecdot(self.events, balance) > 0)
+        sizes = 1 / np.vecdot(balance, subjects * (1 if self.survey is None else self.survey.weights))
+        if self.survey is None:
+            return Averages(values, covariance, modelled, sizes)
         # A survey's own covariance says nothing of a cell where nobody or everybody has the event.
-        if self.survey is not None:
-            varied = self.events.any(axis=1) & ((self.events != self.sizes).any(axis=1) | (self.kind == "rates"))
-            covariance = self.survey.covariance(residuals * varied[:, None]) + np.diag(covariance.diagonal() * ~varied)
-            modelled = np.where(varied, values, modelled)
-        return Averages(values, covariance, modelled, 1 / np.vecdot(balance, subjects))
+        varied = self.events.any(axis=1) & ((self.events != self.sizes).any(axis=1) | (self.kind == "rates"))
+        # Where events happen to miss the heavy weights, a cell's squares fall further short than the whole table's.
+        expected = (weights * stretch * subjects * self.variance) @ self.survey.weights
+        squares = np.where(varied, np.vecdot(residuals, residuals), 0)
+        likely = expected * (squares @ (sizes / expected)) / (varied @ sizes) if varied.any() else expected
+        covariance = self.survey.covariance(residuals * varied[:, None]) + np.diag(likely * ~varied)
+        # What the members of a cluster share is measured only by the cell's own clusters, however few they are.
+        clusters = self.survey.clusters(subjects).round(6)
+        shared = (1 - clusters / sizes).round(4).clip(0)
+        doubt = np.where(shared > 0, shared / (clusters - 1), 0)
+        caution = np.where(varied, likely / squares, 1).clip(1) * (1 + (doubt - 1 / self.survey.df).clip(0))
+        df = likely.sum() ** 2 / (likely**2 @ (shared * doubt))
+        return Averages(values, covariance, np.where(varied, values, modelled), sizes, caution, df)
 
-    def as_counts(self, averages: Averages, inflation: float = 1.0) -> Pair:
+    def as_counts(self, averages: Averages, inflation: np.ndarray | float) -> Pair:
         """The events and sizes whose crude values are these, with `inflation` times these variances."""
         values, modelled, variances = averages.values, averages.modelled, inflation * averages.covariance.diagonal()
         if self.kind == "rates":
