@@ -16,7 +16,7 @@ from edgewise_epistasis.model.stored import WITHOUT, Model, facts_of
 from edgewise_epistasis.study.assembly import read_study
 from edgewise_epistasis.study.families import Family
 from edgewise_epistasis.study.parameters import COVARIATES, EXPOSURES, GENOTYPES, TRAITS
-from edgewise_epistasis.study.scale import named_on, normal_scores
+from edgewise_epistasis.study.scale import latent_quantiles, named_on, normal_scores
 from edgewise_epistasis.study.traits import only, read_trait, traits_of
 
 _MODELS = ["prediction", "without_interactions"]
@@ -151,10 +151,14 @@ def _shift(facts: dict[str, Any], prevalence: float) -> float:
 
 def _in_own_units(run: Run, scale: str, eta: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """The trait's mean, where its transform is normal about `eta`."""
-    if scale == "log":
-        return np.exp(eta + variance / 2)
+    if scale in ("log", "log-mean"):
+        return np.exp(eta + variance / 2 * (scale == "log"))
     study = read_study(run.inputs(), ModelParameters.stored(run.record.parameters), lambda note: None)
     scores, values, errors = np.sort(study.trait), np.sort(study.measured), normal_scores(np.arange(_QUANTILES))
+    if scale == "latent":  # Its noise has a variance of 1, and the study holds only its working response.
+        trained = Model.load(run).predictor(Samples.of(study))
+        scores = latent_quantiles(trained[~np.isnan(trained)], (np.arange(len(values)) + 0.5) / len(values))
+        variance = np.ones_like(variance)
     return np.divide(sum(np.interp(eta + error * np.sqrt(variance), scores, values) for error in errors), _QUANTILES)
 
 

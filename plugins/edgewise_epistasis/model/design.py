@@ -126,7 +126,7 @@ class Background:
             groups=_group_signs(screen, coded, one),
             protected=(kind == MAIN) & np.isin(one, pairs) & screen.is_parent[one] & (screen.needed > 0),
         )
-        problem = replace(problem, excess=excess_variance(problem, bool(setup.study.cross)))
+        problem = replace(problem, excess=excess_variance(problem, bool(setup.study.cross), setup.owners[self.train]))
         return Design(self, basis, ends, problem)
 
 

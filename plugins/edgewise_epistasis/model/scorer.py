@@ -192,6 +192,8 @@ def _notes(design: Design, fit: Fit, mains: pd.DataFrame, chosen: int, pvalues: 
     elif background.setup.related:
         yield "Tests of single pairs are inflated, and kinship does not explain it, so some edges may be false."
     uneven = "is higher in the animals typed at some markers" if study.cross else "is larger than modelled in places"
+    if copies := len(study.samples) - len(np.unique(background.setup.owners)):
+        yield f"The genotypes of {counted(copies, 'sample')} repeat another's, which the tests and folds allow for."
     for kind, cause in ((GXG, uneven), (GXE, "changes with an exposure, or is larger than modelled")):
         if (excess := problem.excess[problem.kind == kind].max(initial=1)) > 1:
             yield f"The trait's variance {cause}, so {KINDS[kind]} terms need up to {excess:.1f} times the evidence."

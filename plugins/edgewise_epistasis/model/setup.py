@@ -12,6 +12,7 @@ from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trai
 from edgewise_epistasis.model.parameters import ModelParameters
 from edgewise_epistasis.scan.linkage import Linkage
 from edgewise_epistasis.study.assembly import Study, read_study
+from edgewise_epistasis.study.duplicates import genomes
 from edgewise_epistasis.study.families import Family
 from edgewise_epistasis.study.kinship import FEWEST_MARKERS, inflation_possible
 
@@ -71,6 +72,11 @@ class Setup:
         return Linkage.measured(self.study)
 
     @cached_property
+    def owners(self) -> np.ndarray:
+        """For each sample, the first with the same genotypes."""
+        return np.arange(len(self.samples)) if self.parameters.relatedness == "ignore" else genomes(self.study)
+
+    @cached_property
     def related(self) -> bool:
         """Whether a scan would be inflated. The animals of one cross are all equally related."""
         how, few = self.parameters.relatedness, len(self.study.markers) < FEWEST_MARKERS
@@ -101,7 +107,7 @@ class Setup:
         return None
 
     def folds(self, samples: np.ndarray, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Training and held-out samples. Families stay together, and each fold gets its share of cases."""
+        """Training and held-out samples. Families and twins stay together, and each fold gets its share of cases."""
         trait = self.study.trait[samples]
         binary = self.study.family.name == "binomial"
         fewest = int(min(trait.sum(), len(trait) - trait.sum()) if binary else len(trait) // 3)
@@ -110,7 +116,10 @@ class Setup:
             raise EdgewiseError(f"Cross-validation in {count} folds needs {count} {what}. Give fewer --folds.")
         genotypes = self.inputs.matrix("genotypes")
         families = np.array(genotypes.facts.get("families", genotypes.samples), object)
-        groups = pd.factorize(families[pd.Index(genotypes.samples).get_indexer(self.study.samples)[samples]])[0]
+        families = families[pd.Index(genotypes.samples).get_indexer(self.study.samples)]
+        if len(set(families)) < 2 * count:  # So few ids name populations, not families.
+            families = np.arange(len(families))
+        groups = pd.factorize(families[self.owners[samples]])[0]
         sizes, random = np.bincount(groups), np.random.default_rng(seed)
         cases = trait if binary else np.zeros(len(trait))
         if len(sizes) >= 2 * count and 1 < sizes.max() <= len(samples) / count:

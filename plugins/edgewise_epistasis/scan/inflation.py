@@ -14,6 +14,7 @@ from edgewise.plugin import Context, counted
 from edgewise_epistasis.numerics.fits import DF, SEPARATED, STATISTIC, chi2_quantile
 from edgewise_epistasis.scan.common import ScanParameters
 from edgewise_epistasis.study.assembly import Study
+from edgewise_epistasis.study.duplicates import design_effect, genomes
 from edgewise_epistasis.study.kinship import FEWEST_MARKERS, Kinship, ancestry_components, inflation_possible
 from edgewise_epistasis.study.null import Null
 
@@ -51,10 +52,24 @@ class Survey:
         self.how, self.seed = parameters.adjustment, parameters.seed
 
     def calibrate(self, study: Study, *, ancestry: bool = False) -> Calibration:
+        """Samples that share a genome show their inflation directly, even where the tests are too few to show it."""
+        if self.how == "ignore" or study.markers.polygenic:
+            return Calibration(study, study.null())
+        owners, found = study.once(genomes), self._surveyed(study, ancestry)
+        scores = np.multiply(*found.null.working())
+        partners = [np.nan_to_num(row - np.nanmean(row)) for one in study.exposures for row in one.columns.T]
+        if (effect := max(design_effect(scores * one, owners) for one in partners or [np.ones(1)])) > found.inflation:
+            copies = counted(len(owners) - len(np.unique(owners)), "sample")
+            found.inflation = effect
+            found.said.append(
+                f"But the genotypes of {copies} repeat another's, as in twins or replicates, and their traits are "
+                f"alike, so in all every statistic was divided by {effect:.2f}."
+            )
+        return found
+
+    def _surveyed(self, study: Study, ancestry: bool) -> Calibration:
         """If the tests are inflated: add components of `ancestry` if asked to, fit the kinship, and divide the rest."""
         found = Calibration(study, study.null())
-        if self.how == "ignore" or study.markers.polygenic:
-            return found
         is_plain_cross = study.cross and study.family.name in ("gaussian", "binomial")
         if is_plain_cross and self.how == "auto" and self._possible(study) == 1:
             return found  # Nothing would be adjusted, and the survey would be much of so small a scan.

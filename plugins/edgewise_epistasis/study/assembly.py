@@ -170,9 +170,9 @@ def read_studies(inputs: Inputs, parameters: StudyParameters, note: Note) -> lis
         study = replace(by_samples[known.tobytes()], trait_name=name, trait=trait[known], family=family)
         study = _on_its_scale(study, parameters, note if len(names) == 1 else lambda text: None)
         studies.append(_with_curves(study, parameters, note) if hasattr(parameters, "textbook") else study)
-    for scale in ("log", "rank-normal") if len(names) > 1 else ():
-        if chosen := [one.trait_name for one in studies if one.scale == scale]:
-            note(f"Analysed {named_on(scale, some(chosen))}: see --transform, and the table 'traits'.")
+    for scale in dict.fromkeys(one.scale for one in studies if one.scale != "none" and len(names) > 1):
+        chosen = [one.trait_name for one in studies if one.scale == scale]
+        note(f"Analysed {named_on(scale, some(chosen))}: see --transform, and the table 'traits'.")
     if parameters.transform in ("log", "rank-normal") and all(one.scale == "none" for one in studies):
         raise EdgewiseError(f"--transform is for a gaussian trait, and {names[0]} is {families[0].name}. Leave it out.")
     return studies
@@ -201,14 +201,15 @@ def _with_curves(study: Study, parameters: StudyParameters, note: Note) -> Study
 def _on_its_scale(study: Study, parameters: StudyParameters, note: Note) -> Study:
     if study.family.name != "gaussian":
         return study
-    scale = parameters.transform or ("auto" if parameters.careful else "none")
-    if scale == "auto":
+    stated = parameters.transform or ("auto" if parameters.careful else "none")
+    if stated == "auto":
         parts = [np.hstack([one.columns, one.curves()]) for one in study.exposures[:_MOST_EXPOSURES_FOR_SCALE]]
         exposed = np.ma.masked_invalid(np.hstack([study.covariates[:, :0], *parts]))
         exposed = (exposed - exposed.mean(axis=0)).filled(0)
         covariates = np.hstack([study.covariates, _squares(study, parameters)[1]])
-        scale = choose_scale(study.trait, covariates, exposed, study.markers, study.trait_name, note)
-    trait = transformed(study.trait, scale, study.trait_name)
+        scale, trait = choose_scale(study.trait, covariates, exposed, study.markers, study.trait_name, note)
+    else:
+        scale, trait = stated, transformed(study.trait, stated, study.trait_name)
     return replace(study, trait=trait, scale=scale, untransformed=study.trait)
 
 

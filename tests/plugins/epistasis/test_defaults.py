@@ -192,3 +192,59 @@ def test_one_interaction_in_inbred_lines_is_one_clump(tmp_path):
     clumps = ew.clump(run).to_pandas()
     assert len(ew.clump(run, window=50)) > 4
     assert clumps[["source", "target", "pairs"]].to_numpy().tolist() == [["m12", "m47", len(run)]]
+
+
+BOUNDED = {
+    "floored": (lambda random, eta: np.maximum(eta + random.normal(size=len(eta)), 0), "latent"),
+    "ordinal": (lambda random, eta: np.digitize(eta + random.normal(size=len(eta)), [0.7, 1.4, 2.1]), "latent"),
+    "counts": (lambda random, eta: random.poisson(np.exp(eta - 1)), "log-mean"),
+}
+
+
+@pytest.mark.parametrize("scorer", ["epistasis", "gxe", "epistasis-model"])
+@pytest.mark.parametrize("kind", BOUNDED)
+def test_a_bounded_trait_has_its_planted_interaction_and_none_of_its_main_effects(kind, scorer):
+    calls, genetic, random = cohort(14, samples=12_000)
+    exposure, (world, scale) = random.normal(size=12_000), BOUNDED[kind]
+    partner, planted = (exposure, ("m10", "e")) if scorer == "gxe" else (centred(calls, "m11"), ("m10", "m11"))
+    trait = world(random, 0.4 * genetic + 0.4 * exposure + 0.25 * centred(calls, "m10") * partner)
+    options = {"fdr": 0.01, "covariates" if scorer == "epistasis" else "exposures": table(calls, e=exposure)}
+    assert len(scan(calls, trait, scorer, transform="none", **options)) > 3
+    run = scan(calls, trait, scorer, **options)
+    assert planted in by_pair(run).index and not {"m0", "m1", "m2", "m3"} & set(run.to_pandas()["source"])
+    if scorer != "epistasis-model":  # The lasso shrinks it.
+        assert_allclose(by_pair(run).loc[planted, "effect"], 0.25, atol=0.08)
+    assert run.table("model" if scorer == "epistasis-model" else "traits")["transform"].tolist() == [scale]
+
+
+def test_a_model_of_a_floored_trait_predicts_its_mean():
+    calls, genetic, random = cohort(15)
+    eta = 0.4 * genetic
+    run = scan(calls, np.maximum(eta + random.normal(size=6000), 0), "epistasis-model")
+    mean = eta * stats.norm.cdf(eta) + stats.norm.pdf(eta)
+    assert_allclose(ew.predict(run, genotypes=calls)["prediction"], mean, rtol=0.1, atol=0.04)
+
+
+@pytest.mark.parametrize("scorer", ["epistasis", "gxe", "epistasis-model"])
+def test_three_visits_of_each_person_count_as_about_one(scorer):
+    """With too few markers for a kinship model, and with the gaps and errors of genotyping each visit."""
+    random = np.random.default_rng(16)
+    people, visits = genotypes(random, 600, 30, lowest=0.25, missing=0), np.tile(np.arange(600), 3)
+    exposure = random.normal(size=600)
+    partner, planted = (exposure, ("m0", "e")) if scorer == "gxe" else (centred(people, "m1"), ("m0", "m1"))
+    trait = (0.7 * centred(people, "m0") * partner + random.normal(size=600))[visits] + random.normal(0, 0.3, 1800)
+    calls = people.iloc[visits].reset_index(drop=True).rename(index="v{}".format)
+    calls = calls.mask(random.random(calls.shape) < 0.002, 1).mask(random.random(calls.shape) < 0.02)
+    options = {"exposures": table(calls, e=exposure[visits])} if scorer == "gxe" else {}
+    assert len(scan(calls, trait, scorer, fdr=0.05, relatedness="ignore", **options)) > 2
+    run = scan(calls, trait, scorer, fdr=0.05, **options)
+    assert list(by_pair(run).index) == [planted] and said(run, "repeat another's")
+    if scorer != "epistasis-model":  # Kish's design effect is 1 + 2 times the correlation of two visits.
+        assert_allclose(run.table("traits")["divided_by"], 1 + 2 / 1.09, rtol=0.15)
+
+
+def test_samples_that_match_by_chance_at_linked_markers_are_not_twins():
+    calls, genetic, random = cohort(17, markers=4)
+    linked = pd.concat([calls.add_suffix(f"_{copy}") for copy in range(15)], axis=1)
+    run = scan(linked, genetic + random.normal(size=6000))
+    assert run.table("traits")["divided_by"].tolist() == [1]

@@ -8,14 +8,18 @@ import numpy as np
 
 from edgewise_epistasis.model.fits.likelihood import solve
 from edgewise_epistasis.model.fits.problem import GXE, GXG, MAIN, Problem, Products
+from edgewise_epistasis.study.duplicates import design_effect
 
 _CLEAR = 4.0  # by which a robust z squared exceeds the largest that chance gives
 _RAISED, _UNEVEN, _HEAVY = 2.0, 3.5, 4.0  # in standard errors
 _UNRELIABLE = 0.4  # the standard error of a ratio
 
 
-def excess_variance(problem: Problem, is_cross: bool) -> np.ndarray:
-    """It is 1 unless an exposure, one of the column's markers, heavy tails or overdispersion give cause for more."""
+def excess_variance(problem: Problem, is_cross: bool, owners: np.ndarray) -> np.ndarray:
+    """It is 1 unless an exposure, one of the column's markers, heavy tails or overdispersion give cause for more.
+
+    So do samples with the same `owners`, which have one genome, if their residuals are alike.
+    """
     response, null, x, kind = problem.response, problem.null, problem.x, problem.kind
     squared, scores = np.square(x.values), np.multiply(*response.working(null.eta))
     # Clear effects are fitted first, or a real interaction would itself pass for uneven variance.
@@ -44,6 +48,13 @@ def excess_variance(problem: Problem, is_cross: bool) -> np.ndarray:
     excess, exposed = np.where(suspect, ratio.clip(1), 1), kind == GXE
     ratio, error = ratios(x.factors[exposed] * [0, 1])  # the exposure alone, as row 0 is the intercept
     excess[exposed] = np.maximum(excess[exposed], np.where(ratio > 1 + _RAISED * error, ratio, 1))
+    scores = weights * residual
+    if (effect := design_effect(scores, owners)) > 1:  # A column that rests on the copied samples has more than that.
+        together = Products(squared, x.factors) @ (scores * np.bincount(owners, scores)[owners])
+        own = together / (Products(squared, x.factors) @ scores**2).clip(1e-300)
+        excess[~exposed] *= np.maximum(own, effect)[~exposed]
+    for row in np.unique(x.factors[exposed, 1]):
+        excess[exposed & (x.factors[:, 1] == row)] *= design_effect(scores * x.values[row], owners)
     overdispersed = (
         response.family.name == "poisson" and 1 - 1 / pearson > _RAISED * squares.std() / len(squares) ** 0.5
     )
