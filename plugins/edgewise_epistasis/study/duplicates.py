@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from edgewise_epistasis.study.assembly import Study
+from edgewise_epistasis.study.markers import MISSING
 
-_MARKERS, _ROUNDS = 128, 24
+_MARKERS, _SAMPLES_FOR_LINKAGE = 128, 2000
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 24
 _MOST_ERRORS = 0.1  # of the differences between two unrelated samples
 _CLEAR = 3.0  # in standard errors
 
@@ -17,28 +19,31 @@ def genomes(study: Study) -> np.ndarray:
 
     Samples are compared if they agree at a random few markers, so the work grows only with their number.
     """
-    markers, count, random = study.markers, len(study.samples), np.random.default_rng(0)
+    markers, owners, random = study.markers, np.arange(len(study.samples)), np.random.default_rng(0)
     rows = np.linspace(0, len(markers) - 1, min(len(markers), _MARKERS)).astype(np.intp)
-    calls = np.vstack([np.fmin(markers.counts(some).round(), 3).astype(np.int8) for some in markers.stretches(rows)])
-    shares = np.array([np.bincount(row.clip(0), minlength=4)[:3] for row in calls]) + 1e-9
-    alike = ((shares / shares.sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
-    some = np.corrcoef(markers.standardised(rows)[:, :2000] + 1e-6 * (np.arange(min(count, 2000)) == 0))
-    # A match must be too rare for any sample to have one by chance, and linked markers say less than their number.
-    evidence = -np.log(alike) / max(np.sum(some**2) / len(rows) - len(rows) / min(count, 2000), 1)
-    owners, by_sample = np.arange(count), np.ascontiguousarray(calls.T)
-    for _ in range(0 if markers.polygenic or evidence.sum() < math.log(count) else _ROUNDS):
-        order, keys = random.permutation(len(rows)), np.zeros(count, np.int64)
-        for row in order[: np.searchsorted(np.cumsum(-np.log(alike[order])), math.log(count) + 3) + 1]:
-            keys = keys * 5 + calls[row]
-        codes = pd.factorize(keys)[0]
+    values, needed = markers.values(rows), math.log(len(owners))
+    calls = values if values.dtype == np.int8 else np.nan_to_num(values.round(), nan=MISSING).astype(np.int8)
+    sizes = np.array([np.count_nonzero(calls == call, axis=1) for call in range(3)]) + 1e-9
+    alike = (sizes**2).sum(axis=0) / sizes.sum(axis=0) ** 2
+    # A match must be too rare for a sample to have one by chance, and linked markers say less than their number.
+    some = markers.standardised(rows, values[:, :: len(owners) // _SAMPLES_FOR_LINKAGE + 1])
+    redundancy = np.sum((some @ some.T / some.shape[1]) ** 2) / len(rows) - len(rows) / some.shape[1]
+    evidence = -np.log(alike) / max(redundancy, 1)
+    for done in range(_MOST_ROUNDS if evidence.sum() > needed else 0):
+        if done == _FEWEST_ROUNDS and (owners == np.arange(len(owners))).all():
+            break
+        order, keys = random.permutation(len(rows)), np.zeros(len(owners), np.int64)
+        for row in order[: np.cumsum(-np.log(alike[order])).searchsorted(needed + 3) + 1]:
+            keys = keys * 131 + calls[row]
+        codes = pd.factorize(keys)[0]  # They are numbered as they first occur.
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
         at = np.flatnonzero(owners[firsts] != owners)
-        one, other = by_sample[at], by_sample[firsts[at]]
-        typed = (one < 3) & (other < 3)
-        close = ((one != other) & typed).sum(axis=1) <= _MOST_ERRORS * (typed @ (1 - alike))
-        at = at[close & (typed @ evidence > math.log(count))]
-        ends = np.sort([owners[at], owners[firsts[at]]], axis=0)
-        owners[ends[1]] = ends[0]
+        one, other = calls[:, at], calls[:, firsts[at]]
+        typed = (one != MISSING) & (other != MISSING)
+        close = ((one != other) & typed).sum(axis=0) <= _MOST_ERRORS * ((1 - alike) @ typed)
+        at = at[close & (evidence @ typed > needed)]
+        earlier, later = np.sort([owners[at], owners[firsts[at]]], axis=0)
+        owners[later] = earlier
         while (owners[owners] != owners).any():
             owners = owners[owners]
     return owners
@@ -46,7 +51,7 @@ def genomes(study: Study) -> np.ndarray:
 
 def design_effect(scores: np.ndarray, owners: np.ndarray) -> float:
     """How many times more a sum of the samples' scores varies than if those of one genome were independent."""
-    shared = np.bincount(owners, scores) ** 2 - np.bincount(owners, scores**2)
-    # This is the variance of that sum if they are independent.
-    chance = 2 * (np.bincount(owners, scores**2) ** 2 - np.bincount(owners, scores**4)).sum()
-    return 1 + float(shared.sum() / (scores @ scores)) if shared.sum() > _CLEAR * math.sqrt(max(chance, 0)) else 1.0
+    squares = np.bincount(owners, scores**2)
+    shared = (np.bincount(owners, scores) ** 2 - squares).sum()
+    variance_by_chance = 2 * (squares**2 - np.bincount(owners, (scores**2) ** 2)).sum()
+    return 1 + float(shared / squares.sum()) if shared > _CLEAR * math.sqrt(max(variance_by_chance, 0)) else 1.0
