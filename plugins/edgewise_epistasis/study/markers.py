@@ -129,10 +129,10 @@ class Markers:
         skew = (third - 3 * mean * second + 2 * mean**3) * scale**3
         return skew, (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) * scale**4
 
-    def standardised(self, rows: np.ndarray) -> np.ndarray:
-        """These markers by samples in float32: a mean of 0, a variance of 1, and 0 where a value is missing."""
-        out = pooled((len(rows), self.calls.shape[1]), np.float32)
-        _standardise(self.values(rows), self.scaling[0][rows], self.scaling[1][rows], out)
+    def standardised(self, rows: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        """These markers, or some of their `values`, in float32: a mean of 0, a variance of 1, and 0 if missing."""
+        values = self.values(rows) if values is None else np.ascontiguousarray(values)
+        _standardise(values, self.scaling[0][rows], self.scaling[1][rows], out := pooled(values.shape, np.float32))
         return out
 
     def main_effects(self, residuals: np.ndarray) -> np.ndarray:
