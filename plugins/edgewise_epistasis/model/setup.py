@@ -12,7 +12,7 @@ from edgewise_epistasis.model.knowledge import PRIOR_ROLES, Priors, saw_the_trai
 from edgewise_epistasis.model.parameters import ModelParameters
 from edgewise_epistasis.scan.linkage import Linkage
 from edgewise_epistasis.study.assembly import Study, read_study
-from edgewise_epistasis.study.duplicates import genomes
+from edgewise_epistasis.study.duplicates import design_effect, genomes
 from edgewise_epistasis.study.families import Family
 from edgewise_epistasis.study.kinship import FEWEST_MARKERS, inflation_possible
 
@@ -73,8 +73,10 @@ class Setup:
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """For each sample, the first with the same genotypes."""
-        return np.arange(len(self.samples)) if self.parameters.relatedness == "ignore" else genomes(self.study)
+        """For each sample, the first with the same genotypes, if such samples are alike in the trait."""
+        apart, trait = np.arange(len(self.samples)), self.study.trait
+        owners = apart if self.parameters.relatedness == "ignore" else genomes(self.study)
+        return owners if design_effect(trait - trait.mean(), owners) > 1 else apart
 
     @cached_property
     def related(self) -> bool:

@@ -21,7 +21,7 @@ def genomes(study: Study) -> np.ndarray:
     """
     markers, owners, random = study.markers, np.arange(len(study.samples)), np.random.default_rng(0)
     rows = np.linspace(0, len(markers) - 1, min(len(markers), _MARKERS)).astype(np.intp)
-    values, needed = markers.values(rows), math.log(len(owners))
+    values, needed = markers.values(rows), math.log(3 * len(owners))
     calls = values if values.dtype == np.int8 else np.nan_to_num(values.round(), nan=MISSING).astype(np.int8)
     sizes = np.array([np.count_nonzero(calls == call, axis=1) for call in range(3)]) + 1e-9
     alike = (sizes**2).sum(axis=0) / sizes.sum(axis=0) ** 2

@@ -88,7 +88,7 @@ def choose_scale(
     skewed = len(sizes) >= _FEWEST_VALUES and abs(_skewness(residuals)) >= _CLEAR_SKEW * error
     if not (piled or skewed) or residuals.std() <= 1e-7 * trait.std():  # Mere rounding has no shape.
         return "none", trait
-    genetic = _main_effects(_residuals(normal_scores(trait), known), markers)
+    genetic = _main_effects(_residuals(normal_scores(trait), known) if skewed else residuals, markers)
     design = np.hstack([covariates, genetic, exposed])
     owners = np.append(np.arange(genetic.shape[1]), np.full(exposed.shape[1], -1))
     raw, skew = _non_additivity(trait, design, owners), _skewness(_residuals(trait, design))
