@@ -19,8 +19,9 @@ from edgewise.plugin.expression import (
 )
 from edgewise_findr import study
 from edgewise_findr.frames import Frames
+from edgewise_findr.histogram import Curve
 from edgewise_findr.likelihood import CORRELATION
-from edgewise_findr.posterior import Curve, by_source
+from edgewise_findr.posterior import by_source
 from edgewise_findr.pvalues import PValues, Weighting
 from edgewise_findr.rows import Rows, Study
 

@@ -12,12 +12,11 @@ from typing import Literal
 import numpy as np
 
 from edgewise.plugin.expression import Null, log_density
-from edgewise_findr.histogram import FEWEST_TARGETS, Histograms
+from edgewise_findr.histogram import FEWEST_TARGETS, Curve, histogram_curves
 from edgewise_findr.likelihood import CERTAIN
 
 Method = Literal["hist", "kde", "moments"]
-Curve = Callable[[np.ndarray], np.ndarray]
-"""From shares to posterior probabilities."""
+
 
 _LAMBDAS = np.arange(20) / 20
 _GRID = 2048
@@ -33,12 +32,13 @@ class Posteriors:
     method: Method
 
     @cached_property
-    def _histograms(self) -> Histograms:
-        return Histograms(self.shares, self.sources, self.null)
+    def _histograms(self) -> dict[int, Curve | None]:
+        curves = histogram_curves(self.shares[self.sources], self.null[self.sources])
+        return dict(zip(self.sources.tolist(), curves, strict=True))
 
     def curve(self, source: int) -> Curve:
-        if self.method == "hist" and self._histograms.fitted[source]:
-            return partial(self._histograms, source)
+        if self.method == "hist" and (curve := self._histograms[source]):
+            return curve
         shares, null = self.shares[source][self.shares[source] < CERTAIN], self.null[source]
         pvalues = np.exp(null.log_tail(shares))
         clear = int(np.count_nonzero(pvalues * len(shares) <= 0.01))
@@ -47,15 +47,10 @@ class Posteriors:
         if self.method == "moments":
             mean = null.a / (null.a + null.b)
             moments = mean, mean * (null.a + 2) / (null.a + null.b + 2)
-            return fit_mixture(shares, null, null_share(pvalues), moments) or partial(self._histograms, source)
+            return fit_mixture(shares, null, null_share(pvalues), moments) or self._histograms[source] or np.zeros_like
         # A lone strong target hardly moves the estimate, and a null share of 1 would give it no chance.
         nulls = min(null_share(pvalues), 1 - clear / len(shares))
         return KernelDensity(shares[shares > 0], null, nulls) if nulls < 1 else np.zeros_like
-
-    def __call__(self, sources: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        if self.method == "hist" and self._histograms.fitted[self.sources].all():
-            return self._histograms(sources, shares)
-        return by_source(self.curve, sources, shares)
 
 
 def by_source(curve_of: Callable[[int], Curve], sources: np.ndarray, shares: np.ndarray) -> np.ndarray:

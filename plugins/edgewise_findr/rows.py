@@ -11,7 +11,7 @@ from edgewise.plugin import Grid
 from edgewise.plugin.expression import Variables
 from edgewise_findr.frames import Frames
 from edgewise_findr.likelihood import CERTAIN, explain, null_of
-from edgewise_findr.posterior import Method, Posteriors
+from edgewise_findr.posterior import Method, Posteriors, by_source
 
 UNTESTABLE, DETERMINED = 1, 2
 """Positions among the scorers' notes."""
@@ -96,7 +96,7 @@ class Rows:
     def probability(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """That the test's alternative is true."""
         wanted = np.flatnonzero(np.diff(np.searchsorted(sources, np.arange(len(self.note) + 1))))
-        return self.posteriors(test, wanted)(sources, self.share(test, sources, targets))
+        return by_source(self.posteriors(test, wanted).curve, sources, self.share(test, sources, targets))
 
     def correlation(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.along(self.frames.loadings, sources, targets).clip(-1, 1)
