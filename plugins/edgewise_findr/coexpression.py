@@ -1,5 +1,6 @@
 """Coexpression: the correlation test alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -46,7 +47,8 @@ class State(Study):
     combination: str
     counted: float
     """The share of the samples that the tests count."""
-    fits: tuple[tuple[Curve, int], ...] = ()
+    curves: Sequence[Curve] = ()
+    free: Sequence[int] = ()
     """To symmetrise: each gene's curve as a source, and its degrees of freedom."""
 
     def rows(self, rows: slice) -> Rows:
@@ -109,7 +111,7 @@ class Coexpression(Scorer[CoexpressionParameters]):
         state = State(pairs, targets, cohort.covariates, parameters.method, weighting, products, combination, counted)
         if combination != "none":
             fits = context.map(partial(_fits, state), pairs.blocks(rows), "Fitting each gene")
-            state.fits = tuple(fit for part in fits for fit in part)
+            state.curves, state.free = zip(*(fit for part in fits for fit in part), strict=True)
         values = "residuals" if targets.counts else "normal scores"
         edges = study.edges(
             "COEXPRESSED_WITH",
@@ -148,12 +150,11 @@ class Coexpression(Scorer[CoexpressionParameters]):
 
 def _fits(state: State, block: Block) -> list[tuple[Curve, int]]:
     rows = state.rows(block.rows)
-    posteriors = rows.posteriors(CORRELATION, np.arange(len(rows.note)))
-    return [(posteriors.curve(source), free) for source, free in enumerate(rows.frames.free.tolist())]
+    return list(zip(rows.curves(CORRELATION), rows.frames.free.tolist(), strict=True))
 
 
 def _symmetrised(state: State, sources: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
     # Missing values give the two genes different nulls, between which the total likelihood ratio carries over.
-    free, through = np.array([free for _, free in state.fits]), partial(by_source, lambda gene: state.fits[gene][0])
+    free, through = np.array(state.free), partial(by_source, state.curves)
     reverse = np.where(free[sources] == free[targets], shares, 1 - (1 - shares) ** (free[sources] / free[targets]))
     return _SYMMETRISED[state.combination](through(sources, shares), through(targets, reverse))

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from edgewise.kernels.heap import id_order
 from edgewise.plugin import Context, EdgewiseError, counted
-from edgewise.plugin.expression import FEWEST_FREE, critical_share
+from edgewise.plugin.expression import FEWEST_FREE, critical_share, spread_rows
 
 HowMany = Literal["auto"] | Annotated[int, Field(ge=0, le=200)]
 
@@ -55,16 +55,15 @@ class HiddenFactors:
                 f"{counted(values.shape[1], 'sample')} and {counted(genes, 'gene')} cannot carry --hidden-factors "
                 f"{wanted}. Ask for fewer, or for auto."
             )
-        order = id_order(ids if most else [])
         axes, loadings = np.empty((0, values.shape[1])), np.empty((genes, 0))
         if most:
-            axes, loadings = _principal_axes(order, values, covariates, most + _SPARE, context)
+            axes, loadings = _principal_axes(id_order(ids), values, covariates, most + _SPARE, context)
         count = _leading(_heights((loadings**2).sum(axis=0)[:most], genes, free) > 1) if wanted == "auto" else most
         size = count + _SPARE if count else 0
         axes, loadings = axes[:size], np.ascontiguousarray(loadings[:, :size])
         factors = cls(axes, loadings, loadings.T @ loadings, min(count, len(axes)), wanted != "auto", covariates, free)
         if wanted:
-            context.note(factors._effect(evenly_spread(order, _GENES_COMPARED), values))
+            context.note(factors._effect(spread_rows(ids, _GENES_COMPARED), values))
         return factors
 
     @property
@@ -141,11 +140,6 @@ def unit_residuals(values: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
     before, after = np.vecdot(values, values), np.vecdot(left, left)
     left *= (np.where(after > 1e-14 * before, after, np.inf) ** -0.5)[:, None]
     return left
-
-
-def evenly_spread(order: np.ndarray, count: int) -> np.ndarray:
-    """Some rows, from each row's place in the order of the ids, so that the order of a file changes nothing."""
-    return np.argsort(order)[np.linspace(0, len(order) - 1, min(count, len(order))).astype(int)]
 
 
 def _leading(marks: np.ndarray) -> int:

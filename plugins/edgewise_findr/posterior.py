@@ -4,9 +4,9 @@ The targets are a mixture of nulls and others. histogram.py has the default esti
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -22,43 +22,35 @@ _LAMBDAS = np.arange(20) / 20
 _GRID = 2048
 
 
-@dataclass(frozen=True)
-class Posteriors:
-    """The fits of one test to some `sources`, each from its row of `shares`."""
-
-    shares: np.ndarray
-    sources: np.ndarray
-    null: Null
-    method: Method
-
-    @cached_property
-    def _histograms(self) -> dict[int, Curve | None]:
-        curves = histogram_curves(self.shares[self.sources], self.null[self.sources])
-        return dict(zip(self.sources.tolist(), curves, strict=True))
-
-    def curve(self, source: int) -> Curve:
-        if self.method == "hist" and (curve := self._histograms[source]):
-            return curve
-        shares, null = self.shares[source][self.shares[source] < CERTAIN], self.null[source]
-        pvalues = np.exp(null.log_tail(shares))
-        clear = int(np.count_nonzero(pvalues * len(shares) <= 0.01))
-        if np.count_nonzero(shares) < FEWEST_TARGETS:
-            return partial(_calibrated, null, math.log((clear + 0.5) / (len(shares) - clear + 0.5)))
-        if self.method == "moments":
-            mean = null.a / (null.a + null.b)
-            moments = mean, mean * (null.a + 2) / (null.a + null.b + 2)
-            return fit_mixture(shares, null, null_share(pvalues), moments) or self._histograms[source] or np.zeros_like
-        # A lone strong target hardly moves the estimate, and a null share of 1 would give it no chance.
-        nulls = min(null_share(pvalues), 1 - clear / len(shares))
-        return KernelDensity(shares[shares > 0], null, nulls) if nulls < 1 else np.zeros_like
+def curves_of(shares: np.ndarray, null: Null, method: Method) -> list[Curve]:
+    """The fit of one test to each source's row of shares."""
+    histograms = histogram_curves(shares, null)
+    return [
+        histogram if histogram and method == "hist" else _curve(own[own < CERTAIN], null[at], method, histogram)
+        for at, (own, histogram) in enumerate(zip(shares, histograms, strict=True))
+    ]
 
 
-def by_source(curve_of: Callable[[int], Curve], sources: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _curve(shares: np.ndarray, null: Null, method: Method, histogram: Curve | None) -> Curve:
+    pvalues = np.exp(null.log_tail(shares))
+    clear = int(np.count_nonzero(pvalues * len(shares) <= 0.01))
+    if histogram is None or np.count_nonzero(shares) < FEWEST_TARGETS:
+        return partial(_calibrated, null, math.log((clear + 0.5) / (len(shares) - clear + 0.5)))
+    if method == "moments":
+        mean = null.a / (null.a + null.b)
+        moments = mean, mean * (null.a + 2) / (null.a + null.b + 2)
+        return fit_mixture(shares, null, null_share(pvalues), moments) or histogram
+    # A lone strong target hardly moves the estimate, and a null share of 1 would give it no chance.
+    nulls = min(null_share(pvalues), 1 - clear / len(shares))
+    return KernelDensity(shares[shares > 0], null, nulls) if nulls < 1 else np.zeros_like
+
+
+def by_source(curves: Mapping[int, Curve] | Sequence[Curve], sources: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Each share through the curve of its source. One of 0, of 1 or NaN stays so."""
     found, inside = np.rint(shares), np.flatnonzero((shares > 0) & (shares < CERTAIN))
     order = inside[np.argsort(sources[inside], kind="stable")]
     for group in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1) if len(order) else ():
-        found[group] = curve_of(sources[group[0]])(shares[group])
+        found[group] = curves[sources[group[0]]](shares[group])
     return found
 
 

@@ -10,10 +10,11 @@ from edgewise.plugin.expression import (
     nearness_of,
     normal_scores,
     skewness,
+    spread_rows,
     stretches,
     with_neighbours,
 )
-from edgewise_findr.hidden_factors import evenly_spread, unit_residuals
+from edgewise_findr.hidden_factors import unit_residuals
 
 _SAME_GENOME, _VARIANTS, _AT_A_TIME = 0.9, 300, 100
 _FEWEST_GENES, _MOST_GENES, _FEWEST_DONORS = 50, 1000, 8
@@ -36,16 +37,15 @@ def donors_by_expression(inputs: Inputs, cohort: Cohort) -> np.ndarray | None:
     """From samples that are alike given all others, which no programme causes. Distinct genomes rule them out."""
     expression, genotypes, samples = inputs.matrix("expression"), inputs.matrix("genotypes"), cohort.samples
     calls, count = genotypes.dense(slice(None, None, genotypes.shape[1] // _VARIANTS + 1), samples), len(samples)
-    places = id_order(samples)
-    some = evenly_spread(places, 2 * _AT_A_TIME)
+    some = spread_rows(samples, 2 * _AT_A_TIME)
     if len(calls) >= 40 and np.mean(donors_by_genotype(calls, samples, some) != some) < 0.1:
         return None
-    genes = evenly_spread(id_order(expression.variables), _MOST_GENES // (1 if count <= MOST_COMPARED else 3))
+    genes = spread_rows(expression.variables, _MOST_GENES // (1 if count <= MOST_COMPARED else 3))
     unit = unit_residuals(np.nan_to_num(normal_scores(expression.dense(genes, samples))), cohort.covariates)
     if len(unit := unit[abs(skewness(unit)) < 1]) < _FEWEST_GENES:  # Rare genes would link cells by chance.
         return None
     around = with_neighbours(unit) if count > MOST_COMPARED else None
-    donors, waiting = np.arange(count), np.argsort(places)
+    donors, waiting, places = np.arange(count), np.argsort(samples), id_order(samples)
     while len(waiting):
         at = around(waiting[:_AT_A_TIME]) if around else waiting
         own, covariates = unit[:, at], cohort.covariates[:, at]

@@ -62,7 +62,7 @@ class Correlations:
         lacking = (absent := np.isnan(values)).sum(axis=1)
         largest = np.fmax.reduce(abs(values), axis=1, keepdims=True)
         values /= np.where(largest > 0, largest, 1) / 1e9  # So that only rounding passes for no variation.
-        self._values, self.constant = values, ~to_unit_residuals(values, cohort.covariates).any(axis=1)
+        self._values, self.constant = values, ~np.any(to_unit_residuals(values, cohort.covariates), axis=1)
         self.most_gaps, basis = int(lacking.max()), np.ascontiguousarray(cohort.covariates.T)
         self._gaps = values, basis, np.append(0, np.cumsum(lacking)), np.nonzero(absent)[1].astype(np.int32)
 

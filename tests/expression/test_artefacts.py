@@ -105,6 +105,8 @@ LOADED = {
     "gaps filled from the sample": (lambda rng: with_least(proteome(rng, 200, loading=0), 1), 0.95),
     "gaps filled from the protein": (lambda rng: with_least(2 ** proteome(rng, 200), 0, 1 / 5), 0.95),
     "gaps filled at random": (lambda rng: drawn_low(rng, proteome(rng, 300, loading=0)), 0.95),
+    "the same in a smaller table": (lambda rng: drawn_low(rng, proteome(rng, 300, loading=0))[:, :600], 0.95),
+    "the same in a panel": (lambda rng: drawn_low(rng, proteome(rng, 600, loading=0))[:, :250], 0.95),
 }
 
 

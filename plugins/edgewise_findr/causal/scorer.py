@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from edgewise.kernels.heap import id_order
 from edgewise.plugin import Block, Context, Grid, Inputs, Plan, Scorer, Scores, Summary, counted, found_together, some
-from edgewise.plugin.expression import Cohort
+from edgewise.plugin.expression import Cohort, spread_rows
 from edgewise.plugin.genetics import USUAL_CIS_WINDOW
 from edgewise_findr import study
 from edgewise_findr.ancestry import given_ancestry
@@ -21,7 +20,7 @@ from edgewise_findr.causal.loci import Loci, linked_targets
 from edgewise_findr.causal.mediators import Mediation
 from edgewise_findr.causal.options import COMBINATIONS, INPUTS, TESTS, CausalParameters, describe_edges
 from edgewise_findr.causal.sources import candidates_of, choose_instruments, cis_only, eqtls_of
-from edgewise_findr.hidden_factors import HiddenFactors, evenly_spread
+from edgewise_findr.hidden_factors import HiddenFactors
 from edgewise_findr.instruments import Instruments
 from edgewise_findr.likelihood import LINKAGE, MEDIATION
 from edgewise_findr.pvalues import PValues, Weighting
@@ -92,7 +91,7 @@ class Causal(Scorer[CausalParameters]):
         state.hotspots = Hotspots(mediation, lambda leads: linked_targets(state.rows(leads, True), leads), context)
         if qvalue == "weighted":
             # An ordinary source is measured, so that the weights stay equal when all sources are alike.
-            weighting, sampled = Weighting.of(targets.ids), evenly_spread(id_order(sources.ids), _SOURCES_SAMPLED)
+            weighting, sampled = Weighting.of(targets.ids), spread_rows(sources.ids, _SOURCES_SAMPLED)
             clear = weighting.clear(state.rows(sampled), tested).sum(axis=1)
             state.weighting = replace(weighting, usual=float(np.median(clear)) / 2)
         labels = {"instrument": tuple(variants), "locus": tuple(loci.names)}

@@ -72,6 +72,11 @@ def _faint_levels(values: np.ndarray) -> list[np.ndarray]:
     """The rows of each level; none where the genes differ little in level, as when they were centred."""
     rows = np.flatnonzero(~np.isnan(values).all(axis=1))
     levels, spreads = np.nanmean(values[rows], axis=1), np.nanstd(values[rows], axis=1)
-    enough = len(rows) and values.shape[1] >= _SAMPLES_FOR_LEVELS
+    enough = len(rows) >= _FEWEST_GENES and values.shape[1] >= _SAMPLES_FOR_LEVELS
     apart = enough and np.ptp(np.quantile(levels, (0.1, 0.9))) > 3 * np.median(spreads)
-    return np.array_split(rows[np.argsort(levels, kind="stable")] if apart else rows[:0], _LEVELS)[:_FAINT_LEVELS]
+    # In a small table the levels overlap, so that each has enough genes to be judged.
+    rising, size = (
+        rows[np.argsort(levels, kind="stable")],
+        max(len(rows) // _LEVELS, _FEWEST_OF_A_LEVEL) if apart else 0,
+    )
+    return [rising[level * len(rows) // _LEVELS :][:size] for level in range(_FAINT_LEVELS)]

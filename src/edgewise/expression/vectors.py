@@ -25,7 +25,7 @@ def as_slice(rows: np.ndarray) -> np.ndarray | slice:
 
 def spread_rows(ids: list[str], most: int) -> np.ndarray:
     """Some rows, evenly spaced in the order of the ids, so that the order of a file changes nothing."""
-    return np.argsort(ids)[:: (len(ids) - 1) // most + 1]
+    return np.argsort(ids)[np.linspace(0, len(ids) - 1, min(most, len(ids))).astype(np.intp)]
 
 
 class Moments(NamedTuple):

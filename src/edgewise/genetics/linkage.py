@@ -22,9 +22,6 @@ class Standardised:
         lengths = np.linalg.norm(centred, axis=1, keepdims=True)
         return cls(centred / np.where(lengths > 1e-9, lengths, np.nan), present)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Standardised":
-        return Standardised(self.values[rows], self.present[rows])
-
     def r2(self, other: "Standardised") -> np.ndarray:
         """Between each row here and each of the other's."""
         products = self.values @ other.values.T
