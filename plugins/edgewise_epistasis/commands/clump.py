@@ -90,7 +90,7 @@ class Clumps:
     def _log_p(self, regression: Regression, hit: int, given: list[int]) -> float:
         columns = [self.study.covariates]
         for other in given:
-            coded = [np.ma.masked_invalid(self.study.coded(one, regression.coding)) for one in self.ends[:, other]]
+            coded = [np.ma.masked_invalid(one.T) for one in regression.columns(self.ends[:, other])]
             one, two = ((part - part.mean(axis=0)).filled(0) for part in coded)
             columns += [one, two, codings.products(one, two)]
         design = np.hstack(columns)

@@ -12,6 +12,7 @@ from edgewise.plugin import EdgewiseError, require
 from edgewise_epistasis.commands.training import Training
 from edgewise_epistasis.model.setup import Setup
 from edgewise_epistasis.model.stored import Model
+from edgewise_epistasis.scan.regression import Regression
 from edgewise_epistasis.study import codings
 from edgewise_epistasis.study.families import Family
 
@@ -88,7 +89,8 @@ class PairTests:
     def __init__(self, setup: Setup, ends: tuple[int, ...], offset: np.ndarray) -> None:
         study, count = setup.study, len(setup.study.markers)
         coding: codings.Coding = "additive" if setup.parameters.coding == "additive" else "cockerham"
-        sides = [study.coded(end, coding) if end < count else study.exposures[end - count].columns for end in ends]
+        coded = Regression(study, study.null(), coding).columns
+        sides = [coded(np.array([end]))[0].T if end < count else study.exposures[end - count].columns for end in ends]
         used = np.intersect1d(setup.everyone, np.flatnonzero(~np.isnan(np.hstack(sides)).any(axis=1)))
         first, second = (side[used] - side[used].mean(axis=0) for side in sides)
         main = np.column_stack([study.covariates[used], offset[used], first, second])

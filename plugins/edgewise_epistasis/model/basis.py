@@ -81,11 +81,7 @@ class Samples:
 
     def shares(self, rows: np.ndarray) -> np.ndarray:
         """For each marker, the share of each genotype among the samples that were typed."""
-        if self.cross or rows.max() >= len(self.markers.calls):
-            counts = np.ones(len(self)) @ np.nan_to_num(self.probabilities(rows))
-        else:
-            calls = self.markers.calls[rows]
-            counts = np.column_stack([np.count_nonzero(calls == copies, axis=1) for copies in range(3)])
+        counts = np.ones(len(self)) @ np.nan_to_num(self.probabilities(rows))
         return counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
 
 
@@ -108,7 +104,7 @@ def marker_basis(samples: Samples, rows: np.ndarray, coding: codings.Coding) -> 
     for index, row in enumerate(rows):
         seen, own = np.abs(shares[index]) > 1e-12, coding
         if two_genotypes:
-            own, table = "additive", codings.two_genotypes(np.diag(seen))
+            own, table = "additive", np.eye(3)[:, np.flatnonzero(seen)[-1:]] - 0.5  # 1/2 for the higher genotype
         elif coding == "additive" or row >= len(samples.markers.calls):
             # The product of two plain counts would stand in for both main effects.
             own, seen, table = "additive", np.ones(3, bool), codings.contrasts("centred", frequency[index])[:, :1]

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from edgewise import Run
 from edgewise.plugin import EdgewiseError
 from edgewise.plugin.drawing import BLUE, GREEN, ORANGE, chosen_pair, legend_above, plain
+from edgewise_epistasis.model.basis import Samples
 from edgewise_epistasis.scan.stored import studies_of
 from edgewise_epistasis.study.assembly import Study
-from edgewise_epistasis.study.codings import certain
 
 FEWEST_SHOWN = 5
 """The mean of fewer samples would come too close to showing a sample's own value."""
@@ -20,7 +20,7 @@ def two_locus(run: Run, axes: Axes, *, node: Sequence[str] = ()) -> str:
     pair = chosen_pair(run, node)
     study = _study_of(run, pair)
     markers = [study.markers.ids.index(name) for name in pair]
-    weights = np.einsum("si,sj->ijs", *(_genotypes(study, marker) for marker in markers))
+    weights = np.einsum("si,sj->ijs", *np.nan_to_num(Samples.of(study).probabilities(np.array(markers))).clip(0, 1))
     sizes = weights.sum(axis=2)
     shown = sizes >= FEWEST_SHOWN
     if not shown.any():
@@ -46,7 +46,7 @@ def two_locus(run: Run, axes: Axes, *, node: Sequence[str] = ()) -> str:
         f"The mean of {study.analysed} by the genotypes at {pair[0]} and {pair[1]}, with standard errors and without "
         "adjustment for covariates. Lines that are not parallel show an interaction on this scale."
         + " Animals count by their genotype probabilities." * bool(study.cross)
-        + " Dosages and scores are rounded to 0, 1 or 2." * (max(markers) >= len(study.markers.calls))
+        + " A dosage or score is shared between the nearest genotypes." * (max(markers) >= len(study.markers.calls))
         + f" Groups of under {FEWEST_SHOWN} samples are not shown." * bool((sizes[~shown] >= 0.5).any())
     )
 
@@ -59,12 +59,6 @@ def _study_of(run: Run, pair: Sequence[str]) -> Study:
     edges, ends = run.edges(["source", "target", "score", "trait"]).to_pandas(), [run.nodes.index(one) for one in pair]
     own = edges[edges["source"].isin(ends) & edges["target"].isin(ends)].nlargest(1, "score")["trait"].tolist()
     return next((study for study in studies if study.trait_name in own), studies[0])
-
-
-def _genotypes(study: Study, marker: int) -> np.ndarray:
-    """Samples by genotypes: each one's weight, and 0 for a sample that was not typed."""
-    known = study.probabilities(marker)
-    return np.nan_to_num(certain(np.rint(study.markers.counts([marker])[0]).clip(0, 2)) if known is None else known)
 
 
 def _genotype_names(study: Study, marker: int) -> list[str]:

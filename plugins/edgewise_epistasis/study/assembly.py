@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from edgewise.plugin import EdgewiseError, Inputs, Matrix, counted, shared_samples, some
-from edgewise_epistasis.study import codings, genes
+from edgewise_epistasis.study import genes
 from edgewise_epistasis.study.columns import genetic_side, measurements, read_traits, sex_of, trait_names
 from edgewise_epistasis.study.crosses import Cross
 from edgewise_epistasis.study.curves import clearly_curved, curves_of
@@ -83,12 +83,6 @@ class Study:
             self.memo[key] = measure(self)
         return self.memo[key]
 
-    def probabilities(self, marker: int) -> np.ndarray | None:
-        """Samples by the genotypes 0, 1, 2, with NaN for a missing call. None for a dosage or a burden score."""
-        if self.cross:
-            return self.cross.probabilities(np.array([marker]))[0]
-        return codings.certain(self.markers.counts([marker])[0]) if marker < len(self.markers.calls) else None
-
     def counts(self, markers: np.ndarray) -> np.ndarray:
         """Markers by samples: the count of the counted allele, or its expectation, with NaN where it is unknown."""
         return self.cross.probabilities(markers) @ np.arange(3.0) if self.cross else self.markers.counts(markers)
@@ -100,15 +94,6 @@ class Study:
         counts = self.counts(markers).T
         counts = (counts - np.nanmean(counts, axis=0)) / np.nanstd(counts, axis=0).clip(1e-9)
         return np.nan_to_num(counts.T).astype(np.float32)
-
-    def coded(self, marker: int, coding: codings.Coding) -> np.ndarray:
-        """Samples by the marker's columns, with NaN. Some may be aliased. A dosage or score has only one."""
-        probabilities = self.probabilities(marker)
-        if probabilities is None:
-            return self.markers.counts([marker]).T
-        if self.cross and self.cross.kind != "intercross" and coding != "additive":
-            return codings.two_genotypes(probabilities)
-        return probabilities @ codings.contrasts(coding, np.nanmean(probabilities @ np.arange(3.0)) / 2)
 
     def with_covariates(self, columns: np.ndarray, names: list[str]) -> "Study":
         """With those of these further columns that add something."""

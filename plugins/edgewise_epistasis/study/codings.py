@@ -29,17 +29,6 @@ def contrasts(coding: Coding, frequency: float = 0.5) -> np.ndarray:
     return np.array(columns, np.float64).T
 
 
-def certain(counts: np.ndarray) -> np.ndarray:
-    """Calls of 0, 1 or 2 as probabilities along a new last axis. A missing call gives NaN."""
-    return np.where(np.isnan(counts)[..., None], np.nan, counts[..., None] == np.arange(3))
-
-
-def two_genotypes(probabilities: np.ndarray) -> np.ndarray:
-    """The one column of a backcross or of inbred lines: -1/2 for the lower genotype and 1/2 for the higher."""
-    higher = np.flatnonzero(np.nansum(probabilities, axis=0))[-1]
-    return probabilities[:, [higher]] - 0.5
-
-
 def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Every column of one design times every column of another, in the order a1a2, a1d2, d1a2, d1d2."""
     return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
