@@ -8,7 +8,6 @@ the leading axes.
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -60,7 +59,7 @@ class HiddenFactors:
             axes, loadings = _principal_axes(id_order(ids), values, covariates, most + _SPARE, context)
         count = _leading(_heights((loadings**2).sum(axis=0)[:most], genes, free) > 1) if wanted == "auto" else most
         size = count + _SPARE if count else 0
-        axes, loadings = axes[:size], np.ascontiguousarray(loadings[:, :size])
+        axes, loadings = axes[:size], np.ascontiguousarray(loadings[:, :size], np.float64)
         factors = cls(axes, loadings, loadings.T @ loadings, min(count, len(axes)), wanted != "auto", covariates, free)
         if wanted:
             context.note(factors._effect(spread_rows(ids, _GENES_COMPARED), values))
@@ -166,13 +165,14 @@ def _principal_axes(
     basis, loadings = covariates, []
     for _ in range(_PASSES):
         sums = context.map(lambda part: part[0].T @ part[1], zip(np.array_split(weights, _PARTS), parts, strict=True))
-        block = np.linalg.qr(np.vstack([basis, np.sum(sums, axis=0)]).T)[0].T[len(basis) :]
-        basis, weights = np.vstack([basis, block]), np.vstack(context.map(partial(_on, block), parts))
+        block = np.linalg.qr(np.vstack([basis, np.sum(sums, axis=0, dtype=np.float64)]).T)[0].T[len(basis) :]
+        basis, weights = np.vstack([basis, block]), loadings_on(block, values, context)
         loadings.append(weights)
     stacked = np.hstack(loadings)
-    combinations = np.linalg.eigh(stacked.T @ stacked)[1].T[::-1][: min(count, len(values))]
-    return combinations @ basis[len(covariates) :], stacked @ combinations.T
+    combinations = np.linalg.eigh((stacked.T @ stacked).astype(np.float64))[1].T[::-1][: min(count, len(values))]
+    return combinations @ basis[len(covariates) :], stacked @ combinations.T.astype(values.dtype)
 
 
-def _on(axes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return values @ axes.T
+def loadings_on(axes: np.ndarray, values: np.ndarray, context: Context) -> np.ndarray:
+    columns = axes.T.astype(values.dtype)
+    return np.vstack(context.map(lambda part: part @ columns, np.array_split(values, _PARTS)))

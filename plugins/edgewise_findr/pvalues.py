@@ -67,25 +67,25 @@ class PValues:
     def __init__(
         self, rows: Rows, tests: Sequence[int], cutoff: float, weighting: Weighting | None, composite: bool = False
     ) -> None:
-        self._nulls = [rows.null(test) for test in tests]
+        self.tests, self._nulls = tests, [rows.null(test) for test in tests]
         self._composite = _composite_null(rows, tests) if composite else None
-        self.weights, log_heaviest = None, np.zeros(len(rows.note))
+        self.weights, self.log_heaviest = None, np.zeros(len(rows.note))
         if weighting:
             by_half = weighting.of_halves(rows, tests)
             self.weights = np.matmul(by_half.astype(np.float32), weighting.halves, out=pooled(rows.note.shape, "f4"))
-            log_heaviest = np.log(by_half.max(axis=1))
+            self.log_heaviest = np.log(by_half.max(axis=1))
         if cutoff == 0:
-            self.log_p = self._joined(np.arange(len(rows.note))[:, None], map(rows.shares, tests))
+            self.log_p = self.joined(np.arange(len(rows.note))[:, None], map(rows.shares, tests))
             return
-        cells = rows.passing(tests, self._largest_log_t(np.minimum(cutoff + log_heaviest, 0)) + _ROUNDING, noted=True)
+        cells = rows.passing(
+            tests, self._largest_log_t(np.minimum(cutoff + self.log_heaviest, 0)) + _ROUNDING, noted=True
+        )
         self.log_p = pooled(rows.note.shape)
         self.log_p.fill(0)
-        self.log_p.put(
-            cells, self._joined(cells // rows.note.shape[1], (rows.shares(one).take(cells) for one in tests))
-        )
+        self.log_p.put(cells, self.joined(cells // rows.note.shape[1], (rows.shares(one).take(cells) for one in tests)))
         self.log_p[rows.untestable] = np.nan
 
-    def _joined(self, sources: np.ndarray, shares: Iterable[np.ndarray]) -> np.ndarray:
+    def joined(self, sources: np.ndarray, shares: Iterable[np.ndarray]) -> np.ndarray:
         """The log p of some pairs, from their shares in each test."""
         log_t = reduce(np.maximum, (null[sources].log_tail(own) for null, own in zip(self._nulls, shares, strict=True)))
         if self._composite is None:

@@ -33,7 +33,7 @@ class Adjustment:
 
         def own_factors(start: int) -> list[np.ndarray]:
             instruments = sources.directions[first[hotspots[start : start + _AT_A_TIME]]]
-            return list(map(factors.of_locus, instruments @ targets.values.T))
+            return list(map(factors.of_locus, instruments.astype(targets.values.dtype) @ targets.values.T))
 
         own = [one for part in context.map(own_factors, range(0, len(hotspots), _AT_A_TIME)) for one in part]
         self.sets = [factors.common, *own, *map(factors.unmoved, own, on_axes[hotspots])]
@@ -74,10 +74,10 @@ class AdjustedBlock:
         self.target_lengths = np.array([adjustment.lengths(one) for one in used])
         self.factor_counts = np.array([len(adjustment.sets[one]) for one in used])[self.set_of]
 
-    def project(self, targets: Variables) -> np.ndarray:
-        """The partial correlation of every vector with every target."""
+    def project(self, targets: Variables, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The partial correlation of every vector with every target, or with those at `columns` if they are taken."""
         projections = self.frames._replace(free=self.frames.free + self.factor_counts).project(targets, self.covariates)
-        scales = 1 / self.target_lengths
+        scales = (1 / self.target_lengths[:, columns]).astype(projections.dtype)
         for source in np.flatnonzero(self.factor_counts).tolist():
             projections[source] *= scales[self.set_of[source]]
         return projections

@@ -44,7 +44,7 @@ class Loci:
 
         def signal_of(some: np.ndarray) -> np.ndarray:
             """The log-likelihood ratios of the targets in trans, summed so far as they are clear of chance."""
-            r = sources.directions[some] @ targets.values.T
+            r = sources.directions[some].astype(targets.values.dtype) @ targets.values.T
             r *= exclusions.in_cis(some) == 0
             chance = math.log1p(-critical_share(_CLEAR, 1, samples - 2))
             return (chance - np.log((1 - r**2).clip(1e-6))).clip(0).sum(axis=1)

@@ -9,6 +9,7 @@ from statsmodels.sandbox.regression.gmm import IV2SLS
 
 import edgewise as ew
 from edgewise.plugin import Context
+from edgewise_findr.causal import scorer
 from edgewise_findr.hidden_factors import HiddenFactors
 from edgewise_findr.simulate import simulate
 from tests.plugins.findr.crosses import cross
@@ -102,6 +103,19 @@ def test_weights_cost_under_one_percent_when_sources_are_alike():
     study = simulate(genes=2000, sources=60, edges=5000, seed=2)
     weighted, plain = (rates(ew.score("causal", **study.inputs, fdr=0.05, qvalue=q), study.truth) for q in (None, "bh"))
     assert weighted[1] > 0.99 * plain[1]
+
+
+def test_single_precision_changes_no_kept_pvalue(batched, monkeypatch):
+    options = {"fdr": 0.05, "hidden_factors": 0, "genotypes": batched.genotypes.mask(batched.genotypes.cumsum() == 9)}
+    exact = ew.score("causal", **batched.inputs | options).to_pandas()
+    adjusted = ew.score("causal", **batched.inputs, fdr=0.05)
+    monkeypatch.setattr(scorer, "LARGE_JOB", 0)
+    quick = ew.score("causal", **batched.inputs | options).to_pandas()
+    pd.testing.assert_frame_equal(
+        quick[["source", "target", "pvalue"]], exact[["source", "target", "pvalue"]], rtol=1e-9, atol=0
+    )
+    assert 0 < abs(quick.score - exact.score).max() < 0.005
+    assert len(pairs(ew.score("causal", **batched.inputs, fdr=0.05)) ^ pairs(adjusted)) <= 2
 
 
 def test_a_cross_gives_its_regulators_alone(crossed):
