@@ -1,6 +1,5 @@
 """Coexpression: the correlation test alone."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -20,9 +19,8 @@ from edgewise.plugin.expression import (
 )
 from edgewise_findr import study
 from edgewise_findr.frames import Frames
-from edgewise_findr.histogram import Curve
 from edgewise_findr.likelihood import CORRELATION
-from edgewise_findr.posterior import by_source
+from edgewise_findr.posterior import Curve, by_source
 from edgewise_findr.pvalues import PValues, Weighting
 from edgewise_findr.rows import Rows, Study
 
@@ -47,8 +45,7 @@ class State(Study):
     combination: str
     counted: float
     """The share of the samples that the tests count."""
-    curves: Sequence[Curve] = ()
-    free: Sequence[int] = ()
+    fits: tuple[tuple[Curve, int], ...] = ()
     """To symmetrise: each gene's curve as a source, and its degrees of freedom."""
 
     def rows(self, rows: slice) -> Rows:
@@ -111,7 +108,7 @@ class Coexpression(Scorer[CoexpressionParameters]):
         state = State(pairs, targets, cohort.covariates, parameters.method, weighting, products, combination, counted)
         if combination != "none":
             fits = context.map(partial(_fits, state), pairs.blocks(rows), "Fitting each gene")
-            state.curves, state.free = zip(*(fit for part in fits for fit in part), strict=True)
+            state.fits = tuple(fit for part in fits for fit in part)
         values = "residuals" if targets.counts else "normal scores"
         edges = study.edges(
             "COEXPRESSED_WITH",
@@ -150,11 +147,12 @@ class Coexpression(Scorer[CoexpressionParameters]):
 
 def _fits(state: State, block: Block) -> list[tuple[Curve, int]]:
     rows = state.rows(block.rows)
-    return list(zip(rows.curves(CORRELATION), rows.frames.free.tolist(), strict=True))
+    posteriors = rows.posteriors(CORRELATION, np.arange(len(rows.note)))
+    return [(posteriors.curve(source), free) for source, free in enumerate(rows.frames.free.tolist())]
 
 
 def _symmetrised(state: State, sources: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
     # Missing values give the two genes different nulls, between which the total likelihood ratio carries over.
-    free, through = np.array(state.free), partial(by_source, state.curves)
+    free, through = np.array([free for _, free in state.fits]), partial(by_source, lambda gene: state.fits[gene][0])
     reverse = np.where(free[sources] == free[targets], shares, 1 - (1 - shares) ** (free[sources] / free[targets]))
     return _SYMMETRISED[state.combination](through(sources, shares), through(targets, reverse))

@@ -1,45 +1,51 @@
 """Posteriors from the ratio of the null and observed histograms of L (`--method hist`)."""
 
-from collections.abc import Callable
-from functools import cache, partial
+import math
+from functools import cache
 
 import numpy as np
 
+from edgewise.kernels import kernel
 from edgewise.plugin.expression import Null
 from edgewise_findr.likelihood import CERTAIN
-
-Curve = Callable[[np.ndarray], np.ndarray]
-"""From shares to posterior probabilities."""
 
 FEWEST_TARGETS = 56
 """With fewer, there are under five bins."""
 
-_MOST_BINS = 100
+_MOST_BINS, _MOST_BINS_ROUNDED_UP = 100, 128
 _CELLS_IN_BIN = 1000
 
-
-def histogram_curves(shares: np.ndarray, null: Null) -> list[Curve | None]:
-    """For each row of shares, a curve through its bins' posteriors; None if too few are neither NaN nor certain."""
-    rising = np.sort(shares)
-    counts = np.count_nonzero(rising < CERTAIN, axis=1)
-    sizes = np.minimum(np.exp(np.log(counts.clip(1)) / 2.5), _MOST_BINS).astype(int)
-    largest = rising[np.arange(len(rising)), counts - 1]
-    sizes[~(largest > 0)] = 0
-    curves: list[Curve | None] = [None] * len(shares)
-    for bins in set(sizes[sizes >= 5].tolist()):
-        at = np.flatnonzero(sizes == bins)
-        edges = _widened(_equal_mass_edges(null[at, None], bins, -0.5 * (1 + 1e-6) * np.log1p(-largest[at, None])))
-        bounds = -np.expm1(-2 * edges)
-        below = [rising[row].searchsorted(own[:-1]) for row, own in zip(at, bounds, strict=True)]
-        masses = -np.diff(np.exp(null[at, None].log_tail(bounds)))
-        heights = _smoothed(_heights(np.diff(below, append=counts[at, None]), masses, np.diff(edges)))
-        for row, middles, own in zip(at, (edges[:, 1:] + edges[:, :-1]) / 2, heights, strict=True):
-            curves[row] = partial(_interpolated, middles, own)
-    return curves
+# Floats of one sign order as their bits do, with NaN last. Six bits of mantissa, over the 32 binary orders of magnitude
+# below 1, index a table of bins.
+_CERTAIN_BITS, _LOOKUP = np.float64(CERTAIN).view(np.uint64), 2048
+_SHIFT, _FIRST = np.uint64(46), np.uint64((1023 << 6) - _LOOKUP)
 
 
-def _interpolated(middles: np.ndarray, heights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return np.interp(-0.5 * np.log1p(-shares), middles, heights)
+class Histograms:
+    """For some rows of shares, each bin's middle and posterior. NaN and certain shares do not count."""
+
+    def __init__(self, shares: np.ndarray, rows: np.ndarray, null: Null) -> None:
+        bits, counts, largest = shares.view(np.uint64), np.zeros(len(shares), np.int64), np.zeros(len(shares))
+        _extent(bits, rows, counts, largest.view(np.uint64))
+        sizes = np.minimum(np.exp(np.log(counts.clip(1)) / 2.5).astype(int), _MOST_BINS)
+        self.fitted = (sizes >= 5) & (largest > 0)
+        # Past its last bin a histogram stays level.
+        self._middles = np.full((len(shares), _MOST_BINS_ROUNDED_UP), np.inf)
+        self._heights = np.zeros(self._middles.shape)
+        for bins in set(sizes[self.fitted].tolist()):
+            at = np.flatnonzero(self.fitted & (sizes == bins))
+            edges = _widened(_equal_mass_edges(null[at, None], bins, -0.5 * (1 + 1e-6) * np.log1p(-largest[at, None])))
+            bounds, observed = -np.expm1(-2 * edges), np.zeros((len(at), bins + 1), np.int64)
+            limits = np.hstack([bounds[:, :-1], np.tile([CERTAIN, np.nan], (len(at), 1))])
+            _count(bits, at, limits.view(np.uint64), observed, np.zeros(_LOOKUP + 1, np.uint8))
+            masses = -np.diff(np.exp(null[at, None].log_tail(bounds)))
+            self._middles[at, :bins] = (edges[:, 1:] + edges[:, :-1]) / 2
+            self._heights[at, :bins] = _smoothed(_heights(observed[:, :-1], masses, np.diff(edges)))
+
+    def __call__(self, rows: np.ndarray | int, shares: np.ndarray) -> np.ndarray:
+        found = np.empty(len(shares))
+        _interpolate(shares, np.full(len(shares), rows, np.uint32), self._middles, self._heights, found)
+        return found
 
 
 def _equal_mass_edges(null: Null, bins: int, top: np.ndarray) -> np.ndarray:
@@ -102,3 +108,49 @@ def _gaussian_filter(bins: int) -> np.ndarray:
     weights = np.exp(-((3 * offsets / offsets[-1]) ** 2))
     columns = [np.bincount((at + offsets).clip(0, bins - 1), weights, bins) for at in range(bins)]
     return np.column_stack(columns) / weights.sum()
+
+
+@kernel
+def _extent(bits: np.ndarray, rows: np.ndarray, counts: np.ndarray, largest: np.ndarray) -> None:
+    for row in rows:
+        own, count, top = bits[row], 0, np.uint64(0)
+        for target in range(len(own)):
+            usable = own[target] < _CERTAIN_BITS
+            count += usable
+            top = max(top, own[target] * np.uint64(usable))
+        counts[row], largest[row] = count, top
+
+
+@kernel
+def _count(bits: np.ndarray, rows: np.ndarray, limits: np.ndarray, counts: np.ndarray, lookup: np.ndarray) -> None:
+    """The table gives a share's bin, or one a little before it. The last count is of those that are in none."""
+    one = np.uint64(1)
+    for at in range(len(rows)):
+        own, bounds, found, slot = bits[rows[at]], limits[at], counts[at], np.uint64(0)
+        for cell in range(1, _LOOKUP + 1):
+            while bounds[slot + one] <= (_FIRST + np.uint64(cell)) << _SHIFT:
+                slot += one
+            lookup[cell] = slot
+        for target in range(len(own)):
+            value = min(own[target], _CERTAIN_BITS)
+            slot = np.uint64(lookup[max(value >> _SHIFT, _FIRST) - _FIRST])
+            slot += np.uint64(value >= bounds[slot + one])
+            while value >= bounds[slot + one]:
+                slot += one
+            found[slot] += 1
+
+
+@kernel
+def _interpolate(
+    shares: np.ndarray, rows: np.ndarray, middles: np.ndarray, heights: np.ndarray, out: np.ndarray
+) -> None:
+    for at in range(len(shares)):
+        out[at] = -0.5 * math.log(1 - shares[at])
+    for at in range(len(shares)):
+        ratio, row, left = out[at], rows[at], np.uint64(0)
+        for step in (64, 32, 16, 8, 4, 2, 1):  # a search with no branch to mispredict
+            left += np.uint64(step * (middles[row, left + np.uint64(step)] < ratio))
+        right = left + np.uint64(1)
+        part = (ratio - middles[row, left]) / (middles[row, right] - middles[row, left])
+        height = heights[row, left] + (part if part > 0 else 0.0) * (heights[row, right] - heights[row, left])
+        out[at] = height if 0 < shares[at] < CERTAIN else np.rint(shares[at])

@@ -34,11 +34,11 @@ def mixture(run: Run, axes: Axes, *, node: Sequence[str] = (), test: Literal[0, 
     if chosen not in _TESTS[scorer]:
         raise EdgewiseError(f"The scorer {scorer} has no test {test}. Choose from: {some(_TESTS[scorer])}.")
     source, rows = _rows_of(run, node)
-    shares = rows.shares(chosen)[0]
+    posteriors, shares = rows.posteriors(chosen, np.arange(1)), rows.shares(chosen)[0]
     shares = shares[(shares > 0) & (shares < CERTAIN)]
     if len(shares) < 2:
         raise EdgewiseError(f"{source} has fewer than two targets that can be tested. Name another --node.")
-    curve = rows.curves(chosen)[0]
+    curve = posteriors.curve(0)
     null_share = getattr(curve, "null_share", 1 - float(curve(shares).mean()))
 
     ratios = -0.5 * np.log1p(-shares)
@@ -46,7 +46,7 @@ def mixture(run: Run, axes: Axes, *, node: Sequence[str] = (), test: Literal[0, 
     edges = np.linspace(0, np.sqrt(ratios.max()) * 1.001, int(np.clip(len(shares) ** 0.5 * 1.3, 8, 60)) + 1) ** 2
     middles = ((np.sqrt(edges[:-1]) + np.sqrt(edges[1:])) / 2) ** 2
     observed, posterior = np.histogram(ratios, edges)[0], curve(-np.expm1(-2 * middles))
-    null = len(shares) * null_share * -np.diff(np.exp(rows.null(chosen)[0].log_tail(-np.expm1(-2 * edges))))
+    null = len(shares) * null_share * -np.diff(np.exp(posteriors.null[0].log_tail(-np.expm1(-2 * edges))))
     axes.stairs(observed, edges, fill=True, color=GREY, label="observed")
     axes.plot(middles, null, "--", color=INK, label=f"null ({null_share:.1%} of targets)")
     # Only the moments model the alternative. Otherwise the posterior implies the mixture, until it nears 1.

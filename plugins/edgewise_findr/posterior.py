@@ -4,53 +4,66 @@ The targets are a mixture of nulls and others. histogram.py has the default esti
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
 
 from edgewise.plugin.expression import Null, log_density
-from edgewise_findr.histogram import FEWEST_TARGETS, Curve, histogram_curves
+from edgewise_findr.histogram import FEWEST_TARGETS, Histograms
 from edgewise_findr.likelihood import CERTAIN
 
 Method = Literal["hist", "kde", "moments"]
-
+Curve = Callable[[np.ndarray], np.ndarray]
+"""From shares to posterior probabilities."""
 
 _LAMBDAS = np.arange(20) / 20
 _GRID = 2048
 
 
-def curves_of(shares: np.ndarray, null: Null, method: Method) -> list[Curve]:
-    """The fit of one test to each source's row of shares."""
-    histograms = histogram_curves(shares, null)
-    return [
-        histogram if histogram and method == "hist" else _curve(own[own < CERTAIN], null[at], method, histogram)
-        for at, (own, histogram) in enumerate(zip(shares, histograms, strict=True))
-    ]
+@dataclass(frozen=True)
+class Posteriors:
+    """The fits of one test to some `sources`, each from its row of `shares`."""
+
+    shares: np.ndarray
+    sources: np.ndarray
+    null: Null
+    method: Method
+
+    @cached_property
+    def _histograms(self) -> Histograms:
+        return Histograms(self.shares, self.sources, self.null)
+
+    def curve(self, source: int) -> Curve:
+        if self.method == "hist" and self._histograms.fitted[source]:
+            return partial(self._histograms, source)
+        shares, null = self.shares[source][self.shares[source] < CERTAIN], self.null[source]
+        pvalues = np.exp(null.log_tail(shares))
+        clear = int(np.count_nonzero(pvalues * len(shares) <= 0.01))
+        if np.count_nonzero(shares) < FEWEST_TARGETS:
+            return partial(_calibrated, null, math.log((clear + 0.5) / (len(shares) - clear + 0.5)))
+        if self.method == "moments":
+            mean = null.a / (null.a + null.b)
+            moments = mean, mean * (null.a + 2) / (null.a + null.b + 2)
+            return fit_mixture(shares, null, null_share(pvalues), moments) or partial(self._histograms, source)
+        # A lone strong target hardly moves the estimate, and a null share of 1 would give it no chance.
+        nulls = min(null_share(pvalues), 1 - clear / len(shares))
+        return KernelDensity(shares[shares > 0], null, nulls) if nulls < 1 else np.zeros_like
+
+    def __call__(self, sources: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        if self.method == "hist" and self._histograms.fitted[self.sources].all():
+            return self._histograms(sources, shares)
+        return by_source(self.curve, sources, shares)
 
 
-def _curve(shares: np.ndarray, null: Null, method: Method, histogram: Curve | None) -> Curve:
-    pvalues = np.exp(null.log_tail(shares))
-    clear = int(np.count_nonzero(pvalues * len(shares) <= 0.01))
-    if histogram is None or np.count_nonzero(shares) < FEWEST_TARGETS:
-        return partial(_calibrated, null, math.log((clear + 0.5) / (len(shares) - clear + 0.5)))
-    if method == "moments":
-        mean = null.a / (null.a + null.b)
-        moments = mean, mean * (null.a + 2) / (null.a + null.b + 2)
-        return fit_mixture(shares, null, null_share(pvalues), moments) or histogram
-    # A lone strong target hardly moves the estimate, and a null share of 1 would give it no chance.
-    nulls = min(null_share(pvalues), 1 - clear / len(shares))
-    return KernelDensity(shares[shares > 0], null, nulls) if nulls < 1 else np.zeros_like
-
-
-def by_source(curves: Mapping[int, Curve] | Sequence[Curve], sources: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def by_source(curve_of: Callable[[int], Curve], sources: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Each share through the curve of its source. One of 0, of 1 or NaN stays so."""
     found, inside = np.rint(shares), np.flatnonzero((shares > 0) & (shares < CERTAIN))
     order = inside[np.argsort(sources[inside], kind="stable")]
     for group in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1) if len(order) else ():
-        found[group] = curves[sources[group[0]]](shares[group])
+        found[group] = curve_of(sources[group[0]])(shares[group])
     return found
 
 

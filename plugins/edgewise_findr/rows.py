@@ -10,9 +10,8 @@ import numpy as np
 from edgewise.plugin import Grid
 from edgewise.plugin.expression import Variables
 from edgewise_findr.frames import Frames
-from edgewise_findr.histogram import Curve
 from edgewise_findr.likelihood import CERTAIN, explain, null_of
-from edgewise_findr.posterior import Method, by_source, curves_of
+from edgewise_findr.posterior import Method, Posteriors
 
 UNTESTABLE, DETERMINED = 1, 2
 """Positions among the scorers' notes."""
@@ -88,8 +87,8 @@ class Rows:
         """For each source."""
         return np.diff(np.searchsorted(cells, np.arange(len(self.note) + 1) * self.note.shape[1]))
 
-    def curves(self, test: int, sources: np.ndarray | slice = slice(None)) -> list[Curve]:
-        return curves_of(self.shares(test)[sources], self.null(test)[sources], self.method)
+    def posteriors(self, test: int, sources: np.ndarray) -> Posteriors:
+        return Posteriors(self.shares(test), sources, self.null(test), self.method)
 
     def share(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.shares(test).take(sources * self.note.shape[1] + targets)
@@ -97,8 +96,7 @@ class Rows:
     def probability(self, test: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """That the test's alternative is true."""
         wanted = np.flatnonzero(np.diff(np.searchsorted(sources, np.arange(len(self.note) + 1))))
-        curves = dict(zip(wanted.tolist(), self.curves(test, wanted), strict=True))
-        return by_source(curves, sources, self.share(test, sources, targets))
+        return self.posteriors(test, wanted)(sources, self.share(test, sources, targets))
 
     def correlation(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.along(self.frames.loadings, sources, targets).clip(-1, 1)

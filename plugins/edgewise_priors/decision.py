@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from edgewise.kernels import kernel
 from edgewise.plugin import found_together
 from edgewise_priors.evidence import Weighed, expit, logit
 from edgewise_priors.knowledge import Knowledge
@@ -23,6 +24,7 @@ ODDS_BANDS = np.array([1e-3, 1e-2, 1e-1, 1, 10, 100, 1000])
 
 _TIE = 1e-12
 """A tie excludes, whichever way its logarithms were rounded."""
+_CHUNK = 2048
 
 
 class Decision:
@@ -67,13 +69,14 @@ class Decision:
         Excluded unknown pairs differ in ln BF alone, so one stand-in counts for all between two deciding values.
         """
         keep = weighed.live & ((rows > 0) | (weighed.log_bf > self.needed(self.offsets[0])))
-        rest = np.sort(weighed.log_bf[weighed.live ^ keep])
-        between = np.diff(rest.searchsorted(self._cuts, "right"), prepend=0, append=len(rest))
+        above = np.zeros(len(self._cuts), np.int64)
+        rest = weighed.live ^ keep
+        _count_above(weighed.log_bf.ravel(), rest.ravel(), self._cuts, above)
         bounds = np.concatenate([self._cuts[:1] - 1, self._cuts, self._cuts[-1:] + 1])
         at = np.flatnonzero(keep)
-        row = np.append(rows.take(at), np.zeros(len(between), np.int32))
+        row = np.append(rows.take(at), np.zeros(len(above) + 1, np.int32))
         log_bf = np.append(weighed.log_bf.take(at), (bounds[1:] + bounds[:-1]) / 2)
-        count = np.append(np.ones(len(at)), between)
+        count = np.append(np.ones(len(at)), -np.diff(above, prepend=np.count_nonzero(rest), append=0))
 
         log_odds, supported = self.log_odds(row, log_bf), self.support[row] == 1
         included, data = log_odds > self.threshold, self.data_weight * log_bf
@@ -116,3 +119,20 @@ class Decision:
             "log_bayes_factor": log_bf,
             **found_together(("prior", "log_odds", "label", "included", "prior_only"), describe),
         }
+
+
+@kernel
+def _count_above(values: np.ndarray, wanted: np.ndarray, cuts: np.ndarray, above: np.ndarray) -> None:
+    chunk = np.empty(_CHUNK)
+    for start in range(0, len(values), _CHUNK):
+        some, chosen = values[start : start + _CHUNK], wanted[start : start + _CHUNK]
+        for at in range(len(some)):
+            value = some[at]
+            chunk[at] = value if chosen[at] else -np.inf
+        for cut in range(len(cuts)):
+            total, bound = 0, cuts[cut]
+            for at in range(len(some)):
+                total += chunk[at] > bound
+            above[cut] += total
+            if not total:
+                break

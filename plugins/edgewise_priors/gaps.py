@@ -137,7 +137,15 @@ def _lost_products(tile: np.ndarray, basis: np.ndarray, gaps: np.ndarray, lost: 
     for i in range(k + 1):
         for c in range(_TILE):
             lost[i, c] = 0.0
-    for gap in gaps:
+    for at in range(0, len(gaps) - 3, 4):  # Four at a time, which saves most of the loads and stores.
+        s, t, u, v = gaps[at], gaps[at + 1], gaps[at + 2], gaps[at + 3]
+        for i in range(k):
+            a, b, d, e = basis[s, i], basis[t, i], basis[u, i], basis[v, i]
+            for c in range(_TILE):
+                lost[i, c] += a * tile[s, c] + b * tile[t, c] + d * tile[u, c] + e * tile[v, c]
+        for c in range(_TILE):
+            lost[k, c] += tile[s, c] ** 2 + tile[t, c] ** 2 + tile[u, c] ** 2 + tile[v, c] ** 2
+    for gap in gaps[len(gaps) // 4 * 4 :]:
         for i in range(k):
             weight = basis[gap, i]
             for c in range(_TILE):

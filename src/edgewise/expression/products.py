@@ -1,6 +1,6 @@
 """Correlations of prepared variables, in bounded memory however many samples there are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -29,19 +29,8 @@ class Products:
     def of(cls, sources: Variables, targets: Variables, context: Context, *, together: bool = True) -> Self:
         """With many samples, symmetry halves the work, and the products take less room than the vectors."""
         count, samples = targets.values.shape
-        products = cls(sources, targets, together)
-        if sources is not targets or count**2 > _MOST_TABULATED or samples < min(count // 2, 2000):
-            return products
-        table, step = np.empty((count, count), targets.values.dtype), products.block_rows or _MOST_IN_TILE
-
-        def fill(start: int) -> None:
-            rows, columns = slice(start, start + step), slice(0, start + step)
-            table[rows, columns] = found = products._multiplied(rows, columns)
-            table[columns, rows] = found.T
-
-        stage = "Correlating the genes" if count * count * samples > 1e11 else None
-        context.map(fill, reversed(range(0, count, step)), stage)
-        return replace(products, table=table)
+        tabulate = sources is targets and count**2 <= _MOST_TABULATED and samples >= min(count // 2, 2000)
+        return cls(sources, targets, together, all_products(targets.values, context) if tabulate else None)
 
     @property
     def block_rows(self) -> int | None:
@@ -51,19 +40,18 @@ class Products:
 
     def block(self, rows: Any, columns: Any = slice(None)) -> np.ndarray:
         """A new array of the correlations of some sources with some targets, each a slice or positions."""
-        r = self._multiplied(rows, columns) if self.table is None else np.array(self.table[rows][:, columns], order="C")
+        if self.table is not None:
+            r = np.array(self.table[rows][:, columns], order="C")
+        elif isinstance(values := self.targets.values, np.ndarray):
+            r = self.sources.values[rows].astype(values.dtype, copy=False) @ values[columns].T
+        else:
+            vectors, at = self.sources.values[rows].astype(values.dtype, copy=False), np.arange(len(values))[columns]
+            r = np.hstack(
+                [vectors @ values[at[part]].T for part in stretches(len(at), values.shape[1], _VALUES_IN_TILE)]
+            )
         if r.dtype == np.float32:
             self._recognise_copies(r, np.arange(len(self.sources.ids))[rows], np.arange(len(self.targets.ids))[columns])
         return self.corrected(r, rows, columns)
-
-    def _multiplied(self, rows: Any, columns: Any) -> np.ndarray:
-        values = self.targets.values
-        vectors, at = self.sources.values[rows].astype(values.dtype, copy=False), np.arange(len(values))[columns]
-        if isinstance(values, np.ndarray):
-            return vectors @ values[columns].T
-        return np.hstack(
-            [vectors @ values[at[part]].T for part in stretches(len(at), values.shape[1], _VALUES_IN_TILE)]
-        )
 
     def corrected(self, r: np.ndarray, rows: Any, columns: Any = slice(None)) -> np.ndarray:
         """Take from correlations of counts, in place, what the error of the estimated depth adds to them."""
@@ -82,6 +70,37 @@ class Products:
             x, y = self.sources.values[rows[[row]]][0], self.targets.values[columns[[column]]][0]
             sign = np.sign(r[row, column])
             r[row, column] = sign * (1 - np.sum((x - sign * y) ** 2, dtype=np.float64) / 2)
+
+
+def all_products(values: Any, context: Context) -> np.ndarray:
+    """`values @ values.T` on the engine's threads. One panel of rows is held while the later rows pass by."""
+    count, samples = values.shape
+    table, held = np.empty((count, count), values.dtype), isinstance(values, np.ndarray)
+    tile = _MOST_IN_TILE if held else int(np.clip(_VALUES_IN_TILE // samples, 8, _MOST_IN_TILE))
+    step = count if held else tile * max(_VALUES_IN_PANEL // (tile * samples), 1)
+    buffer = values if held else np.empty((step, samples), values.dtype)
+
+    def fill_panel(first: int) -> None:
+        panel, starts = buffer[: count - first], range(first, count, tile)
+
+        def gather(start: int) -> None:
+            panel[start - first : start - first + tile] = values[start : start + tile]
+
+        def multiply(start: int) -> None:
+            inside = start - first < len(panel)
+            rows = panel[start - first : start - first + tile] if inside else values[start : start + tile]
+            part, before = slice(start, start + len(rows)), min(start - first, len(panel))
+            table[part, first : first + before] = found = rows @ panel[:before].T
+            table[first : first + before, part] = found.T
+            if inside:
+                table[part, part] = rows @ rows.T
+
+        context.map(gather, () if held else starts[: step // tile])
+        context.map(multiply, reversed(starts), "Correlating the genes" if count * count * samples > 1e11 else None)
+
+    for first in range(0, count, step):
+        fill_panel(first)
+    return table
 
 
 def tempered(r: np.ndarray, skew: np.ndarray, other_skew: np.ndarray, explained: Any = None) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Agreement with BioFindr and C findr on GEUVADIS, and the places where we depart from them."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import edgewise as ew
 from edgewise.expression import normal_scores as normalise
 from edgewise.plugin.expression import normal_scores
 from edgewise_findr.frames import Frames, contrasts_of
-from edgewise_findr.histogram import histogram_curves
+from edgewise_findr.histogram import Histograms
 from edgewise_findr.likelihood import explain, null_of
 from edgewise_findr.posterior import KernelDensity, fit_mixture, null_share
 from tests.support import shared
@@ -102,7 +102,7 @@ def test_kernels_given_the_peers_null_share_and_moments(source, test):
         assert (mixture.a, mixture.b) == pytest.approx((fit.moments_a, fit.moments_b), rel=1e-6)
     density = KernelDensity(shares, table, fit.pi0)
     assert density.bandwidth == pytest.approx(fit.kde_bandwidth, abs=1e-8)
-    [histogram] = histogram_curves(shares[None], null_of(test, frames))
+    histogram = partial(Histograms(shares[None], np.arange(1), null_of(test, frames)), 0)
     curves = {"hist": histogram, "moments": mixture or histogram, "kde": density if fit.pi0 < 1 else np.zeros_like}
     for method, curve in curves.items():
         expected = reference(f"biofindr_posteriors_{method}").query("source == @source")[f"P{test}"]
