@@ -31,19 +31,22 @@ def loewe_effect(a: Curves, b: Curves) -> np.ndarray:
 
     Where one drug alone already exceeds all that the other can do, the other's D is infinite and it adds nothing.
     """
-    effect, most = (a.top - np.minimum(a.at(0.0), b.at(0.0))).ravel(), np.minimum(a.depth, b.depth).ravel()
-    at = np.flatnonzero((effect > 0) & (effect < most))
-    low, high = effect[at], most[at]
-    for _ in range(_MOST_STEPS):  # Newton's method within a bracket
-        now, (depth, log_c, slope) = effect[at], np.array([[a[k].take(at), b[k].take(at)] for k in (1, 2, 3)])
-        shares = np.exp(np.log(depth / now - 1) / slope - log_c)
-        total, fall = shares.sum(axis=0), _dot(shares, depth / (depth - now) / slope) / now
-        step = np.log(total) * total / fall
-        low, high = np.where(step > 0, now, low), np.where(step > 0, high, now)
-        going = (np.abs(step) > 1e-10) & (high - low > 1e-10)
-        effect[at[going]] = np.where((low < now + step) & (now + step < high), now + step, (low + high) / 2)[going]
-        at, low, high = at[going], low[going], high[going]
-    return effect.reshape(a.top.shape)
+    effect, most = a.top - np.minimum(a.at(0.0), b.at(0.0)), np.minimum(a.depth, b.depth)
+    solved = np.flatnonzero((effect > 0) & (effect < most))
+    for at in np.array_split(solved, 1 + len(solved) // _CHUNK):
+        # The sum's logarithm is convex in the log odds of effect / most, so Newton's steps rise straight to the root.
+        depth, log_c, slope = np.array([[a[part].take(at), b[part].take(at)] for part in (1, 2, 3)])
+        deeper, against = depth / most.take(at), most.take(at) / effect.take(at) - 1
+        for _ in range(_MOST_STEPS):
+            left = deeper - 1 + deeper * against
+            shares = np.exp(np.log(left) / slope - log_c)
+            total = shares.sum(axis=0)
+            change = against * np.expm1(-np.log(total) * total / _dot(shares, deeper / left / slope) / against)
+            against += np.nan_to_num(change)
+            if not (change < -1e-9).any():
+                break
+        effect.put(at, most.take(at) / (1 + against))
+    return effect
 
 
 def fit(
