@@ -14,7 +14,7 @@ from edgewise.plugin import EdgewiseError, counted, drawing, some
 from edgewise.plugin.drawing import BLUE, GREY, INK, ORANGE, RED, SKY, colour_bar, plain
 from edgewise_delta.commands import classify, compared_rows, degree_table
 from edgewise_delta.common import refuse_unknown
-from edgewise_delta.dose.measures import COLUMNS
+from edgewise_delta.dose.measures import COLUMNS, NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,14 +23,8 @@ _NAMED_HUBS, _COUNTED_DOTS = 6, 6
 _FDR, _MOST_PASSED_OVER = 0.05, 1000
 _MOST_WRITTEN_CELLS = 64
 _KEYS = ("cell_line", "condition", "block")
-_SURFACES = {
-    "delta": "delta (positive is synergy)",
-    "bliss_excess": "Bliss excess",
-    "hsa_excess": "excess over the highest single agent",
-    "loewe_excess": "Loewe excess",
-    "zip_excess": "ZIP excess",
-    "viability": "viability",
-}
+_SURFACES = {column: f"{NAMES[name]} excess" for name, column in COLUMNS.items()}
+_SURFACES |= {"delta": "delta (positive is synergy)", "viability": "viability"}
 
 
 def disagreement(

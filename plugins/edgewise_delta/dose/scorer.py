@@ -121,7 +121,7 @@ def _cells(measures: Measures, parameters: DoseParameters) -> tuple[Columns, Col
     for name in [parameters.measure] if parameters.brief else NAMES:
         cells[COLUMNS[name]] = getattr(measures, name)()[:, 0]
     if not parameters.brief:
-        cells["se"] = np.sqrt((_own_variances(wells) / wells.living**2).take(wells.corners).sum(axis=0))
+        cells["se"] = np.sqrt((wells.own_variance / wells.living**2).take(wells.corners).sum(axis=0))
         cells |= {"viability": ab, "expected": measures.expected[:, 0], "viability_a": a, "viability_b": b}
     of_wells = {"missing": np.isnan(wells.viability), "dead": np.isnan(wells.living), "floored": wells.floored}
     marks = {name: marked.take(wells.corners).any(axis=0) for name, marked in of_wells.items()}
@@ -138,17 +138,13 @@ def _means(
     if "se" in cells:
         rows["se"] = np.full(count, np.nan)
         if wells.replicated:
-            rows["se"] = np.sqrt(variance_of_delta(measures, _own_variances(wells), edge, ~np.isnan(cells["delta"])))
+            rows["se"] = np.sqrt(variance_of_delta(measures, wells.own_variance, edge, ~np.isnan(cells["delta"])))
     kinds = 1 + len(marks)
     noted = np.bincount(edge * kinds + first_that_applies(marks, marks), minlength=kinds * count)
     plain, missing, dead, floored, above = noted.reshape(-1, kinds).T > 0
     empty = ~(plain | floored | above)
     marks = {"missing": empty & ~dead, "dead": empty, "some dead": dead, "some missing": missing}
     return rows, marks | {"floored": floored, "above 1": above}
-
-
-def _own_variances(wells: Wells) -> np.ndarray:
-    return np.where(wells.floored, np.nan, wells.variance)
 
 
 def _labelled(wells: Wells, words: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:

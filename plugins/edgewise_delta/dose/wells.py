@@ -20,16 +20,16 @@ _EXACTLY_ONE, _MISSING = -2, -1
 class Wells:
     """One for each matrix and pair of doses, with the replicates averaged. A cell is a well with both drugs."""
 
-    def __init__(self, matrices: Columns, words: list[str], readings: Columns, parameters: DoseParameters) -> None:
+    def __init__(
+        self, matrices: Columns, words: list[str], readings: Columns, parameters: DoseParameters, context: Context
+    ) -> None:
         """`matrices` has their names, drugs and units, as positions in `words`."""
         self.matrices, self.words, self.count = matrices, words, len(matrices["block"])
         of_a, of_b = (distinct_rows(readings["matrix"], readings[dose])[0] for dose in ("dose_a", "dose_b"))
         well, firsts = distinct_rows(of_a, of_b)
         viability, variance, self.readings = readings["viability"], np.full(len(well), np.nan), np.bincount(well)
-        self.outliers = np.zeros(len(well), bool)
         if len(firsts) < len(well):
-            self.outliers = _outliers(well, readings["matrix"], viability)
-            kept = np.where(self.outliers, np.nan, viability)
+            kept = _without_outliers(well, readings["matrix"], viability, context)
             viability, variance, self.readings = common.group_means(well, kept, len(firsts))
             variance = np.where(variance > COPIES, variance / self.readings, np.nan)
             of_a, of_b, readings = of_a[firsts], of_b[firsts], {name: one[firsts] for name, one in readings.items()}
@@ -39,7 +39,7 @@ class Wells:
         self.living = np.where(self.viability > 0, self.viability, np.nan)
         """The viabilities whose logarithms are taken."""
         self.floored, self.replicated = self.viability < (parameters.floor or -np.inf), (variance > 0).any()
-        self.living[self.floored] = parameters.floor
+        self.living[self.floored], self.own_variance = parameters.floor, np.where(self.floored, np.nan, self.variance)
         no_a, no_b = self.dose_a == 0, self.dose_b == 0
         measured = no_a & no_b & ~np.isnan(viability) & (parameters.untreated == "measured")
         self.untreated = _well_of_each(self.matrix, measured, self.count, _EXACTLY_ONE)
@@ -54,18 +54,19 @@ class Wells:
         """Each cell's wells with no drug, the second alone, the first alone, and both."""
 
 
-def _outliers(well: np.ndarray, matrix: np.ndarray, viability: np.ndarray) -> np.ndarray:
-    """Readings far from the median of three or more, as of a well that got no cells or no drug."""
+def _without_outliers(well: np.ndarray, matrix: np.ndarray, viability: np.ndarray, context: Context) -> np.ndarray:
+    """NaN for a reading far from the median of three or more, as of a well that got no cells or no drug."""
     import pandas as pd
 
     wells = pd.Series(viability).groupby(well)
     middle = wells.transform("median")
     distance = (viability - middle).abs().where(lambda one: (one > 0) & (wells.transform("count") > 2))
-    if distance.count() < _FEWEST_TO_JUDGE:
-        return np.zeros(len(well), bool)
     # Noise differs between matrices, and grows with the viability.
     usual = [distance.groupby(alike).transform("median") for alike in (matrix, middle.rank(pct=True).round(1))]
-    return distance.to_numpy() > _OUTLYING * np.maximum(*usual).to_numpy()
+    wild = (distance > _OUTLYING * np.maximum(*usual)) & (distance.count() >= _FEWEST_TO_JUDGE)
+    if wild.any():
+        context.note(f"Left out {counted(int(wild.sum()), 'reading')} far from the others of the same well.")
+    return np.where(wild, np.nan, viability)
 
 
 def _well_of_each(group: np.ndarray, marked: np.ndarray, count: int, otherwise: int) -> np.ndarray:
@@ -111,14 +112,12 @@ def wells_of(table: Table, parameters: DoseParameters, context: Context) -> Well
         read.append({"matrix": matrix, "dose_a": doses[a][at], "dose_b": doses[b][at], "viability": viability[at]})
     matrices, readings = common.concatenated(described), common.concatenated(read)
     _turn_one_way_round(matrices, readings)
-    wells = Wells(matrices, list(words), readings, parameters)
+    wells = Wells(matrices, list(words), readings, parameters, context)
 
     if not wells.combined.any():
         raise EdgewiseError(f"{table.origin} has no row with two drugs at doses above 0. Add the combinations.")
     if parameters.untreated == "measured" and (assumed := int(np.sum(wells.combined & (wells.untreated < 0)))):
         context.note(f"No untreated well in {counted(assumed, 'block')}: it was taken as 1.")
-    if outliers := int(wells.outliers.sum()):
-        context.note(f"Left out {counted(outliers, 'reading')} far from the others of the same well.")
     if idle := int(np.sum(~wells.combined & (np.bincount(wells.matrix, minlength=wells.count) > 0))):
         context.note(f"Left out {counted(idle, 'block')} with no combination of two drugs.")
     return wells

@@ -44,12 +44,10 @@ def _guide_columns(source: TableSource) -> tuple[list[int], list[int]]:
     return next((two for two in (named, *twins, sequences) if len(two) == 2), []), [*named, *sequences]
 
 
-def is_guide_counts(source: TableSource) -> bool:
-    return len(_named(source, _GENE)) == 2 and not _named(source, "(?i).*fitness.*")
-
-
-def read_guide_counts(source: TableSource, parameters: FitnessParameters) -> Table:
-    genes, (guides, like_guides) = _named(source, _GENE), _guide_columns(source)
+def read_guide_counts(source: TableSource, parameters: FitnessParameters) -> Table | None:
+    if len(genes := _named(source, _GENE)) != 2 or _named(source, "(?i).*fitness.*"):
+        return None
+    guides, like_guides = _guide_columns(source)
     starts = [source.column(parameters.start)] if parameters.start else _named(source, _START)
     if len(starts) != 1:
         raise EdgewiseError(
@@ -120,9 +118,8 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     of_sample, doubles = pd.Series(table.facts["lines"]), library.doubles
     counts = pd.DataFrame({name: np.where(scarce, np.nan, amounts(table, name)) for name in of_sample.index})
     lines = sorted(set(of_sample))
-    doublings = parameters.doublings or 1
-    replicates = [_sound_replicates(library, counts.loc[:, of_sample == line], start, context) for line in lines]
-    values = concatenated([_cell_line(library, own, start, doublings) for own in replicates])
+    of_lines = (counts.loc[:, of_sample == line] for line in lines)
+    values = concatenated([_cell_line(library, own, start, parameters.doublings or 1, context) for own in of_lines])
     if dropped := int(values.pop("dropped").sum()):
         context.note(f"Not used: {counted(dropped, 'guide pair')} that fell far below others with the same guides.")
     if zeros := int((counts == 0).to_numpy().sum()):
@@ -133,23 +130,12 @@ def screen_of_counts(table: Table, parameters: FitnessParameters, context: Conte
     return Screen(strains, strain_genes, single, a[at], b[at], values, line, lines, pooled=True, relative=relative)
 
 
-def _fold_changes(counts: pd.DataFrame, start: np.ndarray) -> pd.DataFrame:
-    return (counts + _PSEUDOCOUNT).div(start + _PSEUDOCOUNT, axis=0).apply(np.log2)
-
-
-def _sound_replicates(library: Library, counts: pd.DataFrame, start: np.ndarray, context: Context) -> pd.DataFrame:
+def _failed(library: Library, changes: pd.DataFrame) -> pd.Index:
     """A replicate that was not selected, passed a bottleneck or was barely sequenced would spoil the others' mean."""
-    changes = _fold_changes(counts, start)
-    noise = changes.apply(
-        lambda one: np.nanvar(one.to_numpy()[library.doubles] - sum(library.alone_of(one.to_numpy())))
-    )
+    noise = changes.apply(lambda one: (one[library.doubles] - library.singles(one.to_numpy())[0].sum(axis=0)).var())
     unexplained = noise / changes.var()
     failed = unexplained > _NOISIER * unexplained.min()
-    failed |= noise > _NOISIER * noise[~failed].min()
-    if len(library.doubles) < _FEWEST_TO_JUDGE or not failed.any():
-        return counts
-    context.note(f"Not used: {some(counts.columns[failed])}, with over {_NOISIER} times another replicate's noise.")
-    return counts.loc[:, ~failed]
+    return changes.columns[failed | (noise > _NOISIER * noise[~failed].min())]
 
 
 def _lift(a: np.ndarray, b: np.ndarray, ab: np.ndarray) -> np.ndarray:
@@ -158,17 +144,22 @@ def _lift(a: np.ndarray, b: np.ndarray, ab: np.ndarray) -> np.ndarray:
     return min(lifts, key=lambda lift: np.nansum(np.abs(ab - a - b - lift)))
 
 
-def _cell_line(library: Library, counts: pd.DataFrame, start: np.ndarray, doublings: float) -> Columns:
+def _cell_line(
+    library: Library, counts: pd.DataFrame, start: np.ndarray, doublings: float, context: Context
+) -> Columns:
     """For each double: its fitness and its singles', their errors, and whether it was expected to vanish."""
-    raw = _fold_changes(counts, start)
+    raw = (counts + _PSEUDOCOUNT).div(start + _PSEUDOCOUNT, axis=0).apply(np.log2)
+    if (large := len(library.doubles) >= _FEWEST_TO_JUDGE) and len(failed := _failed(library, raw)):
+        context.note(f"Not used: {some(failed)}, with over {_NOISIER} times another replicate's noise.")
+        raw, counts = raw.drop(columns=failed), counts.drop(columns=failed)
     counting = 1 / (start + _PSEUDOCOUNT) + (1 / (counts + _PSEUDOCOUNT)).mean(axis=1) / counts.count(axis=1)
     dropped = Noise(library, raw - raw[library.wild].mean(), counting.to_numpy()).dropouts()
     raw[dropped] = np.nan
     depths = raw[library.wild].mean()  # the wild type's fold change cancels the depth of sequencing
     noise = Noise(library, (raw - depths) / doublings, counting.to_numpy())
-    (a, b), ab = library.alone_of(noise.change), noise.change[library.doubles]
+    (a, b), ab = library.singles(noise.change)[0], noise.change[library.doubles]
     vanishing = start[library.doubles] * 2 ** (depths.mean() + doublings * (a + b)) < _FEWEST_EXPECTED
-    if len(ab) >= _FEWEST_TO_JUDGE:
+    if large:
         vanishing |= _lift(doublings * a, doublings * b, doublings * ab) > _MOST_LIFT
     values = {"fitness_a": 1 + a, "fitness_b": 1 + b, "fitness_ab": 1 + ab}
     return values | noise.errors() | {"vanishing": 1.0 * vanishing, "dropped": dropped}

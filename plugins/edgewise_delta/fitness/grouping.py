@@ -1,11 +1,17 @@
-"""Which rows of a screen make which edge."""
+"""Which rows of a screen make which edge, and their four measures. Positive is fitter than expected."""
 
 import numpy as np
 
 from edgewise.plugin import Context, EdgewiseError, Listed, counted, some
-from edgewise_delta.common import variance_of_sums
-from edgewise_delta.fitness.measures import error_terms, measures
+from edgewise_delta.common import Columns, variance_of_sums
 from edgewise_delta.fitness.screen import FitnessParameters, Screen
+
+MEANINGS = {
+    "additive": "f_ab + 1 - f_a - f_b, the delta measure",
+    "multiplicative": "f_ab - f_a f_b",
+    "log": "ln f_ab - ln f_a - ln f_b",
+    "minimum": "f_ab - min(f_a, f_b)",
+}
 
 
 class Rows:
@@ -18,7 +24,10 @@ class Rows:
         self.screen, self.at, self.edge, self.sizes = screen, at, edge, np.bincount(edge)
         self.firsts = np.cumsum(self.sizes) - self.sizes
         self.values = {name: column.take(at) for name, column in screen.values.items()}
-        self.values |= measures(self.values["fitness_a"], self.values["fitness_b"], self.values["fitness_ab"])
+        a, b, ab = self.values["fitness_a"], self.values["fitness_b"], self.values["fitness_ab"]
+        product, least = a * b, np.minimum(a, b)
+        self.values |= {"additive": ab + 1 - a - b, "multiplicative": ab - product, "minimum": ab - least}
+        self.values["log"] = np.log(np.where(np.minimum(least, ab) > 0, ab / product, np.nan))
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.edge, values) / self.sizes
@@ -39,6 +48,19 @@ class Rows:
             total = variance_of_sums(self.edge[repeated], source, term[repeated], len(part))
             np.divide(total, self.sizes**2, out=part, where=self.sizes > 1)
         return np.vstack([parts, self.values["se_wild"][self.firsts] ** 2]) if self.screen.pooled else parts
+
+
+def error_terms(values: Columns, measure: str) -> np.ndarray:
+    """What the errors of a, b and ab each add to the measure's: three rows, whose squares sum to its variance."""
+    a, b, ab = values["fitness_a"], values["fitness_b"], values["fitness_ab"]
+    terms = np.array([values["se_a"], values["se_b"], values["se_ab"]])
+    if measure == "multiplicative":
+        terms[:2] *= np.abs([b, a])
+    elif measure == "log":
+        terms /= [a, b, ab]
+    elif measure == "minimum":
+        terms[0, a > b] = terms[1, a <= b] = 0
+    return terms
 
 
 class Grouping:

@@ -27,14 +27,11 @@ class Library:
         self.wild, self.doubles, self.alone = a & b, np.flatnonzero(~a & ~b), (~a & b, a & ~b)
         self.pair = distinct_rows(np.minimum(*genes)[self.doubles], np.maximum(*genes)[self.doubles])[0]
 
-    def singles(self, values: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each double, the mean of `values` over its guide's constructs with a control, and their number."""
-        guide, alone = self.guides[side], self.alone[side]
-        means, _, sizes = group_means(guide[alone], values[alone], guide.max() + 1)
-        return means[guide[self.doubles]], sizes[guide[self.doubles]]
-
-    def alone_of(self, values: np.ndarray) -> list[np.ndarray]:
-        return [self.singles(values, side)[0] for side in (0, 1)]
+    def singles(self, values: np.ndarray) -> np.ndarray:
+        """For each double's two guides, the mean of `values` over their constructs with a control, and their number."""
+        sides = zip(self.guides, self.alone, strict=True)
+        found = [np.array(group_means(one[at], values[at], one.max() + 1))[:, one[self.doubles]] for one, at in sides]
+        return np.stack(found, axis=1)[[0, 2]]
 
 
 class _Groups:
@@ -97,9 +94,9 @@ class Noise:
         wild = relative[library.wild & ~np.isnan(relative)]
         errors = {"se_ab": np.sqrt(of_pairs[library.pair] * relative[library.doubles]), "df_ab": df[library.pair]}
         errors["se_wild"] = np.full(len(library.doubles), np.sqrt(of_singles[0] * wild.mean() / len(wild)))
-        for side, name in enumerate("ab"):
-            own = np.minimum(1 + library.genes[side][library.doubles], len(of_singles) - 1)  # else it has no single
-            errors[f"se_{name}"] = np.sqrt(of_singles[own] * np.divide(*library.singles(relative, side)))
+        for name, genes, mean in zip("ab", library.genes, np.divide(*library.singles(relative)), strict=True):
+            own = np.minimum(1 + genes[library.doubles], len(of_singles) - 1)  # else it has no single
+            errors[f"se_{name}"] = np.sqrt(of_singles[own] * mean)
             errors[f"df_{name}"] = single_df[own]
         return errors
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from edgewise.plugin import Block, Context, Edges, Inputs, Note, Plan, Scorer, Scores, TableInput, counted
 from edgewise_delta.common import CITATION, RELATIONSHIP, Columns, first_that_applies, swap_sides
-from edgewise_delta.fitness.grouping import Grouping, Rows
-from edgewise_delta.fitness.measures import MEANINGS, error_terms
+from edgewise_delta.fitness.grouping import MEANINGS, Grouping, Rows, error_terms
 from edgewise_delta.fitness.screen import FitnessParameters, read_fitness, read_singles, screen_of
 from edgewise_delta.fitness.testing import Test, choose_test
 

@@ -105,10 +105,10 @@ def read_fitness(source: TableSource, parameters: FitnessParameters) -> Table:
         found = {name: at for name, spellings in names.items() if (at := source.find(*spellings)) is not None}
         if {"a", "b", "fitness_ab"} <= set(found):
             return _read(source, layout, found, header=True)
-    from edgewise_delta.fitness.crispr import is_guide_counts, read_guide_counts  # Only this layout needs pandas.
+    from edgewise_delta.fitness.crispr import read_guide_counts  # Only this layout needs pandas.
 
-    if is_guide_counts(source):
-        return read_guide_counts(source, parameters)
+    if (counts := read_guide_counts(source, parameters)) is not None:
+        return counts
     if len(source.header) in _POSITIONS and not source.named and all(map(_NUMBER.fullmatch, source.header[4:])):
         layout, order = _POSITIONS[len(source.header)]
         return _read(source, layout, {name: at for at, name in enumerate(order.split()) if name != "-"}, header=False)
@@ -120,8 +120,7 @@ def read_fitness(source: TableSource, parameters: FitnessParameters) -> Table:
 
 
 def _read(source: TableSource, layout: str, positions: Mapping[str, int], *, header: bool) -> Table:
-    columns: dict[str, Any] = {name: (at, "text" if name in _TEXT else "number") for name, at in positions.items()}
-    table = source.read(columns, header=header)
+    table = source.read_text(positions, header=header, numbers=positions.keys() - _TEXT)
     table.facts["layout"] = layout
     return table
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from edgewise.plugin import Context
 from edgewise_delta.common import group_means
-from edgewise_delta.fitness.grouping import Grouping, Rows
-from edgewise_delta.fitness.measures import error_terms
+from edgewise_delta.fitness.grouping import Grouping, Rows, error_terms
 from edgewise_delta.fitness.screen import FitnessParameters, Screen
 from edgewise_delta.student import COPIES, Prior, apparent_df
 

@@ -13,7 +13,7 @@ from edgewise_delta.risk.estimation.analysis import Analysis, Test, critical_val
 from edgewise_delta.risk.estimation.cohort import OfCohort
 from edgewise_delta.risk.estimation.odds import OfCaseControl
 from edgewise_delta.risk.estimation.other_measures import protective, ratios
-from edgewise_delta.risk.estimation.standardise import Averages, Pair, Standardisation, confounded
+from edgewise_delta.risk.estimation.standardise import Standardisation, confounded
 from edgewise_delta.risk.inputs.study import Tables
 from edgewise_delta.tails import log_tails
 
@@ -28,7 +28,7 @@ class Adjusted(Analysis):
             if (fit := self._fit(*tables.by_group(at))) is not None:
                 averages = fit.on_the_scale_of_delta()
                 variance = SIGNS @ averages.covariance @ SIGNS
-                events[at], sizes[at] = self._as_counts(fit, averages, variance / averages.covariance.trace())
+                events[at], sizes[at] = fit.as_counts(averages, self.wald, variance / averages.covariance.trace())
                 df[at] = min(averages.df, self.error_df)
                 shown = fit.risks() if self.kind == "cohort" else averages
                 values[at], covariance[at], se[at] = shown.values, shown.covariance, np.sqrt(variance)
@@ -78,11 +78,8 @@ class Adjusted(Analysis):
             own = [part[table].reshape(groups, -1).T for part in (tables.events, tables.sizes)]
             filled = own[1].any(axis=1)
             if filled.sum() > 3 and (fit := self._fit(own[0][filled], own[1][filled])) is not None:
-                events[table, filled], sizes[table, filled] = self._as_counts(fit, fit.on_the_scale_of_delta())
+                events[table, filled], sizes[table, filled] = fit.as_counts(fit.on_the_scale_of_delta(), self.wald)
         return replace(tables, events=events.reshape(count, 1, height, -1), sizes=sizes.reshape(count, 1, height, -1))
-
-    def _as_counts(self, fit: Standardisation, averages: Averages, inflation: float = 1.0) -> Pair:
-        return fit.as_counts(averages, inflation * (1 if self.wald else averages.caution))
 
     def _fit(self, events: np.ndarray, sizes: np.ndarray) -> Standardisation | None:
         if not sizes.any(axis=1).all() or confounded(sizes, self.adjustment.basis):

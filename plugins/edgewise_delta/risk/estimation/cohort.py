@@ -19,7 +19,7 @@ from edgewise_delta.tails import log_tails
 
 Four = tuple[float, float, float, float]
 
-_SIGNS = (-1.0, 1.0, 1.0, -1.0)
+_SIGNS = tuple(SIGNS.tolist())
 _MOST_STEPS = 200
 _NEGLIGIBLE = 1e-18
 
@@ -42,14 +42,14 @@ class OfRisks(Analysis):
 class OfCohort(Analysis):
     def test(self, tables: Tables) -> Columns:
         events, sizes = tables.cells
-        (delta, least, at_zero), empty = self._fits(events, sizes), sizes[..., 0].sum(axis=1) == 0
-        statistic = np.where(empty, np.nan, (at_zero - least).clip(0))
-        sparse, null = self._sparse(events, sizes, at_zero)
+        (delta, least, rise), empty = self._fits(events, sizes), sizes[..., 0].sum(axis=1) == 0
+        statistic = np.where(empty, np.nan, rise.clip(0))
+        sparse, null = self._sparse(events, sizes, least + rise)
         if self.wald:
             weighted, se = self._weighted(events, sizes)
             delta, test = np.where(np.isnan(se), delta, weighted), wald_test((weighted / se) ** 2, sparse)
         else:
-            redrawn = self.redrawn(self._statistic, statistic[sparse], null, tables.keys[sparse])
+            redrawn = self.redrawn(lambda *drawn: self._fits(*drawn)[2], statistic[sparse], null, tables.keys[sparse])
             test = ratio_test(statistic, sparse, redrawn)
         if events.shape[1] == 1:
             return {"lr": statistic} | test | _marks(delta, empty, events[:, 0] / sizes[:, 0])
@@ -73,10 +73,6 @@ class OfCohort(Analysis):
     def _fits(self, events: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         _likelihood_ratios(events, sizes, self.rates, out := np.empty((3, len(events))))
         return out
-
-    def _statistic(self, events: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        _, least, at_zero = self._fits(events, sizes)
-        return at_zero - least
 
     def _sparse(self, events: np.ndarray, sizes: np.ndarray, at_zero: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which tables are sparse, and their expected events and sizes."""
@@ -219,10 +215,10 @@ def _estimate(events: np.ndarray, sizes: np.ndarray, rates: bool) -> tuple[float
 
 @kernel
 def _likelihood_ratios(events: np.ndarray, sizes: np.ndarray, rates: bool, out: np.ndarray) -> None:
-    """For each table: delta, G there, and G for delta = 0."""
+    """For each table: delta, G there, and how much greater G is for delta = 0."""
     for table in range(len(events)):
         out[0, table], out[1, table] = _estimate(events[table], sizes[table], rates)
-        out[2, table] = _profile(events[table], sizes[table], 0.0, rates)[0]
+        out[2, table] = _profile(events[table], sizes[table], 0.0, rates)[0] - out[1, table]
 
 
 @kernel

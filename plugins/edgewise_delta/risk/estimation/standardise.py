@@ -103,16 +103,17 @@ class Standardisation:
         likely = expected * (squares @ (sizes / expected)) / (varied @ sizes) if varied.any() else expected
         covariance = self.survey.covariance(residuals * varied[:, None]) + np.diag(likely * ~varied)
         # What the members of a cluster share is measured only by the cell's own clusters, however few they are.
-        clusters = self.survey.clusters(subjects).round(6)
+        clusters = np.round([1 / np.sum(np.bincount(self.survey.cluster, row) ** 2) for row in subjects], 4)
         shared = (1 - clusters / sizes).round(4).clip(0)
         doubt = np.where(shared > 0, shared / (clusters - 1), 0)
         caution = np.where(varied, likely / squares, 1).clip(1) * (1 + (doubt - 1 / self.survey.df).clip(0))
         df = likely.sum() ** 2 / (likely**2 @ (shared * doubt))
         return Averages(values, covariance, np.where(varied, values, modelled), sizes, caution, df)
 
-    def as_counts(self, averages: Averages, inflation: np.ndarray | float) -> Pair:
+    def as_counts(self, averages: Averages, plain: bool, inflation: float = 1.0) -> Pair:
         """The events and sizes whose crude values are these, with `inflation` times these variances."""
-        values, modelled, variances = averages.values, averages.modelled, inflation * averages.covariance.diagonal()
+        values, modelled = averages.values, averages.modelled
+        variances = inflation * averages.covariance.diagonal() * (1 if plain else averages.caution)
         if self.kind == "rates":
             return values * modelled / variances, modelled / variances
         cohort, everyone = self.kind == "cohort", (self.events == self.sizes).all(axis=1)

@@ -67,11 +67,6 @@ class Survey:
         totals -= np.array([np.bincount(stratum, row) / counts * (counts > 1) for row in totals])[:, stratum]
         return (totals * (counts / np.maximum(counts - 1, 1))[stratum]) @ totals.T
 
-    def clusters(self, weights: np.ndarray) -> np.ndarray:
-        """Kish's effective number of clusters for each row of `weights`."""
-        totals = np.array([np.bincount(self.cluster, row) for row in weights])
-        return totals.sum(axis=1) ** 2 / np.vecdot(totals, totals)
-
 
 @dataclass(frozen=True)
 class Adjustment:
