@@ -38,6 +38,16 @@ def test_sparse_cells_of_a_survey_keep_the_test_at_its_size(options):
     assert edges.note[edges.pvalue.isna()].str.contains("is empty|one cluster").all()
 
 
+def test_a_product_of_covariates_is_adjusted_for_among_many():
+    """The exposures are harmless. They, and the risk, rise with age in one sex and fall in the other."""
+    random = np.random.default_rng(0)
+    age, sex = random.normal(size=30_000), random.choice([-1, 1], 30_000)
+    frame = pd.DataFrame(1 * (random.logistic(0.7, 1, (7, 30_000)) < age * (0.4 + sex)).T).add_prefix("x")
+    ill = 1 * (random.exponential(size=30_000) < 0.12 * np.exp(age * (0.5 + sex)))
+    frame = frame.assign(age=age, sex=sex, region=random.integers(0, 5, 30_000), ill=ill)
+    assert abs(delta(cohort=frame, outcome="ill", covariate="region,sex,age").z.mean()) < 0.6
+
+
 def test_oversampled_cases_lose_no_power():
     """Every case and a twentieth of the others: the error is that of the four sampled odds."""
     cases, others = np.array([200, 300, 300, 520]), np.full(4, 300)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import combinations
 
 import numpy as np
 
@@ -16,7 +15,8 @@ _MOST_TERMS = 100
 _FEWEST_IN_STRATUM = 10
 _FEWEST_ON_CURVE = 6  # a number with fewer distinct values gets a level for each
 _KNOTS = np.array([-1.65, -0.6, 0.0, 0.6, 1.65])  # normal scores of Harrell's quantiles for five knots
-_MOST_MULTIPLIED = 4
+_MOST_MULTIPLIED = 6
+_CLEAR = 3.0  # the z at which a product of two terms bears on the outcome
 _LEAST_NEW = 0.01  # a further term must have this share of its variance outside the earlier ones
 _OUTLYING = 6.0
 _MOST_PRODUCTS = 1 << 26
@@ -126,7 +126,9 @@ class Adjusting:
             self.levels.append(coder.code([name], "covariate")[0][1])
         return f"{name} ({counted(int(self.levels[-1].max()) + 1, 'level')})"
 
-    def groups(self, at: np.ndarray, sizes: np.ndarray, kind: str) -> tuple[np.ndarray, int, Adjustment | None]:
+    def groups(
+        self, at: np.ndarray, events: np.ndarray, sizes: np.ndarray, kind: str
+    ) -> tuple[np.ndarray, int, Adjustment | None]:
         """For the rows `at`: the group in which each is counted, the number of groups, and what a model needs of them.
 
         A group is a stratum, a combination of covariates or, for a survey or a fit by statsmodels, a subject.
@@ -155,7 +157,7 @@ class Adjusting:
         if self.linear:
             basis = Basis(np.array([np.ones(len(at)), *numbers, *indicators]), 1 + len(numbers) + len(indicators))
         else:
-            basis = _curved_basis(numbers, indicators, np.bincount(group, sizes))
+            basis = _curved_basis(numbers, indicators, np.bincount(group, events), np.bincount(group, sizes))
         time = amounts(self.table, self.table.facts["follow_up"])[at] if kind == "hazards" else None
         survey = self._survey(at) if surveyed else None
         return group, len(firsts), Adjustment(stratum[firsts], basis, self.regression, time, survey)
@@ -181,7 +183,9 @@ class Adjusting:
         return survey
 
 
-def _curved_basis(numbers: Sequence[np.ndarray], indicators: Sequence[np.ndarray], sizes: np.ndarray) -> Basis:
+def _curved_basis(
+    numbers: Sequence[np.ndarray], indicators: Sequence[np.ndarray], events: np.ndarray, sizes: np.ndarray
+) -> Basis:
     """Each number enters as a natural cubic spline of its normal scores, which skew and outliers cannot distort."""
     share = sizes / sizes.sum()
 
@@ -189,18 +193,24 @@ def _curved_basis(numbers: Sequence[np.ndarray], indicators: Sequence[np.ndarray
         centred = values - share @ values
         return centred / (np.sqrt(share @ centred**2) or 1)
 
+    def residual(values: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        weighted = terms * share
+        return values - np.linalg.lstsq(weighted @ terms.T, weighted @ values)[0] @ terms
+
     numbers, indicators = ([one for one in part if np.ptp(one) > 0] for part in (numbers, indicators))
     scores = [_normal_scores(values, share) for values in numbers]
     main = [*(one - share @ one for one in indicators), *map(standard, scores)]
     further = [curve for score in scores for curve in _natural_spline(score)]
     further += [standard(values).clip(-_OUTLYING, _OUTLYING) for values in numbers]
-    if len(main) <= _MOST_MULTIPLIED:
-        further += [one * other for one, other in combinations(main, 2)]
     terms, main_count = np.array([np.ones(len(share)), *main]), len(main) + 1
-    for term in map(standard, further):
-        weighted = terms * share
-        rest = term - np.linalg.lstsq(weighted @ terms.T, weighted @ term)[0] @ terms
-        if share @ rest**2 > _LEAST_NEW:
+    pairs = 1 + np.transpose(np.triu_indices(len(main), 1))
+    if len(pairs) > _MOST_MULTIPLIED:  # Only a product that bears on the outcome can confound.
+        left = sizes * residual(events / np.where(sizes > 0, sizes, np.inf), terms)
+        variances = ((terms**2 * share) @ terms.T**2 * events.sum()).clip(1e-12)
+        z = np.abs((terms * left) @ terms.T / np.sqrt(variances))[*pairs.T]
+        pairs = pairs[np.argsort(-z)[: min(_MOST_MULTIPLIED, np.count_nonzero(z > _CLEAR))]]
+    for term in map(standard, [*further, *terms[pairs].prod(axis=1)]):
+        if share @ (rest := residual(term, terms)) ** 2 > _LEAST_NEW:
             terms = np.vstack([terms, standard(rest).clip(-_OUTLYING, _OUTLYING)])
     return Basis(terms.astype(np.float32 if len(share) >= _SINGLE_PRECISION_FROM else float), main_count)
 

@@ -147,7 +147,7 @@ class Rows:
             context.note(f"Left out {counted(left_out, 'row')} with a missing outcome, size or adjustment{also}.")
         if not (adjusting.design or adjusting.regression or parameters.case_fraction or kind == "risks"):
             self._find_clusters(table, coder, adjusting, context)
-        self.group, self.groups, self.adjustment = adjusting.groups(self.at, self.sizes, kind)
+        self.group, self.groups, self.adjustment = adjusting.groups(self.at, self.events, self.sizes, kind)
 
     def _find_clusters(self, table: Table, coder: Coder, adjusting: Adjusting, context: Context) -> None:
         """The rows of one subject are not independent, nor are the subjects of a litter or a plate."""
