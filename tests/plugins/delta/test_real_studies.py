@@ -78,6 +78,9 @@ def test_wild_readings_neither_make_nor_hide_synergy():
     screen["doses"].loc[wild, "response"] = random.uniform(0, 120, wild.sum())
     false, found, rejected = discoveries("delta-dose", screen, 50)
     assert found >= 45 and false <= 10 and rejected < 7.5
+    edges = ew.score("delta-dose", **screen, brief=True).to_pandas()
+    clean = ew.score("delta-dose", **dose_screen(np.random.default_rng(0), 600, 50), brief=True).to_pandas()
+    assert (edges.score - 0.3 * (edges.index < 50)).std() < 1.15 * (clean.score - 0.3 * (clean.index < 50)).std()
 
 
 @pytest.mark.parametrize("fault", ["bottleneck", "shallow", "unselected"])
