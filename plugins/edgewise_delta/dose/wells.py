@@ -29,7 +29,7 @@ class Wells:
         well, firsts = distinct_rows(of_a, of_b)
         viability, variance, self.readings = readings["viability"], np.full(len(well), np.nan), np.bincount(well)
         if len(firsts) < len(well):
-            kept = _without_outliers(well, readings["matrix"], viability, context)
+            kept = _without_outliers(well, readings["matrix"], (of_a, of_b), viability, context)
             viability, variance, self.readings = common.group_means(well, kept, len(firsts))
             variance = np.where(variance > COPIES, variance / self.readings, np.nan)
             of_a, of_b, readings = of_a[firsts], of_b[firsts], {name: one[firsts] for name, one in readings.items()}
@@ -54,7 +54,9 @@ class Wells:
         """Each cell's wells with no drug, the second alone, the first alone, and both."""
 
 
-def _without_outliers(well: np.ndarray, matrix: np.ndarray, viability: np.ndarray, context: Context) -> np.ndarray:
+def _without_outliers(
+    well: np.ndarray, matrix: np.ndarray, series: tuple[np.ndarray, ...], viability: np.ndarray, context: Context
+) -> np.ndarray:
     """NaN for a reading far from the median of three or more, as of a well that got no cells or no drug."""
     import pandas as pd
 
@@ -64,6 +66,9 @@ def _without_outliers(well: np.ndarray, matrix: np.ndarray, viability: np.ndarra
     # Noise differs between matrices, and grows with the viability.
     usual = [distance.groupby(alike).transform("median") for alike in (matrix, middle.rank(pct=True).round(1))]
     wild = (distance > _OUTLYING * np.maximum(*usual)) & (distance.count() >= _FEWEST_TO_JUDGE)
+    # Two readings can fail alike, so one that fits its row and column better than the median does stays in.
+    whole, row, column = (middle.groupby(group).transform("mean") for group in (matrix, *series))
+    wild &= (viability - row * column / whole).abs() > (middle - row * column / whole).abs()
     if wild.any():
         context.note(f"Left out {counted(int(wild.sum()), 'reading')} far from the others of the same well.")
     return np.where(wild, np.nan, viability)
