@@ -73,6 +73,7 @@ def test_matches_brute_force(seed, size, layout, test, fdr, min_score, top, rows
             patch.setattr(worker, "_SPARE_CANDIDATES", 0)
             patch.setattr(qvalues, "MOST_IN_MEMORY", 3)
             patch.setattr(qvalues, "_CHUNK", 7)
+            patch.setattr("edgewise.engine.top._SMALL_HEAP", 0)
         run = ew.score(
             Lookup, table=table, layout=layout, correction=correction, weighted=weighted, rows=rows, lazy=lazy, **limits
         )

@@ -16,7 +16,7 @@ from edgewise.kernels.dense import plain
 from edgewise.kernels.heap import id_order, reaches, replace_worst
 
 _LAST = np.iinfo(np.int32).max
-_STRETCH = 1024
+_STRETCH, _SMALL_HEAP = 1024, 128
 
 
 class _Edges(NamedTuple):
@@ -51,7 +51,11 @@ class Top:
 
     def offer(self, source: np.ndarray, target: np.ndarray, rank: np.ndarray) -> None:
         for own, other in self._ends(source, target):
-            _offer(plain(own), plain(other), plain(rank), self.order, self._starts, *self._heaps, *self._floors)
+            # Large heaps stay in the processor's cache only if each takes all its edges in turn.
+            at = np.argsort(own.astype(np.uint16), kind="stable") if self.k > _SMALL_HEAP else slice(None)
+            _offer(
+                *(plain(one[at]) for one in (own, other, rank)), self.order, self._starts, *self._heaps, *self._floors
+            )
 
     def holds(self, source: np.ndarray, target: np.ndarray, rank: np.ndarray) -> np.ndarray:
         held = np.zeros(len(rank), bool)
