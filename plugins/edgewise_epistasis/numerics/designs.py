@@ -86,14 +86,25 @@ def add_products(x: np.ndarray, w: np.ndarray, scores: np.ndarray, sums: np.ndar
     sums.fill(0.0)
     for start in range(0, count, STRETCH):
         stretch = range(np.uint64(start), np.uint64(min(start + STRETCH, count)))
-        for j in range(size):
-            for i in range(j, size):
-                total = 0.0
+        for j in range(0, size, 3):  # Three columns by three at a time, to spare loads.
+            j1, j2 = min(j + 1, size - 1), min(j + 2, size - 1)
+            for i in range(j, size, 3):
+                i1, i2 = min(i + 1, size - 1), min(i + 2, size - 1)
+                a0 = a1 = a2 = b0 = b1 = b2 = c0 = c1 = c2 = 0.0
                 for s in stretch:
-                    total += w[s] * x[i, s] * x[j, s]
-                sums[i, j] += total
+                    x0, x1, x2 = x[j, s], x[j1, s], x[j2, s]
+                    a, b, c = w[s] * x[i, s], w[s] * x[i1, s], w[s] * x[i2, s]
+                    a0, a1, a2 = a0 + a * x0, a1 + a * x1, a2 + a * x2
+                    b0, b1, b2 = b0 + b * x0, b1 + b * x1, b2 + b * x2
+                    c0, c1, c2 = c0 + c * x0, c1 + c * x1, c2 + c * x2
+                for cell, total in enumerate((a0, a1, a2, b0, b1, b2, c0, c1, c2)):
+                    if max(i + cell // 3, j + cell % 3) < size:
+                        sums[i + cell // 3, j + cell % 3] += total
             for response in range(len(scores)):
-                total = 0.0
+                a0 = a1 = a2 = 0.0
                 for s in stretch:
-                    total += x[0, s] * scores[response, s] * x[j, s]
-                sums[size + response, j] += total
+                    a = x[0, s] * scores[response, s]
+                    a0, a1, a2 = a0 + a * x[j, s], a1 + a * x[j1, s], a2 + a * x[j2, s]
+                sums[size + response, j] += a0
+                sums[size + response, j1] += a1 * (j1 > j)
+                sums[size + response, j2] += a2 * (j2 > j1)

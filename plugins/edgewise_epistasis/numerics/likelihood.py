@@ -8,9 +8,11 @@ from edgewise_epistasis.numerics import fits as row
 from edgewise_epistasis.numerics.cholesky import ALIASED, Solution, solve
 from edgewise_epistasis.numerics.designs import Designs
 from edgewise_epistasis.numerics.fits import RATIO, ROBUST, WALD
-from edgewise_epistasis.numerics.glm import DIVERGED, UNSETTLED, Estimates, Models
+from edgewise_epistasis.numerics.glm import CONVERGED, DIVERGED, UNSETTLED, Estimates, Models
 from edgewise_epistasis.numerics.least_squares import Problem, linear_tests
 from edgewise_epistasis.study.null import Null
+
+_NEAR = 20.0  # in deviance
 
 
 def likelihood_tests(designs: Designs, null: Null, method: int, careful: bool, lods: bool) -> np.ndarray:
@@ -22,6 +24,7 @@ def likelihood_tests(designs: Designs, null: Null, method: int, careful: bool, l
     fits[row.STATISTIC], fits[row.DF] = (found.scores[0, -tested:] ** 2).sum(axis=0), full.kept[:, -tested:].sum(axis=1)
     fits[row.EFFECTS :: 2], fits[row.EFFECTS + 1 :: 2] = full.coefficients.T[-tested:], found.variances[-tested:]
     fits[row.SEPARATED], fits[row.DF_RESIDUAL] = (separated := (ending == DIVERGED) & (not dispersed)), np.inf
+    near = (ending == CONVERGED) & (fits[row.STATISTIC] < _NEAR) & (null.family.link != "inverse")
     if dispersed or method >= ROBUST:  # At its estimate, the model is least squares on the working response.
         weights, scores, eta = models.working.swapaxes(0, 1).copy()
         own = linear_tests(Problem(designs, (scores + weights * eta)[:, None], weights), method, dispersed)[0]
@@ -29,8 +32,9 @@ def likelihood_tests(designs: Designs, null: Null, method: int, careful: bool, l
         if dispersed:
             free = np.where(np.isnan(own[row.STATISTIC]), np.nan, designs.about[0] - full.kept.sum(axis=1))
             dispersion = np.vecdot(scores, scores / weights.clip(1e-300)) / free
-    if method == RATIO or lods or separated.any():
-        reduced = models.fit(np.zeros((count, size - tested)))
+    if method == RATIO or lods or separated.any():  # The reduced model starts from where the full one points.
+        start = np.einsum("jkm,km->mj", found.whitener[:-tested, :-tested], found.scores[0, :-tested])
+        reduced = models.fit(np.where(near[:, None], start, 0))
         ratios = np.maximum(reduced.deviance - full.deviance, 0) / dispersion
         ending = np.maximum(ending, reduced.ending)
         fits[row.STATISTIC] = np.where(separated | (method == RATIO), ratios, fits[row.STATISTIC])
