@@ -108,3 +108,14 @@ def add_products(x: np.ndarray, w: np.ndarray, scores: np.ndarray, sums: np.ndar
                 sums[size + response, j] += a0
                 sums[size + response, j1] += a1 * (j1 > j)
                 sums[size + response, j2] += a2 * (j2 > j1)
+
+
+@kernel
+def decode(calls: np.ndarray, contrasts: np.ndarray, columns: np.ndarray) -> None:
+    """Fill (markers, columns, samples) from each marker's (3, columns) contrasts, with NaN for a missing call."""
+    for at in range(len(calls)):
+        for k in range(columns.shape[1]):
+            zero, one, two = contrasts[at, 0, k], contrasts[at, 1, k], contrasts[at, 2, k]
+            for s in range(calls.shape[1]):
+                call = calls[at, s]
+                columns[at, k, s] = zero if call == 0 else one if call == 1 else two if call == 2 else math.nan

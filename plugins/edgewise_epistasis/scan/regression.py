@@ -9,7 +9,7 @@ import numpy as np
 
 from edgewise.plugin import pooled
 from edgewise_epistasis.numerics import fits as row
-from edgewise_epistasis.numerics.designs import Designs, lay_out, padded
+from edgewise_epistasis.numerics.designs import Designs, decode, lay_out, padded
 from edgewise_epistasis.numerics.fits import DF, EFFECTS
 from edgewise_epistasis.numerics.least_squares import Problem, linear_tests
 from edgewise_epistasis.numerics.likelihood import likelihood_tests
@@ -73,9 +73,8 @@ class Regression:
         if cross:
             return self._among(contrasts.transpose(0, 2, 1) @ cross.probabilities(rows).transpose(0, 2, 1))
         columns, called = pooled((len(rows), self.width, len(self.null.trait))), rows < len(markers.calls)
-        by_call = np.pad(contrasts, [(0, 0), (1, 0), (0, 0)], constant_values=np.nan)  # A missing call clips to NaN.
-        for at, calls in zip(np.flatnonzero(called), self._among(markers.values(rows[called])), strict=True):
-            by_call[at].T.take(calls + 1, axis=1, mode="clip", out=columns[at])
+        if called.any():
+            decode(self._among(markers.values(np.where(called, rows, 0))), contrasts, columns)
         if not called.all():
             columns[~called, 0], columns[~called, 1:] = self._among(markers.values(rows[~called])), 0
         return columns
