@@ -98,15 +98,21 @@ def _by_cells(lists: tuple, strip: np.ndarray, vectors: np.ndarray, cells: np.nd
     for v in range(len(vectors)):
         for row in range(-1, len(samples) - 1):
             for own in range(4):
-                into = own + (own == 3 and row < 0)
+                into, last = own + (own == 3 and row < 0), starts[row, own + 1] - 1
                 cells[into].fill(0.0)
-                # With the power 0 alone, only the missing matter.
-                for at in range(starts[row, own], starts[row, own + (own == 3 or len(sums) > 1)]):
-                    s = samples[row, at]
-                    weight = vectors[v, s]
+                # With the power 0 alone, only the missing matter. Four at a time spare stores.
+                for at in range(starts[row, own] if own == 3 or len(sums) > 1 else last + 1, last + 1, 4):
+                    s0, s1 = samples[row, at], samples[row, min(at + 1, last)]
+                    s2, s3 = samples[row, min(at + 2, last)], samples[row, min(at + 3, last)]
+                    w0, w1 = vectors[v, s0], vectors[v, s1] * (at < last)
+                    w2, w3 = vectors[v, s2] * (at + 1 < last), vectors[v, s3] * (at + 2 < last)
                     for j in across:
                         for call in range(3):
-                            cells[into, call, j] += weight if strip[s, j] == np.int8(call) else 0.0
+                            total, code = cells[into, call, j], np.int8(call)
+                            total = total + w0 if strip[s0, j] == code else total
+                            total = total + w1 if strip[s1, j] == code else total
+                            total = total + w2 if strip[s2, j] == code else total
+                            cells[into, call, j] = total + w3 if strip[s3, j] == code else total
             if row < 0:
                 continue
             for call in range(3):

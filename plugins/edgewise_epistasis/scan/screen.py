@@ -14,6 +14,7 @@ import numpy as np
 from edgewise.kernels import kernel
 from edgewise.plugin import Block, pooled
 from edgewise_epistasis.numerics.fits import LINKED, Findings, floor_of
+from edgewise_epistasis.numerics.integer_products import COLUMNS, ROWS, add_products, in_integers
 from edgewise_epistasis.scan.linkage import is_linked
 from edgewise_epistasis.scan.pair_sets import MarkerPairs
 from edgewise_epistasis.scan.regression import Regression
@@ -22,7 +23,7 @@ from edgewise_epistasis.study.markers import MISSING, less_centre
 _FEWEST_SAMPLES, _LEAST_WORK = 400, 5e8  # With fewer pairs times samples, testing every pair takes a moment.
 _MARGIN = 0.88
 """The statistic is taken to be at most the bound on its score test over this."""
-_SAMPLES_AT_ONCE, _VALUES_AT_ONCE = 1024, 1 << 23
+_HEIGHT, _VALUES_AT_ONCE = 256, 1 << 23
 _FEWEST_IN_PART, _PART_PER_KURTOSIS = 2500, 70
 _WORTH_ALL_SAMPLES = 8.0  # A bound from a part is loose, and too many large ones would have the scan repeated.
 _CLEAR_MAIN = 15.0  # a chi-square
@@ -95,20 +96,19 @@ class Bounds:
 
     def _sums(self, factor: Callable[..., np.ndarray], power: int = 1, stride: int = 1) -> np.ndarray:
         """Of `factor(a, its markers)` times a power of b. They are taken over every so many samples, and scaled up."""
-        markers, samples = self.screen.markers, len(self.screen.weights)
-        part, sums = len(self.screen.weights[::stride]), pooled(self.block.shape, np.float32)
-        factors = pooled((len(self.first), part), np.float32)
-        for at in markers.stretches(np.arange(len(self.first))):
-            rows = self.first[at]
-            factors[at] = factor(markers.standardised(rows, markers.values(rows)[:, ::stride]), rows)
+        markers, (centres, scales), (height, width) = self.screen.markers, self.screen.markers.scaling, self.block.shape
+        samples, part = len(self.screen.weights), len(self.screen.weights[::stride])
+        sums, step = pooled((height + ROWS, width + COLUMNS), np.float32), (_VALUES_AT_ONCE // samples // 32 + 1) * 32
         sums.fill(0)
-        width = min(max(4 * _VALUES_AT_ONCE // samples, 128), 1024)
-        for across in (slice(left, left + width) for left in range(0, len(self.second), width)):
-            values = markers.values(self.second[across])[:, ::stride]
-            for some in (slice(start, start + _SAMPLES_AT_ONCE) for start in range(0, part, _SAMPLES_AT_ONCE)):
-                b = markers.standardised(self.second[across], values[:, some])
-                sums[:, across] += factors[:, some] @ (np.square(b, out=b) if power == 2 else b).T
-        sums *= samples / part
+        for top in range(0, height, _HEIGHT):
+            first = self.first[top : top + _HEIGHT]
+            parts = (factor(markers.standardised(rows)[:, ::stride], rows) for rows in markers.stretches(first))
+            integers, units = in_integers(parts, len(first), part)
+            factors, is_triangle = (integers, units * (samples / part)), self.screen.pairs.is_triangle
+            for left in range(top if is_triangle else 0, width, step):
+                rows = self.second[left : left + step]
+                second = np.ascontiguousarray(markers.values(rows)[:, ::stride]), centres[rows], scales[rows]
+                add_products(factors, second, power, left - top if is_triangle else height, left, sums[top:])
         return sums
 
     def _bounds(self, trait: int, scores: np.ndarray, inflation: float) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edgewise.kernels import kernel
 from edgewise.plugin import pooled
 from edgewise_epistasis.study.markers import MISSING, Markers
 
@@ -95,18 +96,8 @@ class Cross:
         """For pairs of study markers in one chain: pairs by the first's genotype by the second's by samples."""
         chain, joint = self.chain, pooled((len(first), 3, 3, self.observed.shape[1]))
         places = np.argsort(chain.order)[self.rows[np.array([first, second])]]
-        (near, far), (forward, backward) = np.sort(places, axis=0), self.passes
-        starts, start_of = np.unique(near, return_inverse=True)
-        # From each nearer marker: the weights of its genotype and of that at the marker reached so far.
-        carried = np.eye(3)[:, :, None] * forward[chain.order[starts], None]
-        for distance in range(1, (far - near).max() + 1):
-            rows = chain.order.take(starts + distance, mode="clip")
-            chances = chain.emissions.T[:, self.observed[rows]].swapaxes(0, 1)
-            carried = chain.steps[rows].swapaxes(1, 2)[:, None] @ carried * chances[:, None]
-            carried /= carried.sum(axis=(1, 2), keepdims=True)
-            at = np.flatnonzero(far - near == distance)
-            joint[at] = carried[start_of[at]] * backward[chain.order[far[at]], None]
-        joint[places[0] > places[1]] = joint[places[0] > places[1]].swapaxes(1, 2)
+        turns = np.lexsort(np.sort(places, axis=0)[::-1])
+        _joint(places, turns, chain, self.observed, self.passes, joint)
         joint /= joint.sum(axis=(1, 2), keepdims=True)
         return joint
 
@@ -114,3 +105,38 @@ class Cross:
     def _probabilities(self) -> np.ndarray:
         weights = self.passes[0] * self.passes[1]
         return weights / weights.sum(axis=1, keepdims=True)
+
+
+@kernel(fast=True)
+def _joint(
+    places: np.ndarray, turns: np.ndarray, chain: Chain, observed: np.ndarray, passes: np.ndarray, out: np.ndarray
+) -> None:
+    """The pairs take turns in the order of the map, so that each carries on from the one before."""
+    (_, order, steps, emissions), samples, start, reached = chain, observed.shape[1], -1, -1
+    carried, totals = np.empty((3, 3, samples)), np.empty(samples)
+    for pair in turns:
+        one, other = places[0, pair], places[1, pair]
+        if min(one, other) != start:
+            start = reached = min(one, other)
+            carried.fill(0.0)
+            totals.fill(1.0)
+            for genotype in range(3):
+                for s in range(samples):
+                    carried[genotype, genotype, s] = passes[0, order[start], genotype, s]
+        while reached < max(one, other):
+            reached += 1
+            row = order[reached]
+            for s in range(samples):  # On to the next marker's genotypes, weighed by its call.
+                total = 0.0
+                for near in range(3):
+                    zero, het, two = carried[near, 0, s], carried[near, 1, s], carried[near, 2, s]
+                    for far in range(3):
+                        chance = zero * steps[row, 0, far] + het * steps[row, 1, far] + two * steps[row, 2, far]
+                        carried[near, far, s] = chance * emissions[observed[row, s], far] / totals[s]
+                        total += carried[near, far, s]
+                totals[s] = total
+        for near in range(3):
+            for far in range(3):
+                i, j = (near, far) if one < other else (far, near)
+                for s in range(samples):
+                    out[pair, i, j, s] = carried[near, far, s] * passes[1, order[reached], far, s]

@@ -53,9 +53,8 @@ class Top:
         for own, other in self._ends(source, target):
             # Large heaps stay in the processor's cache only if each takes all its edges in turn.
             at = np.argsort(own.astype(np.uint16), kind="stable") if self.k > _SMALL_HEAP else slice(None)
-            _offer(
-                *(plain(one[at]) for one in (own, other, rank)), self.order, self._starts, *self._heaps, *self._floors
-            )
+            edges = plain(own[at]), plain(other[at]), plain(rank[at])
+            _offer(*edges, self.order, self._starts, *self._heaps, *self._floors)
 
     def holds(self, source: np.ndarray, target: np.ndarray, rank: np.ndarray) -> np.ndarray:
         held = np.zeros(len(rank), bool)

@@ -17,6 +17,7 @@ from edgewise_epistasis.model.parameters import ModelParameters
 _LASSO_STEP, _RIDGE_STEP = 0.8, 0.4
 _MOST_STEPS = 60
 _LIGHT_RIDGE = 0.02
+_WORTH_THREADS = 1 << 20
 _MOST_ADDED, _NEARLY_PASSING = 20, 0.15
 
 
@@ -108,9 +109,10 @@ class Trial:
 def cross_validate(
     folds: Sequence[Fold], penalty_of: Callable[[Problem], Penalty], strengths: Iterable[float], context: Context
 ) -> Iterator[Trial]:
-    paths = context.map(lambda fold: Path(fold.problem, penalty_of(fold.problem)), folds)
+    each = context.map if len(folds[0].problem.x) * folds[0].problem.samples > _WORTH_THREADS else map
+    paths = list(each(lambda fold: Path(fold.problem, penalty_of(fold.problem)), folds))
     for strength in strengths:
-        context.map(partial(Path.advance, strength=strength), paths)
+        list(each(partial(Path.advance, strength=strength), paths))
         yield Trial(strength, [fold.losses(path.coefficients) for fold, path in zip(folds, paths, strict=True)])
 
 
