@@ -94,7 +94,7 @@ class CorrelationEvidence(Scorer[CorrelationParameters]):
             )
         given = len(cohort.covariates)
         if cohort.free >= FEWEST_FREE:
-            [cohort] = cohort.split({inputs["expression"].origin: cohort.samples}, context)
+            cohort = cohort.given_loading(context)
         tables, correlations = list(cohort.counts), Correlations(cohort, len(cohort.covariates) > given, context)
         ids = [name for table in tables for name in table.variables]
         split = len(ids) - len(tables[-1].variables) if "targets" in inputs else len(ids)

@@ -11,7 +11,7 @@ from edgewise.data.matrix import Matrix
 from edgewise.data.samples import covariate_basis, shared_samples
 from edgewise.errors import EdgewiseError, counted, some
 from edgewise.expression.depth import Depth
-from edgewise.expression.loading import STAGES, Loading
+from edgewise.expression.loading import Loading, adjust_alike
 from edgewise.expression.recognition import Counts, Normalise, recognise
 from edgewise.expression.variables import FEWEST_FREE, Expression, Variables, variables_of
 from edgewise.expression.vectors import stretches
@@ -66,15 +66,16 @@ class Cohort:
                     f"{name} has {counted(len(cohort.samples), 'usable sample')}, and {rank + FEWEST_FREE} are needed. "
                     f"Give more samples{cure if rank > 1 else ''}."
                 )
+        return self._given_loading(cohorts, context)
+
+    def given_loading(self, context: Context) -> "Cohort":
+        """With any table's `Loading` among the covariates, as `split` gives it."""
+        return self._given_loading([self], context)[0]
+
+    def _given_loading(self, cohorts: list["Cohort"], context: Context) -> list["Cohort"]:
         for matrix in [matrix for matrix, counts in self.counts.items() if not counts and self.how != "none"]:
             loadings = [Loading(matrix, cohort.samples, cohort.covariates) for cohort in cohorts]
-            which = ""
-            for stage in STAGES:
-                if shown := [measure for measure in stage if any(loading.shows(measure) for loading in loadings)]:
-                    which = which or stage[shown[0]]
-                    for loading in loadings:
-                        loading.adjust_for(shown)
-            if which:
+            if which := adjust_alike(loadings):
                 context.note(
                     f"Nearly all {which} of {matrix.name} rise and fall together, as "
                     "when samples differ in loading or depth, so that joined the covariates. --normalise none takes "

@@ -16,7 +16,7 @@ _FEWEST_GENES, _FEWEST_SILENT, _FEWEST_FREE = 100, 30, 10
 _LEVELS, _FAINT_LEVELS, _FEWEST_OF_A_LEVEL, _SAMPLES_FOR_LEVELS = 8, 5, 40, 30
 _WELL_MEASURED = 0.8
 
-STAGES = ({0: "genes", 1: "silent genes"}, *({2 + level: "faint genes"} for level in range(_FAINT_LEVELS)))
+_STAGES = ({0: "genes", 1: "silent genes"}, *({2 + level: "faint genes"} for level in range(_FAINT_LEVELS)))
 """The measures that are judged together, given those before them."""
 
 
@@ -68,15 +68,26 @@ class Loading:
         return mean * len(mean) ** 0.5
 
 
+def adjust_alike(loadings: list[Loading]) -> str | None:
+    """Adjust all for whatever any of them shows. Returns the kind of genes that showed it first."""
+    which = None
+    for stage in _STAGES:
+        if shown := [measure for measure in stage if any(loading.shows(measure) for loading in loadings)]:
+            which = which or stage[shown[0]]
+            for loading in loadings:
+                loading.adjust_for(shown)
+    return which
+
+
 def _faint_levels(values: np.ndarray) -> list[np.ndarray]:
     """The rows of each level; none where the genes differ little in level, as when they were centred."""
     rows = np.flatnonzero(~np.isnan(values).all(axis=1))
+    none = [rows[:0]] * _FAINT_LEVELS
+    if len(rows) < _FEWEST_GENES or values.shape[1] < _SAMPLES_FOR_LEVELS:
+        return none
     levels, spreads = np.nanmean(values[rows], axis=1), np.nanstd(values[rows], axis=1)
-    enough = len(rows) >= _FEWEST_GENES and values.shape[1] >= _SAMPLES_FOR_LEVELS
-    apart = enough and np.ptp(np.quantile(levels, (0.1, 0.9))) > 3 * np.median(spreads)
+    if not np.ptp(np.quantile(levels, (0.1, 0.9))) > 3 * np.median(spreads):
+        return none
     # In a small table the levels overlap, so that each has enough genes to be judged.
-    rising, size = (
-        rows[np.argsort(levels, kind="stable")],
-        max(len(rows) // _LEVELS, _FEWEST_OF_A_LEVEL) if apart else 0,
-    )
+    rising, size = rows[np.argsort(levels, kind="stable")], max(len(rows) // _LEVELS, _FEWEST_OF_A_LEVEL)
     return [rising[level * len(rows) // _LEVELS :][:size] for level in range(_FAINT_LEVELS)]
