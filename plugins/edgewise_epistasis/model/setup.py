@@ -75,7 +75,7 @@ class Setup:
     def owners(self) -> np.ndarray:
         """For each sample, the first with the same genotypes, if such samples are alike in the trait."""
         apart, trait = np.arange(len(self.samples)), self.study.trait
-        owners = apart if self.parameters.relatedness == "ignore" else genomes(self.study)
+        owners = apart if self.parameters.relatedness == "ignore" else self.study.once(genomes)
         return owners if design_effect(trait - trait.mean(), owners) > 1 else apart
 
     @cached_property
