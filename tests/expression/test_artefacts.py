@@ -136,6 +136,8 @@ def test_zeros_among_intensities_are_gaps_unless_they_are_called_values():
     pd.testing.assert_frame_equal(filled.to_pandas(), blank.to_pandas())
     assert f"read {(zeros == 0).sum().sum():,} cells as missing" in " ".join(filled.notes)
     assert "as missing" not in " ".join(literal.notes)
+    elsewhere = ew.score("coexpression", expression=zeros, sources="g70", missing="age=^0")
+    pd.testing.assert_frame_equal(elsewhere.to_pandas(), blank.to_pandas())
 
 
 def test_true_zeros_and_rounded_values_are_no_gaps():

@@ -46,7 +46,7 @@ class MissingCodes:
 
     def in_numbers(self, values: np.ndarray, column: str = "") -> np.ndarray:
         """The numbers that mean missing in a column, or without `column` in a whole matrix."""
-        stated = {float(code): missing for code, missing in self._stated(column).items() if _NUMBER.fullmatch(code)}
+        stated = {float(code): missing for code, missing in self.stated_for(column).items() if _NUMBER.fullmatch(code)}
         lowest, highest = (extreme.reduce(values, axis=None, initial=np.nan) for extreme in (np.fmin, np.fmax))
         suspects = [code for code in _LOW_CODES if code >= lowest]
         suspects += [code for code in _HIGH_CODES[0 if column else 2 :] if code == highest]
@@ -61,7 +61,7 @@ class MissingCodes:
 
     def in_text(self, text: Text, column: str = "", *, numbers: bool = True) -> np.ndarray:
         """Which labels mean missing. With `numbers`, those that spell a number are judged too."""
-        stated, words = self._stated(column), text.labels[text.words].tolist()
+        stated, words = self.stated_for(column), text.labels[text.words].tolist()
         missing = np.zeros(len(text.labels), bool)
         for word in sorted({*stated, "NONE", "NN", "--"}.intersection(words)):
             if stated[word] if word in stated else self._word_is_missing(word, words, column):
@@ -90,7 +90,8 @@ class MissingCodes:
             notes.append(f"{self.about.name}: read {code} as missing in {cells}.{cure}")
         return notes
 
-    def _stated(self, column: str) -> dict[str, bool]:
+    def stated_for(self, column: str) -> dict[str, bool]:
+        """Whether each code that --missing names for this column, or for the whole input, means missing."""
         items = (item.rpartition("=") for item in self.stated)
         return {code.removeprefix("^"): code[:1] != "^" for name, _, code in items if name in ("", column, self.role)}
 

@@ -11,6 +11,7 @@ from edgewise.contract.parameters import Parameters
 from edgewise.contract.reading import Reading
 from edgewise.data.dataset import Dataset
 from edgewise.data.matrix import Matrix
+from edgewise.data.missing import MissingCodes
 from edgewise.errors import EdgewiseError
 from edgewise.expression.recognition import Normalise
 from edgewise.expression.undetected import blank_undetected
@@ -59,7 +60,7 @@ class ExpressionInput(MatrixInput):
             copy = _dense_copy(values) if isinstance(values, np.ndarray) else _sparse_copy(values)
             sheet.values, sheet.owned = copy if sheet.variables == "rows" else copy.T, True
         matrix = super().finish(sheet, reading)
-        if not any(item.endswith("^0") for item in reading.listed("missing")):
+        if MissingCodes(matrix, self.name, reading.listed("missing")).stated_for("").get("0", True):
             blank_undetected(matrix)
         return matrix
 
